@@ -1,0 +1,159 @@
+apiVersion: rbac-probe/v1
+kind: Probe
+name: argocd-operator
+description: Argo CD operator, which runs Argo CD instances
+operator:
+  images: [argoprojlabs/argocd-operator]
+  serviceAccount: argocd-operator-controller-manager
+  versions: ">=0.13.0, <0.15.0"
+  repository: https://github.com/argoproj-labs/argocd-operator
+established:
+  read: [v0.13.0]
+
+watch:
+  - {from: WATCH_NAMESPACE}
+features:
+  source-namespaces: an ArgoCD sets sourceNamespaces
+
+informers:
+  - resource:
+      - argocds.argoproj.io
+      - notificationsconfigurations.argoproj.io
+      - configmaps
+      - secrets
+      - services
+      - deployments.apps
+      - statefulsets.apps
+      - ingresses.networking.k8s.io
+      - roles.rbac.authorization.k8s.io
+      - rolebindings.rbac.authorization.k8s.io
+    effect: exits
+    source: controllers/argocd/util.go
+  - resource: [namespaces, clusterroles.rbac.authorization.k8s.io, clusterrolebindings.rbac.authorization.k8s.io]
+    effect: exits
+    reason: watched cluster-wide even when WATCH_NAMESPACE is set
+    source: controllers/argocd/util.go
+  - resource: [argocdexports.argoproj.io, jobs.batch, cronjobs.batch, persistentvolumeclaims]
+    effect: exits
+    source: controllers/argocdexport/argocdexport_controller.go
+  - resource: [serviceaccounts, pods, networkpolicies.networking.k8s.io, horizontalpodautoscalers.autoscaling]
+    lazy: true
+    reason: reconciling an ArgoCD reads these through the cache
+  - {resource: routes.route.openshift.io, effect: exits, when: &routes {served: route.openshift.io/v1}}
+  - resource: [prometheuses.monitoring.coreos.com, servicemonitors.monitoring.coreos.com]
+    effect: exits
+    when: &prometheus {served: monitoring.coreos.com/v1}
+  - {resource: prometheusrules.monitoring.coreos.com, lazy: true, when: *prometheus}
+  - {resource: clusterversions.config.openshift.io, lazy: true, when: {served: config.openshift.io/v1}}
+  - resource: deploymentconfigs.apps.openshift.io
+    effect: exits
+    when: &templates {served: [apps.openshift.io/v1, template.openshift.io/v1]}
+  - {resource: oauthclients.oauth.openshift.io, lazy: true, when: *templates}
+
+reconcilers:
+  - name: startup
+    effect: degrades
+    source: controllers/argoutil/api.go
+    needs:
+      - resource: apiservices.apiregistration.k8s.io
+        verbs: [get]
+        names: [v1.monitoring.coreos.com, v1.route.openshift.io, v1.apps.openshift.io, v1.template.openshift.io, v1.config.openshift.io]
+        optional: true
+        reason: asked about each API that discovery lacks; a refusal ends the detection early
+
+  - name: ArgoCD
+    effect: degrades
+    source: controllers/argocd/util.go
+    needs:
+      - {resource: [argocds.argoproj.io, argocds.argoproj.io/status], verbs: [update]}
+      - resource:
+          - configmaps
+          - secrets
+          - services
+          - serviceaccounts
+          - deployments.apps
+          - statefulsets.apps
+          - ingresses.networking.k8s.io
+          - horizontalpodautoscalers.autoscaling
+          - roles.rbac.authorization.k8s.io
+          - rolebindings.rbac.authorization.k8s.io
+        verbs: [create, update, delete]
+      - {resource: networkpolicies.networking.k8s.io, verbs: [create, update]}
+      - {resource: notificationsconfigurations.argoproj.io, verbs: [create, delete]}
+      - resource: namespaces
+        verbs: [update]
+        when: {any: [{feature: source-namespaces}, {set: ARGOCD_CLUSTER_CONFIG_NAMESPACES}, {enabled: REMOVE_MANAGED_BY_LABEL_ON_ARGOCD_DELETION}]}
+        reason: labels the namespaces that an instance manages
+      - {resource: routes.route.openshift.io, verbs: [create, update, delete], when: *routes}
+      - {resource: routes.route.openshift.io/custom-host, verbs: [create, update], when: *routes, reason: it chooses each Route's host}
+      - {resource: prometheuses.monitoring.coreos.com, verbs: [create, update, delete], when: *prometheus}
+      - {resource: [servicemonitors.monitoring.coreos.com, prometheusrules.monitoring.coreos.com], verbs: [create, delete], when: *prometheus}
+      - {resource: events, verbs: [create], optional: true}
+      - owner: argocds.argoproj.io
+
+  # The names are those of an instance called argocd. The controller's rules include those of the other Roles.
+  - name: roles
+    effect: degrades
+    source: controllers/argocd/role.go
+    needs:
+      - role: {name: argocd-argocd-application-controller, rules: &everything [{apiGroups: ["*"], resources: ["*"], verbs: ["*"]}], bound: true}
+        when: {not: {set: CONTROLLER_CLUSTER_ROLE}}
+      - role:
+          name: argocd-argocd-server
+          rules:
+            - {apiGroups: ["*"], resources: ["*"], verbs: [get, patch, delete]}
+            - {apiGroups: [""], resources: [secrets, configmaps], verbs: [create, list, watch, update]}
+            - {apiGroups: [argoproj.io], resources: [applications, applicationsets, appprojects], verbs: [create, list, watch, update]}
+            - {apiGroups: [""], resources: [events], verbs: [create, list]}
+            - {apiGroups: [batch], resources: [jobs, cronjobs, cronjobs/finalizers], verbs: [create, update]}
+          bound: true
+        when: {set: CONTROLLER_CLUSTER_ROLE, not: {set: SERVER_CLUSTER_ROLE}}
+      - role:
+          name: argocd-argocd-redis-ha
+          rules:
+            - {apiGroups: [""], resources: [endpoints], verbs: [get]}
+            - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
+          bound: true
+        when: {set: CONTROLLER_CLUSTER_ROLE}
+      - {roleBinding: {clusterRole: $(CONTROLLER_CLUSTER_ROLE)}, when: {set: CONTROLLER_CLUSTER_ROLE}}
+      - {roleBinding: {clusterRole: $(SERVER_CLUSTER_ROLE)}, when: {set: SERVER_CLUSTER_ROLE}}
+
+  - name: cluster roles
+    when: {set: ARGOCD_CLUSTER_CONFIG_NAMESPACES}
+    effect: degrades
+    source: controllers/argocd/role.go
+    needs:
+      - clusterRole: {name: argocd-argocd-argocd-application-controller, rules: *everything, bound: true}
+      - {resource: [clusterroles.rbac.authorization.k8s.io, clusterrolebindings.rbac.authorization.k8s.io], verbs: [update, delete]}
+
+  - name: Keycloak
+    when: *templates
+    effect: degrades
+    source: controllers/argocd/keycloak.go
+    needs:
+      - {resource: templateinstances.template.openshift.io, verbs: [create, delete]}
+      - {resource: deploymentconfigs.apps.openshift.io, verbs: [get, update]}
+      - {resource: oauthclients.oauth.openshift.io, verbs: [get, create, delete]}
+      - {resource: proxies.config.openshift.io, verbs: [get], names: [cluster], optional: true, reason: without it a cluster proxy goes unnoticed}
+      - {resource: configmaps, verbs: [get], names: [console-config], namespaces: [openshift-console], optional: true}
+
+  - name: ArgoCDExport
+    effect: degrades
+    source: controllers/argocdexport/job.go
+    needs:
+      - {resource: [argocdexports.argoproj.io, argocdexports.argoproj.io/status], verbs: [update]}
+      - {resource: [jobs.batch, persistentvolumeclaims], verbs: [create]}
+      - {resource: [cronjobs.batch, secrets], verbs: [create, update]}
+      - owner: argocdexports.argoproj.io
+
+  - name: notifications
+    effect: degrades
+    source: controllers/notificationsconfiguration/configmap.go
+    needs:
+      - {resource: configmaps, verbs: [create, update]}
+      - owner: notificationsconfigurations.argoproj.io
+
+  - name: leader election
+    when: {enabled: --leader-elect}
+    needs:
+      - leaderElection: {lock: lease, name: b674928d.argoproj.io}
