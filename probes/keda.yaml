@@ -1,0 +1,112 @@
+apiVersion: rbac-probe/v1
+kind: Probe
+name: keda
+description: KEDA's operator, which scales workloads and Jobs on events
+operator:
+  images: [kedacore/keda]
+  serviceAccount: keda-operator
+  versions: ">=2.20.0, <2.21.0"
+  repository: https://github.com/kedacore/keda
+established:
+  read: [v2.20.2]
+
+settings:
+  --leader-election-id: {default: operator.keda.sh}
+  --cert-secret-name: {default: kedaorg-certs}
+  --validating-webhook-name: {default: keda-admission}
+  --enable-webhook-patching: {default: "true"}
+  --enable-apiservice-patching: {default: "true"}
+watch:
+  - {from: WATCH_NAMESPACE, unset: exit, all: ['""']}
+features:
+  bound-tokens: A TriggerAuthentication uses boundServiceAccountToken
+  replicasets: A ScaledObject targets a bare ReplicaSet
+
+informers:
+  - resource:
+      - scaledobjects.keda.sh
+      - scaledjobs.keda.sh
+      - triggerauthentications.keda.sh
+      - cloudeventsources.eventing.keda.sh
+      - horizontalpodautoscalers.autoscaling
+    effect: exits
+  - resource: [clustertriggerauthentications.keda.sh, clustercloudeventsources.eventing.keda.sh]
+    effect: exits
+    reason: watched cluster-wide even when WATCH_NAMESPACE is set
+  - resource: secrets
+    scope: own
+    namespaces: [$(KEDA_CLUSTER_OBJECT_NAMESPACE)]
+    reason: start-up waits for this cache, whichever namespaces are watched
+    source: cmd/operator/main.go
+  - resource: [deployments.apps, statefulsets.apps, configmaps, serviceaccounts]
+    lazy: true
+    reason: reads the target, its environment and its identity
+    source: pkg/scaling/resolver/scale_resolvers.go
+  - {resource: secrets, lazy: true, when: {not: {equals: {KEDA_RESTRICT_SECRET_ACCESS: "true"}}}}
+  - {resource: [jobs.batch, pods], lazy: true, source: pkg/scaling/executor/scale_jobs.go}
+  - {resource: endpointslices.discovery.k8s.io, lazy: true, source: pkg/scalers/metrics_api_scaler.go}
+  - {resource: replicasets.apps, lazy: true, when: {feature: replicasets}}
+
+reconcilers:
+  - name: leader
+    when: {enabled: --leader-elect}
+    needs:
+      - leaderElection: {lock: lease, name: $(--leader-election-id)}
+  - name: certs
+    when: {enabled: --enable-cert-rotation}
+    scope: own
+    effect: exits
+    source: pkg/certificates/certificate_manager.go
+    needs:
+      - {resource: secrets, verbs: [list, watch, create]}
+      - {resource: secrets, verbs: [get, update], names: [$(--cert-secret-name)]}
+      - resource: validatingwebhookconfigurations.admissionregistration.k8s.io
+        verbs: [list, watch]
+        when: {enabled: --enable-webhook-patching}
+      - resource: validatingwebhookconfigurations.admissionregistration.k8s.io
+        verbs: [update]
+        names: [$(--validating-webhook-name)]
+        when: {enabled: --enable-webhook-patching}
+        effect: degrades
+      - {resource: apiservices.apiregistration.k8s.io, verbs: [list, watch], when: {enabled: --enable-apiservice-patching}}
+      - resource: apiservices.apiregistration.k8s.io
+        verbs: [update]
+        names: [v1beta1.external.metrics.k8s.io]
+        when: {enabled: --enable-apiservice-patching}
+        effect: degrades
+  # A target of any other kind needs get on it, and get and update on its scale.
+  - name: ScaledObject
+    effect: degrades
+    needs:
+      - {resource: scaledobjects.keda.sh, verbs: [update]}
+      - {resource: scaledobjects.keda.sh/status, verbs: [patch]}
+      - {resource: horizontalpodautoscalers.autoscaling, verbs: [create, update, delete]}
+      - {resource: [deployments.apps/scale, statefulsets.apps/scale], verbs: [get, update]}
+      - resource: [deployments.apps, statefulsets.apps]
+        verbs: [get]
+        optional: true
+        reason: explains why a target cannot be scaled
+      - {resource: replicasets.apps, verbs: [get], when: {feature: replicasets}}
+      - {resource: replicasets.apps/scale, verbs: [get, update], when: {feature: replicasets}}
+      - owner: scaledobjects.keda.sh
+      - events: events.k8s.io
+  - name: ScaledJob
+    effect: degrades
+    needs:
+      - {resource: scaledjobs.keda.sh, verbs: [update]}
+      - {resource: scaledjobs.keda.sh/status, verbs: [patch]}
+      - {resource: jobs.batch, verbs: [create, delete]}
+      - owner: scaledjobs.keda.sh
+  - name: trigger-auth
+    effect: degrades
+    needs:
+      - {resource: [triggerauthentications.keda.sh, clustertriggerauthentications.keda.sh], verbs: [update]}
+      - {resource: [triggerauthentications.keda.sh/status, clustertriggerauthentications.keda.sh/status], verbs: [patch]}
+      - {resource: serviceaccounts/token, verbs: [create], when: {feature: bound-tokens}}
+      - {events: events.k8s.io, about: clustertriggerauthentications.keda.sh}
+  - name: cloud-events
+    effect: degrades
+    needs:
+      - {resource: [cloudeventsources.eventing.keda.sh, clustercloudeventsources.eventing.keda.sh], verbs: [update]}
+      - resource: [cloudeventsources.eventing.keda.sh/status, clustercloudeventsources.eventing.keda.sh/status]
+        verbs: [patch]
