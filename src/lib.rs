@@ -1,0 +1,7 @@
+//! Finds the RBAC gaps of a Kubernetes operator.
+
+mod model;
+mod probe;
+mod sources;
+mod workload;
+mod yaml;

@@ -1,0 +1,204 @@
+//! One question to the authorizer, and its answer.
+
+use std::fmt;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Access, Basis, Effect, Origin, Scope, Why};
+
+/// One cell of the matrix. A run can hold a million, so every string is shared.
+#[derive(Clone, Debug)]
+pub struct Check {
+    pub access: Arc<Access>,
+    pub scope: Scope,
+    pub purpose: Purpose,
+    pub level: Level,
+    /// The needs behind it. For a context cell, those of the same access elsewhere.
+    pub needs: Arc<[Arc<Why>]>,
+    pub verdict: Verdict,
+    pub evidence: Evidence,
+    pub cause: Option<Arc<Cause>>,
+    /// Changes to the operator's settings, each of which would remove the need.
+    pub avoided_by: Vec<Arc<str>>,
+    /// The gap is in the baseline, so it does not fail the run.
+    pub baselined: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Purpose {
+    /// The subject sends this request.
+    Request,
+    /// The subject grants this to others, so an RBAC rule of its own must cover it, literally.
+    Hold,
+}
+
+/// How much a check matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Level {
+    /// Shown for comparison. It never fails a run.
+    Context,
+    /// The operator works without it. It fails a run only under `--strict`.
+    Optional,
+    /// A refusal is a gap.
+    Required,
+}
+
+/// What the real request would get. Each holds the reason, which may be empty.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Allowed(Arc<str>),
+    /// No authorizer allows it.
+    Forbidden(Arc<str>),
+    /// An authorizer refuses it outright, so no grant can help.
+    Denied(Arc<str>),
+    NotServed(Arc<str>),
+    Unknown(Arc<str>),
+}
+
+/// What a verdict rests on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Evidence {
+    /// The API server answered this very check.
+    AccessReview,
+    /// The API server listed the subject's rules, and they were matched here.
+    RulesReview,
+    /// The write was tried with `dryRun=All`.
+    DryRun,
+    /// RBAC objects were evaluated here.
+    Manifests,
+    /// The API server's list of resources.
+    Discovery,
+}
+
+/// The nearest miss behind a forbidden check.
+///
+/// The texts name neither the check's verb nor its namespace, so that gaps with one cause have
+/// equal texts and are explained once.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Cause {
+    pub code: CauseCode,
+    pub message: String,
+    /// The smallest edit that grants the check.
+    pub repair: String,
+    /// The role or binding to edit, as `Kind [namespace/]name`.
+    pub object: Option<String>,
+    /// The rule's position in that role, from 1.
+    pub rule: Option<usize>,
+    pub origin: Option<Origin>,
+}
+
+/// The kinds of near miss, in order of precedence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CauseCode {
+    DeniedByAuthorizer,
+    Escalation,
+    NamespacedGrant,
+    OtherNamespace,
+    ResourceNames,
+    WrongSubject,
+    MissingRole,
+    Aggregation,
+    UnboundRole,
+    WrongApiGroup,
+    MisspelledResource,
+    MissingVerb,
+    MissingSubresource,
+    NoRule,
+}
+
+impl Check {
+    /// A required check that is forbidden or not served.
+    pub fn is_gap(&self) -> bool {
+        self.level == Level::Required && self.verdict.is_refusal()
+    }
+
+    /// A refusal of something that the operator uses, required or not.
+    pub fn is_unmet(&self) -> bool {
+        self.level != Level::Context && self.verdict.is_refusal()
+    }
+
+    /// Why it is not known whether this check, which is not allowed, is a gap.
+    pub fn doubt(&self) -> Option<&str> {
+        let is_open = self.level == Level::Optional && !self.verdict.is_allowed();
+        self.needs.iter().find_map(|why| why.undecided.as_deref()).filter(|_| is_open)
+    }
+
+    pub fn is_inferred(&self) -> bool {
+        self.needs.iter().all(|why| why.basis == Basis::Inferred)
+    }
+
+    /// The worst that a refusal does to the operator.
+    pub fn effect(&self) -> Option<Effect> {
+        self.needs.iter().filter_map(|why| why.effect).max()
+    }
+
+    /// Who needs it, each once.
+    pub fn needed_by(&self) -> impl Iterator<Item = &str> {
+        itertools::Itertools::unique(self.needs.iter().map(|why| why.by.as_str()))
+    }
+}
+
+impl Verdict {
+    pub fn is_allowed(&self) -> bool {
+        matches!(self, Self::Allowed(_))
+    }
+
+    pub fn is_forbidden(&self) -> bool {
+        matches!(self, Self::Forbidden(_) | Self::Denied(_))
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        matches!(self, Self::Unknown(_))
+    }
+
+    /// The real request is known to fail.
+    pub fn is_refusal(&self) -> bool {
+        self.is_forbidden() || matches!(self, Self::NotServed(_))
+    }
+
+    pub fn reason(&self) -> &Arc<str> {
+        match self {
+            Self::Allowed(reason)
+            | Self::Forbidden(reason)
+            | Self::Denied(reason)
+            | Self::NotServed(reason)
+            | Self::Unknown(reason) => reason,
+        }
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Allowed(_) => "allowed",
+            Self::Forbidden(_) | Self::Denied(_) => "forbidden",
+            Self::NotServed(_) => "not served",
+            Self::Unknown(_) => "unknown",
+        })
+    }
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Evidence {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for CauseCode {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}

@@ -1,0 +1,231 @@
+//! The resources that an API server serves, and how a typed name resolves to one.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::{Resource, ResourceName};
+
+#[derive(Clone, Debug, Default)]
+pub struct Discovery {
+    /// In the server's order of preference, the core group first.
+    resources: Vec<ApiResource>,
+    /// Groups that are registered but do not answer, such as a dead metrics API.
+    pub unavailable: BTreeSet<String>,
+    /// The minor version of Kubernetes, where it is known.
+    pub minor: Option<u32>,
+    /// Without a cluster: the groups that are built in. Any other may have a CRD we were not shown.
+    pub built_in_groups: Option<BTreeSet<String>>,
+}
+
+/// One resource, over all of its versions.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ApiResource {
+    pub group: String,
+    pub plural: String,
+    pub kind: String,
+    pub singular: String,
+    pub short_names: Vec<String>,
+    pub namespaced: bool,
+    pub versions: Vec<String>,
+    pub verbs: Vec<String>,
+    /// Each with its verbs.
+    pub subresources: BTreeMap<String, Vec<String>>,
+}
+
+/// What a name stands for. Each variant but the first holds the best spelling that we have.
+#[derive(Debug, PartialEq)]
+pub enum Resolved<'a> {
+    Served(&'a ApiResource),
+    /// Its API does not answer, so we cannot tell.
+    Unavailable(Resource),
+    /// Without a cluster, a custom resource whose CRD is not in the input.
+    Assumed(Resource),
+    Absent(Resource),
+}
+
+/// Names that the API server authorizes but never lists. All are cluster-scoped.
+static UNLISTED: LazyLock<[ApiResource; 5]> = LazyLock::new(|| {
+    [
+        ("", "users", "impersonate"),
+        ("", "groups", "impersonate"),
+        ("authentication.k8s.io", "uids", "impersonate"),
+        ("authentication.k8s.io", "userextras", "impersonate"),
+        ("certificates.k8s.io", "signers", "approve"),
+    ]
+    .map(|(group, plural, verb)| ApiResource {
+        group: group.into(),
+        plural: plural.into(),
+        verbs: vec![verb.into()],
+        ..ApiResource::default()
+    })
+});
+
+impl Discovery {
+    /// Adds a resource, or another version of one. A resource may exist in only one of them.
+    pub fn add(&mut self, new: ApiResource) {
+        fn unite(known: &mut Vec<String>, new: Vec<String>) {
+            for item in new {
+                if !known.contains(&item) {
+                    known.push(item);
+                }
+            }
+        }
+        match self.resources.iter_mut().rfind(|r| r.plural == new.plural && r.group == new.group) {
+            None => self.resources.push(new),
+            Some(known) => {
+                unite(&mut known.versions, new.versions);
+                unite(&mut known.verbs, new.verbs);
+                for (name, verbs) in new.subresources {
+                    unite(known.subresources.entry(name).or_default(), verbs);
+                }
+            }
+        }
+    }
+
+    /// Puts a resource in place of the one of its name, as applying a CRD does.
+    pub fn replace(&mut self, new: ApiResource) {
+        self.resources.retain(|r| r.plural != new.plural || r.group != new.group);
+        self.resources.push(new);
+    }
+
+    pub fn resources(&self) -> &[ApiResource] {
+        &self.resources
+    }
+
+    /// The resource of exactly this group and plural.
+    pub fn get(&self, group: &str, plural: &str) -> Option<&ApiResource> {
+        self.resources.iter().chain(&*UNLISTED).find(|r| r.plural == plural && r.group == group)
+    }
+
+    /// Resolves a name as kubectl does: `name`, `name.group` or `name.version.group`.
+    pub fn resolve(&self, typed: &ResourceName) -> Resolved<'_> {
+        let name = typed.name.to_lowercase();
+        let (version, group) = match typed.group.as_deref() {
+            Some("core") => (None, Some("")),
+            Some(group) if !self.has_group(group) => match group.split_once('.').unwrap_or((group, "")) {
+                (version, group) if is_version(version) => (Some(version), Some(group)),
+                _ => (None, Some(group)),
+            },
+            group => (None, group),
+        };
+        let find = |is_named: &dyn Fn(&ApiResource) -> bool| {
+            // `users` must mean the name that impersonation asks for, even beside a CRD.
+            UNLISTED.iter().chain(&self.resources).find(|r| {
+                is_named(r)
+                    && group.is_none_or(|group| r.group == group)
+                    && version.is_none_or(|version| r.versions.iter().any(|v| v == version))
+            })
+        };
+        let found = find(&|r| r.plural == name)
+            .or_else(|| find(&|r| r.singular == name || r.kind.eq_ignore_ascii_case(&name)))
+            .or_else(|| find(&|r| r.short_names.contains(&name)));
+        let group = group.unwrap_or_default();
+        let resource = Resource::new(group, &name);
+        match (found, &self.built_in_groups) {
+            (Some(found), _) => Resolved::Served(found),
+            _ if self.unavailable.contains(group) => Resolved::Unavailable(resource),
+            // A CRD's group has a dot, so `extensions` is a removed built-in.
+            (_, Some(built_in)) if group.contains('.') && !built_in.contains(group) => {
+                Resolved::Assumed(resource)
+            }
+            _ => Resolved::Absent(resource),
+        }
+    }
+
+    /// Whether `group`, `plural.group`, or either with `/version`, is served.
+    pub fn serves(&self, api: &str) -> bool {
+        let (name, version) = api.split_once('/').map_or((api, None), |(n, v)| (n, Some(v)));
+        let (plural, group) = name.split_once('.').unwrap_or((name, ""));
+        self.unavailable.contains(name)
+            || self.resources.iter().any(|r| {
+                (r.group == name || r.plural == plural && r.group == group)
+                    && version.is_none_or(|version| r.versions.iter().any(|v| v == version))
+            })
+    }
+
+    fn has_group(&self, group: &str) -> bool {
+        self.resources.iter().any(|r| r.group == group)
+    }
+}
+
+impl ApiResource {
+    pub fn resource(&self) -> Resource {
+        Resource::new(&self.group, &self.plural)
+    }
+
+    /// Whether a rule that says `word` was meant to name this resource, as kubectl would take it.
+    pub fn is_also_called(&self, word: &str) -> bool {
+        let qualified = self.resource().qualified();
+        let names = [&self.plural, &self.singular, &self.kind, &qualified];
+        names.into_iter().chain(&self.short_names).any(|name| name.eq_ignore_ascii_case(word))
+    }
+}
+
+/// `v1`, `v2beta1`.
+fn is_version(text: &str) -> bool {
+    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_digit());
+    text.strip_prefix('v').is_some_and(|rest| {
+        match rest.split_once("alpha").or_else(|| rest.split_once("beta")) {
+            Some((major, minor)) => is_number(major) && is_number(minor),
+            None => is_number(rest),
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn discovery() -> Discovery {
+        let mut discovery = Discovery::default();
+        let resources = "
+            - {plural: events, kind: Event, versions: [v1]}
+            - {plural: pods, kind: Pod, shortNames: [po], versions: [v1]}
+            - {plural: deployments, group: apps, kind: Deployment, versions: [v1]}
+            - {plural: deployments, group: apps, kind: Deployment, versions: [v2]}
+            - {plural: events, group: events.k8s.io, kind: Event, versions: [v1]}";
+        for resource in serde_saphyr::from_str::<Vec<ApiResource>>(resources).unwrap() {
+            discovery.add(resource);
+        }
+        discovery.unavailable.insert("metrics.k8s.io".into());
+        discovery
+    }
+
+    fn resolve(text: &str) -> String {
+        match discovery().resolve(&text.parse().unwrap()) {
+            Resolved::Served(found) => found.resource().qualified(),
+            Resolved::Unavailable(_) => "unavailable".into(),
+            Resolved::Assumed(_) => "assumed".into(),
+            Resolved::Absent(_) => "absent".into(),
+        }
+    }
+
+    #[test]
+    fn names_resolve_as_in_kubectl() {
+        for text in ["Pods", "pod", "po", "Pod", "pods.core", "pods.v1"] {
+            assert_eq!(resolve(text), "pods", "{text}");
+        }
+        assert_eq!(resolve("events"), "events");
+        assert_eq!(resolve("deployments"), "deployments.apps");
+        assert_eq!(resolve("deployments.v2.apps"), "deployments.apps");
+    }
+
+    #[test]
+    fn a_wrong_group_or_version_is_absent() {
+        assert_eq!(resolve("deployments.extensions"), "absent");
+        assert_eq!(resolve("deployments.v1beta1.apps"), "absent");
+    }
+
+    #[test]
+    fn a_dead_api_is_not_absent() {
+        assert_eq!(resolve("pods.metrics.k8s.io"), "unavailable");
+    }
+
+    #[test]
+    fn authorization_only_names_are_known() {
+        assert_eq!(resolve("signers"), "signers.certificates.k8s.io");
+    }
+}

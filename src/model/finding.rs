@@ -1,0 +1,72 @@
+//! Problems that are not the verdict of one check.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Origin;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Finding {
+    pub code: FindingCode,
+    pub severity: Severity,
+    pub message: String,
+    pub origin: Option<Origin>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FindingCode {
+    MissingServiceAccount,
+    InvalidRoleCopy,
+    RoleRefused,
+    InvalidSetting,
+    MissingNamespace,
+    DanglingBinding,
+    IneffectiveRule,
+    InvalidObject,
+    IgnoredMarker,
+    NotRbac,
+    UncoveredVersion,
+    AlwaysAllow,
+}
+
+/// How much a finding matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Severity {
+    /// It fails a run only under `--strict`.
+    Warning,
+    /// It fails the run.
+    Error,
+}
+
+impl Finding {
+    pub fn new(code: FindingCode, message: impl Into<String>) -> Self {
+        let severity = match code {
+            FindingCode::MissingServiceAccount | FindingCode::InvalidRoleCopy | FindingCode::RoleRefused => {
+                Severity::Error
+            }
+            _ => Severity::Warning,
+        };
+        Self { code, severity, message: message.into(), origin: None }
+    }
+
+    pub fn at(self, origin: Option<Origin>) -> Self {
+        Self { origin, ..self }
+    }
+}
+
+impl fmt::Display for FindingCode {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}

@@ -1,0 +1,298 @@
+//! What an operator asks for, before it is matched with a cluster's resources and namespaces.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Access, Level, Resource, Rule, Selector, Target};
+
+/// Every source of evidence produces these. A list of needs is an all-of.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Need {
+    pub demand: Demand,
+    pub place: Place,
+    pub why: Why,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Demand {
+    /// Besides RBAC's verbs, `apply` and `upsert` stand for the two writes that can create.
+    Resource {
+        resource: ResourceName,
+        verbs: Vec<String>,
+        names: Vec<String>,
+    },
+    Url {
+        path: String,
+        verbs: Vec<String>,
+    },
+    /// Events about objects of this resource, recorded through the Events API in `group`.
+    Events {
+        group: String,
+        about: Option<ResourceName>,
+    },
+    /// What OwnerReferencesPermissionEnforcement asks of whoever sets this owner on children.
+    Owner {
+        owner: ResourceName,
+        adopts: Vec<ResourceName>,
+    },
+    /// Rights that the subject must hold because it grants them, unless it has `unless`.
+    Hold {
+        rules: Vec<Rule>,
+        unless: Option<Access>,
+    },
+    Role(RoleWrite),
+    Binding(BindingWrite),
+    /// One of these sets. Each inner need has its own place and reason.
+    AnyOf(Vec<Vec<Need>>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum RoleKind {
+    Role,
+    ClusterRole,
+}
+
+/// A Role or ClusterRole that the subject writes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RoleWrite {
+    pub kind: RoleKind,
+    pub name: String,
+    pub verbs: Vec<String>,
+    pub rules: Vec<Rule>,
+    /// A ClusterRole whose rules are added.
+    pub copies: Option<String>,
+    pub aggregation_rule: bool,
+    /// The subject also binds it, where it lives.
+    pub bound: bool,
+}
+
+/// A binding that the subject writes, to a role that exists already.
+#[derive(Clone, Debug, PartialEq)]
+pub struct BindingWrite {
+    pub cluster_wide: bool,
+    pub role_kind: RoleKind,
+    pub role: String,
+    pub verbs: Vec<String>,
+}
+
+/// Where a namespaced need applies. A cluster-scoped resource ignores it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Place {
+    Watched,
+    Own,
+    Cluster,
+    Namespaces(Vec<String>),
+    Selector(Selector),
+}
+
+/// The namespaces that an operator's cache covers.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Watching {
+    All,
+    Listed(Vec<String>),
+    /// Checked cluster-wide, since that proves any value. Holds the reason and the way out.
+    Unknown(String),
+}
+
+/// Why a need exists, and how much it matters.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Why {
+    /// A word or two for the NEEDED BY column: `informer`, a reconciler's name, `log`.
+    pub by: String,
+    pub level: Level,
+    pub basis: Basis,
+    pub effect: Option<Effect>,
+    pub reason: Option<String>,
+    /// The upstream file that shows it.
+    pub source: Option<String>,
+    pub origin: Option<Origin>,
+    /// Set when it is not known whether the need applies: the reason, and the way out.
+    pub undecided: Option<String>,
+    /// The need's object name is merely the first that failed, so a fix must not be limited to it.
+    pub name_is_sample: bool,
+}
+
+/// How a need is known, which decides how far the planner may interpret it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Basis {
+    /// A probe, `--need` or source code says so. A name is dropped where no request carries one.
+    Stated,
+    /// A request was seen with exactly these attributes.
+    Observed,
+    /// A role or a marker promises it. Roles often name APIs that are not served, which is no gap.
+    Declared,
+    /// A guess from the operator's own roles and settings.
+    Inferred,
+}
+
+/// What a gap does to the operator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Effect {
+    /// It keeps running, with something stale or left undone.
+    Degrades,
+    /// It keeps running, but stops working.
+    Hangs,
+    /// Its process ends.
+    Exits,
+}
+
+/// The place in an input that something was read from.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Origin {
+    /// The path as it was given, or a name for an input that is not a file.
+    pub file: Arc<str>,
+    /// Counted from 1; 0 when it is not known.
+    pub line: u64,
+}
+
+/// A resource as a person or a log names it: perhaps a Kind, a singular or a short name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ResourceName {
+    pub name: String,
+    /// `None` is whichever group serves the name, as in kubectl. The core group is `Some("")`.
+    pub group: Option<String>,
+    pub subresource: String,
+}
+
+impl Need {
+    pub fn new(demand: Demand, place: Place, why: Why) -> Self {
+        Self { demand, place, why }
+    }
+}
+
+impl Demand {
+    /// These verbs on any object of the resource.
+    pub fn verbs(resource: ResourceName, verbs: &[&str]) -> Self {
+        let verbs = verbs.iter().map(|verb| verb.to_string()).collect();
+        Self::Resource { resource, verbs, names: Vec::new() }
+    }
+}
+
+impl From<&Access> for Demand {
+    fn from(access: &Access) -> Self {
+        let verbs = vec![access.verb.clone()];
+        match &access.target {
+            Target::Url(path) => Self::Url { path: path.clone(), verbs },
+            Target::Resource(resource) => Self::Resource {
+                resource: ResourceName::exact(&resource.group, &resource.path()),
+                verbs,
+                names: Vec::from_iter((!resource.name.is_empty()).then(|| resource.name.clone())),
+            },
+        }
+    }
+}
+
+impl RoleKind {
+    pub fn plural(self) -> &'static str {
+        match self {
+            Self::Role => "roles",
+            Self::ClusterRole => "clusterroles",
+        }
+    }
+}
+
+impl Why {
+    /// A required need with nothing more to say.
+    pub fn new(by: &str, basis: Basis) -> Self {
+        Self {
+            by: by.into(),
+            level: Level::Required,
+            basis,
+            effect: None,
+            reason: None,
+            source: None,
+            origin: None,
+            undecided: None,
+            name_is_sample: false,
+        }
+    }
+
+    /// The same reason for a need that is at most optional.
+    pub fn optional(&self) -> Self {
+        Self { level: self.level.min(Level::Optional), undecided: None, ..self.clone() }
+    }
+
+    pub fn because(self, reason: impl Into<String>) -> Self {
+        Self { reason: Some(reason.into()), ..self }
+    }
+
+    /// The same reason for a need that may not apply. It cannot prove a gap, nor be ignored.
+    pub fn undecided(self, doubt: &str) -> Self {
+        match self.level {
+            Level::Required => Self { undecided: Some(doubt.into()), ..self.optional() },
+            _ => self,
+        }
+    }
+}
+
+impl ResourceName {
+    /// `path` is `name` or `name/subresource`, in exactly this group.
+    pub fn exact(group: &str, path: &str) -> Self {
+        let Resource { plural, group, subresource, .. } = Resource::new(group, path);
+        Self { name: plural, group: Some(group), subresource }
+    }
+}
+
+impl FromStr for ResourceName {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (head, subresource) = text.split_once('/').unwrap_or((text, ""));
+        let (name, group) = head.split_once('.').map_or((head, None), |(n, g)| (n, Some(g)));
+        let is_legal = |c: char| c.is_ascii_alphanumeric() || "-._*/:".contains(c);
+        if name.is_empty() || text.ends_with('/') || !text.chars().all(is_legal) {
+            return Err(format!("{text:?} is not a resource: write plural[.group][/subresource]"));
+        }
+        // `userextras/example.com/key` is the one subresource that holds a domain.
+        if name != "userextras"
+            && let Some((subresource, group)) = subresource.split_once('.')
+        {
+            return Err(format!("{text:?} has its group last: write {name}.{group}/{subresource}"));
+        }
+        Ok(Self {
+            name: name.into(),
+            group: group.map(str::to_lowercase),
+            subresource: subresource.to_lowercase(),
+        })
+    }
+}
+
+impl fmt::Display for ResourceName {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let resource = Resource {
+            plural: self.name.clone(),
+            group: self.group.clone().unwrap_or_default(),
+            subresource: self.subresource.clone(),
+            name: String::new(),
+        };
+        f.write_str(&resource.qualified())
+    }
+}
+
+impl fmt::Display for RoleKind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+impl fmt::Display for Effect {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.line {
+            0 => f.write_str(&self.file),
+            line => write!(f, "{}:{line}", self.file),
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! The built-in probes: every file in `probes/`, embedded at build time.
+
+use std::sync::LazyLock;
+
+use include_dir::{Dir, include_dir};
+
+use super::Probe;
+use crate::workload::{Image, PodTemplate};
+
+static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/probes");
+
+struct Entry {
+    name: &'static str,
+    text: &'static str,
+    /// Parsed on first use, since most runs need one probe.
+    probe: std::sync::OnceLock<Probe>,
+}
+
+static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
+    let entries = FILES.files().filter_map(|file| {
+        let name = file.path().to_str()?.strip_suffix(".yaml")?;
+        Some(Entry { name, text: file.contents_utf8()?, probe: Default::default() })
+    });
+    itertools::Itertools::sorted_by_key(entries, |entry| entry.name).collect()
+});
+
+impl Entry {
+    fn probe(&self) -> Probe {
+        let parse = || Probe::parse(&format!("probes/{}.yaml", self.name), self.text);
+        self.probe.get_or_init(|| parse().expect("a test parses every built-in probe")).clone()
+    }
+}
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    ENTRIES.iter().map(|entry| entry.name)
+}
+
+pub fn all() -> impl Iterator<Item = Probe> {
+    ENTRIES.iter().map(Entry::probe)
+}
+
+pub fn get(name: &str) -> Option<Probe> {
+    ENTRIES.iter().find(|entry| entry.name == name).map(Entry::probe)
+}
+
+/// The file as it is written, comments included.
+pub fn text(name: &str) -> Option<&'static str> {
+    ENTRIES.iter().find(|entry| entry.name == name).map(|entry| entry.text)
+}
+
+/// The probes whose image a pod runs.
+pub fn matching(pod: &PodTemplate) -> Vec<Probe> {
+    let repositories = pod.spec.containers.iter().map(|container| Image::parse(&container.image).repository);
+    let base_names: Vec<&str> = repositories.filter_map(|path| path.rsplit('/').next()).collect();
+    ENTRIES
+        .iter()
+        .filter(|entry| base_names.iter().any(|name| entry.text.contains(name)))
+        .map(Entry::probe)
+        .filter(|probe| probe.container_by_image(pod).is_some())
+        .collect()
+}

@@ -1,0 +1,132 @@
+//! Which namespaces an operator watches, by its probe's `watch` or by convention.
+
+use itertools::Itertools;
+
+use super::facts::Context;
+use super::format::{Fallback, Watch};
+use super::{Facts, Probe};
+use crate::model::{Selector, Watching};
+
+/// The settings that most operators use, in the order tried. `--namespace` is last, because some
+/// mean their own namespace by it.
+const USUAL_SETTINGS: [&str; 6] = [
+    "WATCH_NAMESPACE",
+    "WATCH_NAMESPACES",
+    "--watch-namespace",
+    "--watch-namespaces",
+    "--namespaces",
+    "--namespace",
+];
+
+/// The watched namespaces, before a selector is matched with the cluster's.
+#[derive(Clone, Debug, PartialEq)]
+pub enum WatchRequest {
+    Known(Watching),
+    Selected(Selector),
+}
+
+#[derive(Clone, Debug)]
+pub struct Watched {
+    pub request: WatchRequest,
+    /// How it is known: `WATCH_NAMESPACE is empty`.
+    pub source: String,
+    /// With this setting as it is, the operator refuses to start.
+    pub exits: bool,
+}
+
+impl Watched {
+    pub fn known(watching: Watching, source: impl Into<String>) -> Self {
+        Self { request: WatchRequest::Known(watching), source: source.into(), exits: false }
+    }
+
+    pub fn unknown(doubt: &str) -> Self {
+        let doubt = format!("{doubt}, or say what is watched with --watch-namespaces or --cluster-wide");
+        Self::known(Watching::Unknown(doubt), "not known")
+    }
+}
+
+impl Probe {
+    /// `None` when neither the probe nor a usual setting says.
+    pub(crate) fn watched(&self, facts: &Facts) -> Option<Watched> {
+        let undecided = Watching::Unknown("`watch` depends on itself".into());
+        let context = Context { probe: &self.file, facts, watching: &undecided };
+        if self.file.watch.is_empty() {
+            let name = USUAL_SETTINGS.iter().find(|name| context.setting(name, false) != Ok(None))?;
+            let usual =
+                Watch { from: Some(name.to_string()), trim: true, all: vec!["*".into()], ..Watch::default() };
+            return Some(read(&usual, &context));
+        }
+        // Entries that may apply all count; if they agree, the doubt does not matter.
+        let (mut candidates, mut doubt) = (Vec::new(), None);
+        for entry in &self.file.watch {
+            let holds = entry.when.as_ref().map_or(Ok(true), |when| when.holds(&context));
+            if holds != Ok(false) {
+                candidates.push(read(entry, &context));
+            }
+            match holds {
+                Ok(true) => break,
+                Ok(false) => {}
+                Err(reason) => doubt = Some(reason),
+            }
+        }
+        match doubt {
+            Some(doubt) if !candidates.iter().map(|c| &c.request).all_equal() => {
+                Some(Watched::unknown(&doubt))
+            }
+            _ => candidates.into_iter().min_by_key(|candidate| candidate.exits),
+        }
+    }
+
+    /// The setting that confines the operator to a list of namespaces.
+    pub(crate) fn watch_setting(&self, facts: &Facts) -> Option<&str> {
+        let context = Context { probe: &self.file, facts, watching: &Watching::All };
+        if self.file.watch.is_empty() {
+            return USUAL_SETTINGS.into_iter().find(|name| context.setting(name, false) != Ok(None));
+        }
+        let applies =
+            |entry: &&Watch| entry.when.as_ref().is_none_or(|when| when.holds(&context) != Ok(false));
+        self.file.watch.iter().map(|entry| &entry.value).find(applies)?.from.as_deref()
+    }
+}
+
+fn read(entry: &Watch, context: &Context) -> Watched {
+    let own = context.facts.own;
+    let fall_back = |fallback, source: String| match fallback {
+        Fallback::Own => Watched::known(Watching::Listed(vec![own.into()]), source),
+        Fallback::All => Watched::known(Watching::All, source),
+        Fallback::Exit => Watched { exits: true, ..Watched::known(Watching::All, source) },
+    };
+    let Some(name) = entry.from.as_ref().or(entry.selector.as_ref()) else {
+        return fall_back(entry.is.unwrap_or_default(), "by its design and settings".into());
+    };
+    let value = match context.setting(name, false) {
+        Err(doubt) => return Watched::unknown(&doubt),
+        Ok(None) => return fall_back(entry.unset, format!("{name} is not set")),
+        Ok(Some(value)) => value,
+    };
+    if value.is_empty() {
+        return fall_back(entry.empty, format!("{name} is empty"));
+    }
+    if entry.selector.is_some() {
+        return match value.parse() {
+            Ok(selector) => {
+                Watched { request: WatchRequest::Selected(selector), source: name.clone(), exits: false }
+            }
+            Err(error) => Watched::unknown(&format!("{name} is invalid: {error}. Correct it")),
+        };
+    }
+    let mut names: Vec<&str> = match entry.separator.as_deref().unwrap_or(",") {
+        "" => vec![&value],
+        separator => value.split(separator).collect(),
+    };
+    if entry.trim {
+        names = names.into_iter().map(str::trim).filter(|name| !name.is_empty()).collect();
+    }
+    // To a client, the empty namespace is all of them.
+    if names.is_empty() || names.iter().any(|name| name.is_empty() || entry.all.iter().any(|all| all == name))
+    {
+        return Watched::known(Watching::All, format!("{name} is {value:?}"));
+    }
+    names.extend(entry.plus_own.then_some(own));
+    Watched::known(Watching::Listed(names.into_iter().unique().map(Into::into).collect()), name)
+}

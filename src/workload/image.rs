@@ -1,0 +1,63 @@
+//! Container image references, and the versions in their tags.
+
+use semver::Version;
+
+#[derive(Debug, PartialEq)]
+pub struct Image<'a> {
+    /// With its registry host, if it has one.
+    pub repository: &'a str,
+    pub tag: Option<&'a str>,
+}
+
+impl<'a> Image<'a> {
+    pub fn parse(reference: &'a str) -> Self {
+        let name = reference.split('@').next().unwrap_or(reference);
+        match name.rsplit_once(':') {
+            // A colon before the last slash is a registry's port.
+            Some((repository, tag)) if !tag.contains('/') => Self { repository, tag: Some(tag) },
+            _ => Self { repository: name, tag: None },
+        }
+    }
+
+    /// Whether this is the repository `path`, on any host and under any mirror's prefix.
+    pub fn is(&self, path: &str) -> bool {
+        self.repository.strip_suffix(path).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
+    }
+}
+
+/// Reads `1.2.3`, `v1.2` and `1.2.3-rc.1`. A suffix is dropped, because distributions put their
+/// own there. A tag such as `1` or `20240131` says too little, and gives nothing.
+pub fn parse_version(text: &str) -> Option<Version> {
+    let numbers = text.trim_start_matches('v').split(['-', '+', '_']).next()?;
+    let numbers: Vec<u64> = numbers.split('.').map(|n| n.parse().ok()).collect::<Option<_>>()?;
+    match numbers[..] {
+        [major, minor] => Some(Version::new(major, minor, 0)),
+        [major, minor, patch, ..] => Some(Version::new(major, minor, patch)),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_port_is_not_a_tag_and_a_digest_is_not_a_version() {
+        assert_eq!(Image::parse("host:5000/a/b@sha256:12"), Image { repository: "host:5000/a/b", tag: None });
+        assert_eq!(Image::parse("a/b:v1.2.3@sha256:12").tag, Some("v1.2.3"));
+    }
+
+    #[test]
+    fn a_path_matches_whole_segments() {
+        assert!(Image::parse("mirror.test/cache/a/b:1").is("a/b"));
+        assert!(!Image::parse("not-a/b:1").is("a/b"));
+    }
+
+    #[test]
+    fn tags_give_versions() {
+        assert_eq!(parse_version("v1.17.0-rhel8"), Some(Version::new(1, 17, 0)));
+        assert_eq!(parse_version("3.1"), Some(Version::new(3, 1, 0)));
+        assert_eq!(parse_version("latest"), None);
+        assert_eq!(parse_version("1234567"), None);
+    }
+}

@@ -1,0 +1,9 @@
+//! What a pod template says about an operator: its account, its version and its settings.
+
+mod image;
+mod pod;
+mod settings;
+
+pub use image::{Image, parse_version};
+pub use pod::{ConfigMaps, Container, PodTemplate};
+pub use settings::{Settings, Value};

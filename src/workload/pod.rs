@@ -1,0 +1,152 @@
+//! The parts of a pod template that we read. They are our own types, so that a field which is
+//! wrong or new elsewhere in a manifest cannot stop a run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+
+use crate::model::Labels;
+
+/// The ConfigMaps of the workload's namespace that it refers to: their data, `None` if one does
+/// not exist, or why it could not be read.
+pub type ConfigMaps = BTreeMap<String, Result<Option<BTreeMap<String, String>>, String>>;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct PodTemplate {
+    pub metadata: PodMetadata,
+    pub spec: PodSpec,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct PodMetadata {
+    pub labels: Labels,
+    pub annotations: Labels,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PodSpec {
+    service_account_name: String,
+    /// The deprecated spelling, which the API server still honours.
+    service_account: String,
+    pub containers: Vec<Container>,
+    pub volumes: Vec<Volume>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Container {
+    pub name: String,
+    pub image: String,
+    pub command: Vec<String>,
+    pub args: Vec<String>,
+    pub env: Vec<EnvVar>,
+    pub env_from: Vec<EnvFrom>,
+    pub volume_mounts: Vec<VolumeMount>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct EnvVar {
+    pub name: String,
+    pub value: String,
+    pub value_from: Option<EnvSource>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct EnvSource {
+    pub field_ref: Option<FieldRef>,
+    pub config_map_key_ref: Option<Reference>,
+    pub secret_key_ref: Option<Reference>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct FieldRef {
+    pub field_path: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct EnvFrom {
+    pub prefix: String,
+    pub config_map_ref: Option<Reference>,
+    pub secret_ref: Option<Reference>,
+}
+
+/// A ConfigMap or Secret, as an env variable or a volume refers to it.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Reference {
+    pub name: String,
+    pub key: String,
+    pub optional: bool,
+    pub items: Vec<KeyToPath>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct KeyToPath {
+    pub key: String,
+    pub path: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Volume {
+    pub name: String,
+    pub config_map: Option<Reference>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct VolumeMount {
+    pub name: String,
+    pub mount_path: String,
+    pub sub_path: String,
+}
+
+impl PodTemplate {
+    pub fn service_account(&self) -> &str {
+        [&self.spec.service_account_name, &self.spec.service_account]
+            .into_iter()
+            .find(|name| !name.is_empty())
+            .map_or("default", String::as_str)
+    }
+
+    pub fn container(&self, name: &str) -> Option<&Container> {
+        self.spec.containers.iter().find(|container| container.name == name)
+    }
+
+    /// The operator among its sidecars, when no image is known.
+    pub fn default_container(&self) -> Option<&Container> {
+        let annotated = self.metadata.annotations.get("kubectl.kubernetes.io/default-container");
+        annotated
+            .and_then(|name| self.container(name))
+            // Kubebuilder's scaffold lists its metrics proxy first.
+            .or_else(|| self.container("manager"))
+            .or(self.spec.containers.first())
+    }
+
+    /// Every ConfigMap that a setting could come from.
+    pub fn config_map_names(&self) -> BTreeSet<&str> {
+        let from_env = self.spec.containers.iter().flat_map(|container| {
+            let single = container.env.iter().flat_map(|var| &var.value_from);
+            let whole = container.env_from.iter().flat_map(|from| &from.config_map_ref);
+            single.flat_map(|source| &source.config_map_key_ref).chain(whole)
+        });
+        let mounted = self.spec.volumes.iter().flat_map(|volume| &volume.config_map);
+        from_env.chain(mounted).map(|reference| reference.name.as_str()).collect()
+    }
+}
+
+impl Container {
+    /// The words that can name the program: the command's base name, and the word after it.
+    pub fn program_names(&self) -> impl Iterator<Item = &str> {
+        let words = self.command.iter().chain(&self.args).take(self.command.len().min(1) + 1);
+        words.filter_map(|word| word.rsplit('/').next())
+    }
+}

@@ -1,0 +1,306 @@
+//! An operator's flags, environment and configuration files, resolved as the kubelet would.
+
+use std::collections::BTreeMap;
+
+use super::pod::{EnvSource, Reference};
+use super::{ConfigMaps, Container, PodTemplate};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    Unset,
+    Set(String),
+    /// Holds the reason, such as `it comes from Secret token`.
+    Unknown(String),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// From `--set`, by name without dashes.
+    overrides: BTreeMap<String, String>,
+    env: BTreeMap<String, Value>,
+    /// The prefixes of variables that an unreadable `envFrom` may set, each with the reason.
+    hidden_env: Vec<(String, String)>,
+    /// Each with the reason if a `$(VAR)` in it could not be resolved.
+    args: Vec<(String, Option<String>)>,
+    /// The files of mounted ConfigMaps, by path.
+    files: BTreeMap<String, String>,
+    /// Set when a shell builds the command line, so that any flag may be there unseen.
+    is_scripted: bool,
+}
+
+impl Settings {
+    pub fn of(namespace: &str, pod: &PodTemplate, container: &Container, maps: &ConfigMaps) -> Self {
+        let mut settings = Self::default();
+        for from in &container.env_from {
+            let data = match (&from.config_map_ref, &from.secret_ref) {
+                (Some(reference), _) => config_map(maps, reference),
+                (_, Some(secret)) => Err(format!("it may come from Secret {}", secret.name)),
+                _ => Ok(None),
+            };
+            match data {
+                Ok(data) => settings.env.extend(
+                    data.into_iter()
+                        .flatten()
+                        .map(|(key, value)| (format!("{}{key}", from.prefix), Value::Set(value.clone()))),
+                ),
+                Err(reason) => {
+                    // A later source wins, so it may also replace what an earlier one set.
+                    settings.env.retain(|name, _| !name.starts_with(&from.prefix));
+                    settings.hidden_env.push((from.prefix.clone(), reason));
+                }
+            }
+        }
+        for var in &container.env {
+            let value = match &var.value_from {
+                Some(source) => from_source(source, namespace, pod, maps),
+                None => to_value(settings.expand(&var.value)),
+            };
+            if value != Value::Unset {
+                settings.env.insert(var.name.clone(), value);
+            }
+        }
+        let is_shell = |name: &str| ["sh", "bash", "ash", "dash"].contains(&name);
+        settings.is_scripted = container.program_names().next().is_some_and(is_shell);
+        let words = container.command.iter().chain(&container.args);
+        settings.args = words.map(|word| settings.expand(word)).collect();
+        settings.files = mounted_files(pod, container, maps);
+        settings
+    }
+
+    /// Lays `--set NAME=VALUE` over what the workload says.
+    pub fn set(&mut self, name: &str, value: &str) {
+        self.overrides.insert(name.trim_start_matches('-').into(), value.into());
+    }
+
+    pub fn overridden(&self, name: &str) -> Option<&str> {
+        self.overrides.get(name.trim_start_matches('-')).map(String::as_str)
+    }
+
+    pub fn env(&self, name: &str) -> Value {
+        if let Some(value) = self.env.get(name) {
+            return value.clone();
+        }
+        match self.hidden_env.iter().find(|(prefix, _)| name.starts_with(prefix)) {
+            Some((_, reason)) => Value::Unknown(reason.clone()),
+            None => Value::Unset,
+        }
+    }
+
+    /// Each occurrence of a flag, with one dash or two. A boolean flag never takes the next word.
+    pub fn flag(&self, name: &str, is_boolean: bool) -> Vec<Value> {
+        if self.is_scripted {
+            return vec![Value::Unknown("a shell script builds the command line".into())];
+        }
+        let name = name.trim_start_matches('-');
+        let mut values = Vec::new();
+        let mut words = self.args.iter().take_while(|(word, _)| word != "--").peekable();
+        while let Some((word, doubt)) = words.next() {
+            let Some(flag) = word.strip_prefix("--").or_else(|| word.strip_prefix('-')) else {
+                continue;
+            };
+            let (given, inline) = flag.split_once('=').map_or((flag, None), |(n, v)| (n, Some(v)));
+            if !given.eq_ignore_ascii_case(name) {
+                continue;
+            }
+            values.push(match inline {
+                Some(value) => to_value((value.into(), doubt.clone())),
+                None => words
+                    .next_if(|(next, _)| !is_boolean && !next.starts_with('-'))
+                    .map_or(Value::Set("true".into()), |next| to_value(next.clone())),
+            });
+        }
+        values
+    }
+
+    /// A dotted key of a mounted YAML or JSON file.
+    pub fn file_key(&self, path: &str, key: &str) -> Value {
+        let Some(text) = self.files.get(path) else {
+            return Value::Unknown(format!("{path} is not in a ConfigMap that could be read"));
+        };
+        let document = match serde_saphyr::from_str(text) {
+            Ok(document @ (serde_json::Value::Object(_) | serde_json::Value::Null)) => document,
+            _ => return Value::Unknown(format!("{path} is not YAML or JSON")),
+        };
+        let found = key.split('.').try_fold(&document, |parent, part| {
+            let (_, child) = parent.as_object()?.iter().find(|(k, _)| k.eq_ignore_ascii_case(part))?;
+            Some(child)
+        });
+        found.map_or(Value::Unset, |value| Value::Set(flatten(value)))
+    }
+
+    /// Replaces each `$(VAR)` that is defined. `$$` is a dollar sign.
+    fn expand(&self, text: &str) -> (String, Option<String>) {
+        let (mut expanded, mut doubt, mut rest) = (String::new(), None, text);
+        while let Some((before, after)) = rest.split_once('$') {
+            expanded.push_str(before);
+            let reference = after.strip_prefix('(').and_then(|inner| inner.split_once(')'));
+            match reference.map(|(name, tail)| (self.env(name), tail)) {
+                Some((Value::Set(value), tail)) => {
+                    expanded.push_str(&value);
+                    rest = tail;
+                }
+                other => {
+                    if let Some((Value::Unknown(reason), _)) = other {
+                        doubt = Some(reason);
+                    }
+                    expanded.push('$');
+                    rest = after.strip_prefix('$').unwrap_or(after);
+                }
+            }
+        }
+        (expanded + rest, doubt)
+    }
+}
+
+fn to_value((text, doubt): (String, Option<String>)) -> Value {
+    doubt.map_or(Value::Set(text), Value::Unknown)
+}
+
+fn flatten(value: &serde_json::Value) -> String {
+    match value {
+        serde_json::Value::String(text) => text.clone(),
+        serde_json::Value::Array(items) => items.iter().map(flatten).collect::<Vec<_>>().join(","),
+        serde_json::Value::Object(_) => "true".into(),
+        serde_json::Value::Null => String::new(),
+        other => other.to_string(),
+    }
+}
+
+fn config_map<'a>(
+    maps: &'a ConfigMaps,
+    reference: &Reference,
+) -> Result<Option<&'a BTreeMap<String, String>>, String> {
+    let name = &reference.name;
+    match maps.get(name) {
+        Some(Ok(Some(data))) => Ok(Some(data)),
+        Some(Err(error)) => Err(format!("ConfigMap {name} cannot be read: {error}")),
+        _ if reference.optional => Ok(None),
+        _ => Err(format!("ConfigMap {name} was not found")),
+    }
+}
+
+fn from_source(source: &EnvSource, namespace: &str, pod: &PodTemplate, maps: &ConfigMaps) -> Value {
+    if let Some(reference) = &source.config_map_key_ref {
+        return match config_map(maps, reference).map(|data| data?.get(&reference.key)) {
+            Ok(Some(value)) => Value::Set(value.clone()),
+            Ok(None) if reference.optional => Value::Unset,
+            Ok(None) => Value::Unknown(format!("ConfigMap {} lacks {}", reference.name, reference.key)),
+            Err(reason) => Value::Unknown(reason),
+        };
+    }
+    if let Some(secret) = &source.secret_key_ref {
+        return Value::Unknown(format!("it comes from Secret {}", secret.name));
+    }
+    let path = source.field_ref.as_ref().map_or("its resources", |field| &field.field_path);
+    let entry = |map: &str| {
+        let key = path.strip_prefix(map)?.strip_prefix('[')?.strip_suffix(']')?;
+        Some(key.trim_matches(['\'', '"']))
+    };
+    // The kubelet gives an absent label or annotation as an empty value.
+    let lookup = |map: &BTreeMap<String, String>, key| map.get(key).cloned().unwrap_or_default();
+    match (path, entry("metadata.annotations"), entry("metadata.labels")) {
+        ("metadata.namespace", ..) => Value::Set(namespace.into()),
+        ("spec.serviceAccountName", ..) => Value::Set(pod.service_account().into()),
+        (_, Some(key), _) => Value::Set(lookup(&pod.metadata.annotations, key)),
+        (_, _, Some(key)) => Value::Set(lookup(&pod.metadata.labels, key)),
+        _ => Value::Unknown(format!("each pod takes it from {path}")),
+    }
+}
+
+fn mounted_files(pod: &PodTemplate, container: &Container, maps: &ConfigMaps) -> BTreeMap<String, String> {
+    let mut files = BTreeMap::new();
+    for mount in &container.volume_mounts {
+        let volume = pod.spec.volumes.iter().find(|volume| volume.name == mount.name);
+        let Some(reference) = volume.and_then(|volume| volume.config_map.as_ref()) else { continue };
+        for (key, text) in config_map(maps, reference).ok().flatten().into_iter().flatten() {
+            let name = match reference.items.iter().find(|item| item.key == *key) {
+                Some(item) => &item.path,
+                None if reference.items.is_empty() => key,
+                None => continue,
+            };
+            if mount.sub_path.is_empty() {
+                files.insert(format!("{}/{name}", mount.mount_path.trim_end_matches('/')), text.clone());
+            } else if mount.sub_path == *name {
+                files.insert(mount.mount_path.clone(), text.clone());
+            }
+        }
+    }
+    files
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn settings(container: &str) -> Settings {
+        let pod: PodTemplate = serde_saphyr::from_str(&format!(
+            "{{metadata: {{annotations: {{olm.targetNamespaces: 'a,b'}}}},
+               spec: {{volumes: [{{name: v, configMap: {{name: cm}}}}], containers: [{container}]}}}}"
+        ))
+        .unwrap();
+        let data = [("NS", "from-map"), ("op.yaml", "watch: {namespaces: [a, b]}")];
+        let data = data.map(|(key, value)| (key.to_owned(), value.to_owned())).into();
+        let maps = ConfigMaps::from([("cm".into(), Ok(Some(data)))]);
+        Settings::of("ops", &pod, &pod.spec.containers[0], &maps)
+    }
+
+    fn set(value: &str) -> Value {
+        Value::Set(value.into())
+    }
+
+    #[test]
+    fn a_flag_takes_the_next_word_unless_it_is_boolean() {
+        let settings = settings("{args: [--ns, a, -ns=b, --elect, start]}");
+        assert_eq!(settings.flag("--ns", false), [set("a"), set("b")]);
+        assert_eq!(settings.flag("--elect", true), [set("true")]);
+    }
+
+    #[test]
+    fn references_expand_as_in_the_kubelet() {
+        let settings = settings(
+            "{args: ['--a=$(NS)-x', '--b=$$(NS)', '--c=$(NOPE)'],
+              env: [{name: NS, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}]}",
+        );
+        assert_eq!(settings.flag("a", false), [set("ops-x")]);
+        assert_eq!(settings.flag("b", false), [set("$(NS)")]);
+        assert_eq!(settings.flag("c", false), [set("$(NOPE)")]);
+    }
+
+    #[test]
+    fn the_olm_annotation_is_read() {
+        let settings = settings(
+            r#"{env: [{name: W, valueFrom: {fieldRef: {fieldPath: "metadata.annotations['olm.targetNamespaces']"}}}]}"#,
+        );
+        assert_eq!(settings.env("W"), set("a,b"));
+    }
+
+    #[test]
+    fn a_secret_makes_every_use_unknown() {
+        let settings =
+            settings("{args: ['--ns=$(W)'], env: [{name: W, valueFrom: {secretKeyRef: {name: s}}}]}");
+        assert!(matches!(settings.flag("ns", false)[..], [Value::Unknown(_)]));
+    }
+
+    #[test]
+    fn a_whole_secret_hides_only_what_env_does_not_set() {
+        let settings = settings("{envFrom: [{secretRef: {name: s}}], env: [{name: A, value: a}]}");
+        assert_eq!(settings.env("A"), set("a"));
+        assert!(matches!(settings.env("B"), Value::Unknown(_)));
+    }
+
+    #[test]
+    fn config_maps_give_variables_and_files() {
+        let settings = settings(
+            "{envFrom: [{prefix: P_, configMapRef: {name: cm}}], volumeMounts: [{name: v, mountPath: /conf/}]}",
+        );
+        assert_eq!(settings.env("P_NS"), set("from-map"));
+        assert_eq!(settings.file_key("/conf/op.yaml", "watch.namespaces"), set("a,b"));
+        assert_eq!(settings.file_key("/conf/op.yaml", "other"), Value::Unset);
+    }
+
+    #[test]
+    fn flags_behind_a_shell_are_unknown() {
+        let settings = settings("{command: [/bin/sh, -c, 'exec op --ns=$NS']}");
+        assert!(matches!(settings.flag("ns", false)[..], [Value::Unknown(_)]));
+    }
+}

@@ -1,0 +1,114 @@
+//! How every input is decoded, and the limits that keep a hostile one from exhausting memory.
+
+use std::io::{self, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use serde_saphyr::{DuplicateKeyPolicy, Options};
+
+/// The most text that one manifest or probe file may hold.
+pub const MAX_FILE_BYTES: usize = 512 << 20;
+/// CRD schemas are the deepest real documents, at about 40 levels.
+pub const MAX_DEPTH: usize = 120;
+/// The most nodes that the aliases of one file may expand to.
+pub const MAX_ALIAS_NODES: usize = 1_000_000;
+
+/// Drops a byte order mark, and turns the UTF-16 that PowerShell writes into UTF-8.
+pub fn decoded<R: Read>(reader: R) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
+}
+
+/// Reads a whole input. Bytes that are not UTF-8 can only be in comments and descriptions, as
+/// every name that matters is ASCII, so they are replaced.
+pub fn read_text(reader: impl Read) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    decoded(reader).take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > MAX_FILE_BYTES {
+        let limit = MAX_FILE_BYTES >> 20;
+        return Err(io::Error::other(format!("it is larger than the limit of {limit} MiB")));
+    }
+    Ok(String::from_utf8(bytes)
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+}
+
+/// Parser options under which only the limits above apply.
+pub fn options(duplicate_keys: DuplicateKeyPolicy) -> Options {
+    serde_saphyr::options! {
+        budget: serde_saphyr::budget! {
+            max_events: usize::MAX,
+            max_nodes: usize::MAX,
+            max_documents: usize::MAX,
+            max_merge_keys: usize::MAX,
+            max_total_scalar_bytes: MAX_FILE_BYTES,
+            max_total_comment_bytes: MAX_FILE_BYTES,
+            max_depth: MAX_DEPTH,
+            enforce_alias_anchor_ratio: false,
+        },
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_ALIAS_NODES },
+        duplicate_keys: duplicate_keys,
+        strict_booleans: true,
+        emit_comments: false,
+        non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
+        // A snippet of a manifest could show a Secret's value.
+        with_snippet: false,
+    }
+}
+
+/// A parser error as its line (0 if unknown) and its cause, without the parser's own position.
+pub fn explain(error: &serde_saphyr::Error) -> (u64, String) {
+    let line = error.location().map_or(0, |location| location.line());
+    let text = error.to_string();
+    let cause = text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause);
+    let lowercase = cause.to_lowercase();
+    let cause = if lowercase.contains("depth") || lowercase.contains("recursion") {
+        format!("it is nested deeper than the limit of {MAX_DEPTH} levels")
+    } else if lowercase.contains("alias replay") {
+        format!("its aliases expand past the limit of {MAX_ALIAS_NODES} nodes")
+    } else {
+        cause.to_owned()
+    };
+    (line, cause)
+}
+
+/// A string as a YAML scalar that is safe in flow style, and that YAML 1.1 reads as a string too.
+pub fn scalar(text: &str) -> String {
+    const KEYWORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
+    let is_plain = text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/')
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c))
+        && !KEYWORDS.contains(&text.to_lowercase().as_str());
+    if is_plain {
+        return text.to_owned();
+    }
+    let mut quoted = String::from('"');
+    for c in text.chars() {
+        match c {
+            '"' | '\\' => quoted.extend(['\\', c]),
+            ' '..='~' => quoted.push(c),
+            _ => quoted.push_str(&format!("\\U{:08x}", u32::from(c))),
+        }
+    }
+    quoted + "\""
+}
+
+/// `[a, b]`.
+pub fn sequence<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
+    let items: Vec<String> = items.into_iter().map(|item| scalar(item.as_ref())).collect();
+    format!("[{}]", items.join(", "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_string_survives_a_round_trip() {
+        let items = ["", "*", "no", "1.0", "a: b", "a\nb", "\"\\", "é\u{85}", "pods/log", "x]"];
+        let read: Vec<serde_json::Value> = serde_saphyr::from_str(&sequence(items)).unwrap();
+        assert_eq!(read, items);
+    }
+
+    #[test]
+    fn utf16_is_decoded() {
+        let bytes: Vec<u8> = "\u{feff}a: é".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(read_text(bytes.as_slice()).unwrap(), "a: é");
+    }
+}
