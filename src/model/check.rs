@@ -134,6 +134,14 @@ impl Check {
         self.needs.iter().all(|why| why.basis == Basis::Inferred)
     }
 
+    /// What a fix must grant: the access, without a name that was only a sample.
+    pub fn grantable(&self) -> Access {
+        match self.needs.iter().any(|why| why.name_is_sample) {
+            true => self.access.unnamed(),
+            false => Access::clone(&self.access),
+        }
+    }
+
     /// The worst that a refusal does to the operator.
     pub fn effect(&self) -> Option<Effect> {
         self.needs.iter().filter_map(|why| why.effect).max()

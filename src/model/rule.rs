@@ -100,6 +100,23 @@ impl Rule {
     }
 }
 
+/// The rule that grants this access and no other.
+impl From<&Access> for Rule {
+    fn from(access: &Access) -> Self {
+        let verbs = vec![access.verb.clone()];
+        match &access.target {
+            Target::Url(path) => Self { non_resource_urls: vec![path.clone()], verbs, ..Self::default() },
+            Target::Resource(resource) => Self {
+                api_groups: vec![resource.group.clone()],
+                resources: vec![resource.path()],
+                resource_names: Vec::from_iter((!resource.name.is_empty()).then(|| resource.name.clone())),
+                verbs,
+                ..Self::default()
+            },
+        }
+    }
+}
+
 fn has(entries: &[String], wanted: &str) -> bool {
     entries.iter().any(|entry| entry == "*" || entry == wanted)
 }

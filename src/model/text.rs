@@ -25,6 +25,15 @@ pub fn list<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> Stri
     }
 }
 
+/// The text with a capital, to start a sentence.
+pub fn sentence(text: impl Display) -> String {
+    let mut text = text.to_string();
+    if let Some(first) = text.get_mut(..1) {
+        first.make_ascii_uppercase();
+    }
+    text
+}
+
 /// Escapes whatever could move a terminal's cursor, start a new line or reorder text.
 ///
 /// Names and reasons come from clusters, logs and probes, none of which we control.

@@ -1,0 +1,156 @@
+//! The tree of all-of and any-of, and which alternative a run relies on.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+
+use super::{Needs, Plan};
+use crate::model::{Access, Check, Evidence, Level, Purpose, Scope, Verdict};
+
+pub enum Node {
+    /// Checks by their position in the plan, and the one need behind them.
+    Checks(Vec<usize>, Needs),
+    All(Vec<Node>),
+    Any(Vec<Node>),
+}
+
+/// How far a node is from being met. The nearest alternative is relied on.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Distance {
+    Met,
+    Unknown,
+    Forbidden,
+    NotServed,
+}
+
+impl Plan {
+    /// Gives the checks of a node their level and needs. An any-of waits for the verdicts.
+    pub(super) fn rely_on(&mut self, node: Node) {
+        match node {
+            Node::Checks(checks, needs) => {
+                checks.into_iter().for_each(|at| attach(&mut self.checks[at], &needs))
+            }
+            Node::All(nodes) => nodes.into_iter().for_each(|node| self.rely_on(node)),
+            choice @ Node::Any(_) => self.choices.push(choice),
+        }
+    }
+
+    /// Once the authorizer has answered: picks the alternatives, and puts the checks in order.
+    pub fn settle(&mut self) {
+        for check in
+            self.checks.iter_mut().filter(|c| c.purpose == Purpose::Request && c.verdict.is_allowed())
+        {
+            if !self.beyond.is_empty()
+                && let Some(verdict) = self.beyond.get(&check.access)
+            {
+                (check.verdict, check.evidence) = (verdict.clone(), Evidence::Discovery);
+            }
+        }
+        self.choose(|node, checks| node.distance(checks, node.level()));
+        for check in self.checks.iter_mut().filter(|check| check.level == Level::Optional) {
+            // Whether it applies no longer matters, as it is allowed either way.
+            if check.verdict.is_allowed() && check.needs.iter().any(|why| why.undecided.is_some()) {
+                check.level = Level::Required;
+            }
+        }
+    }
+
+    /// Without any verdict: picks the first alternative that is served and, where one is, confined
+    /// to namespaces.
+    pub fn settle_least_privilege(&mut self) {
+        self.choose(|node, checks| {
+            let mut own = node.checks().into_iter().map(|at| &checks[at]);
+            let is_absent = own.clone().any(|check| matches!(check.verdict, Verdict::NotServed(_)));
+            (is_absent, own.any(|check| check.scope == Scope::Cluster))
+        });
+    }
+
+    fn choose<K: Ord>(&mut self, rank: impl Fn(&Node, &[Check]) -> K) {
+        while let Some(Node::Any(alternatives)) = self.choices.pop() {
+            if let Some(best) = alternatives.into_iter().min_by_key(|node| rank(node, &self.checks)) {
+                self.rely_on(best);
+            }
+        }
+    }
+
+    /// The checks in a fixed order, with a held right and the same request as one where they agree.
+    pub fn take_checks(&mut self) -> Vec<Check> {
+        let mut checks = std::mem::take(&mut self.checks);
+        // Each access is one allocation, so its address ranks it without comparing its strings.
+        let address = |check: &Check| std::ptr::from_ref::<Access>(&check.access) as usize;
+        let accesses = checks.iter().unique_by(|check| address(check));
+        let accesses =
+            accesses.sorted_by_key(|check| (&check.access.target, Access::verb_order(&check.access.verb)));
+        let rows: HashMap<usize, usize> = accesses.map(address).zip(0..).collect();
+        let columns: HashMap<&Scope, usize> = self.scopes.iter().zip(0..).collect();
+        checks.sort_by_cached_key(|check| (rows[&address(check)], columns[&check.scope], check.purpose));
+        checks.dedup_by(|held, request| {
+            let is_twin = address(held) == address(request)
+                && held.scope == request.scope
+                && std::mem::discriminant(&held.verdict) == std::mem::discriminant(&request.verdict);
+            if is_twin && held.level != Level::Context {
+                if held.level >= request.level && held.verdict.is_forbidden()
+                    || request.level == Level::Context
+                {
+                    (request.purpose, request.evidence) = (held.purpose, held.evidence);
+                }
+                attach(request, &held.needs);
+                request.level = request.level.max(held.level);
+            }
+            is_twin
+        });
+        checks
+    }
+}
+
+fn attach(check: &mut Check, needs: &Needs) {
+    check.needs = match check.level {
+        Level::Context => needs.clone(),
+        _ => {
+            check.needs.iter().chain(needs.iter().filter(|why| !check.needs.contains(why))).cloned().collect()
+        }
+    };
+    check.level = needs.iter().map(|why| why.level).fold(check.level, Level::max);
+}
+
+impl Node {
+    fn children(&self) -> &[Node] {
+        match self {
+            Self::Checks(..) => &[],
+            Self::All(nodes) | Self::Any(nodes) => nodes,
+        }
+    }
+
+    pub fn checks(&self) -> Vec<usize> {
+        match self {
+            Self::Checks(checks, _) => checks.clone(),
+            _ => self.children().iter().flat_map(Self::checks).collect(),
+        }
+    }
+
+    fn level(&self) -> Level {
+        match self {
+            Self::Checks(_, needs) => needs[0].level,
+            _ => self.children().iter().map(Self::level).max().unwrap_or(Level::Context),
+        }
+    }
+
+    /// Needs below `level` do not count: an optional extra does not spoil its alternative.
+    fn distance(&self, all: &[Check], level: Level) -> Distance {
+        let children = self.children().iter().map(|node| node.distance(all, level));
+        let distance = match self {
+            Self::Checks(_, needs) if needs[0].level < level => None,
+            Self::Checks(checks, _) => (checks.iter())
+                .map(|at| match all[*at].verdict {
+                    Verdict::Allowed(_) => Distance::Met,
+                    Verdict::Unknown(_) => Distance::Unknown,
+                    Verdict::Forbidden(_) | Verdict::Denied(_) => Distance::Forbidden,
+                    Verdict::NotServed(_) => Distance::NotServed,
+                })
+                .max(),
+            Self::All(_) => children.max(),
+            Self::Any(_) => children.min(),
+        };
+        distance.unwrap_or(Distance::Met)
+    }
+}

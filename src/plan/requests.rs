@@ -1,0 +1,291 @@
+//! From a need to the attributes that the API server derives from the real request.
+//!
+//! An access review answers whatever it is asked, so each rule here stops it from saying yes to a
+//! request that would be refused, or no to one that would pass.
+
+use std::sync::Arc;
+
+use super::choice::Node;
+use super::{Planner, TooLarge, Traits};
+use crate::model::text::suggestion;
+use crate::model::{
+    Access, ApiResource, Basis, Place, Purpose, Resolved, Resource, ResourceName, STANDARD_VERBS, Scope,
+    Verdict, Why,
+};
+
+/// Opened by POST (`create`) or as a WebSocket (`get`), as the client chooses.
+const STREAMS: [&str; 3] = ["exec", "attach", "portforward"];
+/// From this version a WebSocket to a stream needs `create` as well.
+const WEBSOCKETS_NEED_CREATE: u32 = 35;
+
+/// A resource, and what discovery says of it.
+struct Found<'a> {
+    resource: Resource,
+    served: Option<&'a ApiResource>,
+    not_served: Option<Arc<str>>,
+    is_unavailable: bool,
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn resource(
+        &mut self,
+        typed: &ResourceName,
+        verbs: &[String],
+        names: &[String],
+        place: &Place,
+        why: &Why,
+    ) -> Result<Node, TooLarge> {
+        let is_wildcard =
+            typed.name == "*" || typed.group.as_deref() == Some("*") || typed.subresource == "*";
+        let matches = if is_wildcard { self.matching(typed) } else { Vec::new() };
+        let found = if matches.is_empty() { Vec::from_iter(self.find(typed, why)) } else { matches };
+        let names = if names.is_empty() { &[String::new()] } else { names };
+        let mut nodes = Vec::new();
+        for found in found {
+            let why = match (&found.not_served, why.basis) {
+                (Some(_), Basis::Declared | Basis::Inferred) => why.optional(),
+                _ => why.clone(),
+            };
+            let served = found.served_verbs();
+            let expanded = verbs.iter().flat_map(|verb| match (verb.as_str(), served) {
+                ("*", Some(served)) => served.iter().map(String::as_str).collect(),
+                ("*", None) => STANDARD_VERBS.to_vec(),
+                (verb, _) if is_wildcard && found.lacks(verb) => Vec::new(),
+                (verb, _) => vec![verb],
+            });
+            for (verb, name) in itertools::iproduct!(expanded, names) {
+                nodes.push(self.call(&found, verb, name, place, &why)?);
+            }
+        }
+        Ok(Node::All(nodes))
+    }
+
+    pub(super) fn url(&mut self, path: &str, verbs: &[String], why: &Why) -> Result<Node, TooLarge> {
+        let path = path.split('?').next().unwrap_or(path);
+        let methods = verbs.iter().flat_map(|verb| match verb.as_str() {
+            "*" => vec!["get", "post", "put", "patch", "delete"],
+            verb => vec![verb],
+        });
+        let nodes = methods.map(|method| {
+            let access = Access::url(&method.to_lowercase(), path);
+            self.checks(access, Traits::default(), Purpose::Request, &[Scope::Cluster], why)
+        });
+        nodes.collect::<Result<_, _>>().map(Node::All)
+    }
+
+    pub(super) fn events(
+        &mut self,
+        group: &str,
+        about: Option<&ResourceName>,
+        place: &Place,
+        why: &Why,
+    ) -> Result<Node, TooLarge> {
+        let about = about.map(|about| self.layout.discovery.resolve(about));
+        let place = match about {
+            Some(Resolved::Served(served)) if !served.namespaced => {
+                &Place::Namespaces(vec!["default".into()])
+            }
+            _ => place,
+        };
+        self.resource(
+            &ResourceName::exact(group, "events"),
+            &["create".into(), "patch".into()],
+            &[],
+            place,
+            why,
+        )
+    }
+
+    pub(super) fn owner(
+        &mut self,
+        owner: &ResourceName,
+        adopts: &[ResourceName],
+        place: &Place,
+        why: &Why,
+    ) -> Result<Node, TooLarge> {
+        let why = if self.layout.enforces_owners { why.clone() } else { why.optional() };
+        let why = why.because("where owner references are enforced, as on OpenShift");
+        let finalizers = ResourceName { subresource: "finalizers".into(), ..owner.clone() };
+        let mut nodes = vec![self.resource(&finalizers, &["update".into()], &[], place, &why)?];
+        for child in adopts {
+            nodes.push(self.resource(child, &["delete".into()], &[], place, &why)?);
+        }
+        Ok(Node::All(nodes))
+    }
+
+    fn find(&mut self, typed: &ResourceName, why: &Why) -> Option<Found<'a>> {
+        let discovery = self.layout.discovery;
+        let resolved = discovery.resolve(typed);
+        let mut found = match &resolved {
+            Resolved::Served(served) => Found::served(served, ""),
+            Resolved::Unavailable(resource) | Resolved::Assumed(resource) | Resolved::Absent(resource) => {
+                Found { resource: resource.clone(), served: None, not_served: None, is_unavailable: false }
+            }
+        };
+        match resolved {
+            Resolved::Served(_) => {}
+            Resolved::Unavailable(_) => found.is_unavailable = true,
+            Resolved::Assumed(resource) => drop(self.assumed.insert(resource.qualified())),
+            // A log may name a Go type that is no resource at all.
+            Resolved::Absent(_) if typed.group.is_none() && why.basis == Basis::Observed => {
+                self.plan.notes.push(format!("{typed} was seen, but no served resource has that name."));
+                return None;
+            }
+            Resolved::Absent(resource) => {
+                let names: Vec<String> =
+                    discovery.resources().iter().map(|r| r.resource().qualified()).collect();
+                let same_plural =
+                    discovery.resources().iter().find(|served| served.plural == resource.plural);
+                let hint = match same_plural {
+                    Some(served) => format!(
+                        "; it has {} at {}",
+                        served.resource().qualified(),
+                        served.versions.join(", ")
+                    ),
+                    None if typed.group.is_none() => {
+                        suggestion(&resource.plural, names.iter().map(String::as_str))
+                    }
+                    None => String::new(),
+                };
+                let parent = ResourceName { subresource: String::new(), ..typed.clone() };
+                found.not_served = Some(format!("the API server does not serve {parent}{hint}").into());
+            }
+        }
+        found.resource.subresource.clone_from(&typed.subresource);
+        Some(found)
+    }
+
+    /// A review takes `*` literally, so a wildcard stands for each thing that is served.
+    fn matching(&self, typed: &ResourceName) -> Vec<Found<'a>> {
+        let group = typed.group.as_deref().unwrap_or_default();
+        let resources = self.layout.discovery.resources().iter().filter(|served| {
+            (group == "*" || served.group == group) && (typed.name == "*" || served.plural == typed.name)
+        });
+        let wanted = typed.subresource.as_str();
+        resources
+            .flat_map(|served| {
+                let parts = std::iter::once("").chain(served.subresources.keys().map(String::as_str));
+                let parts = parts.filter(move |part| match wanted {
+                    "*" => !part.is_empty(),
+                    _ => *part == wanted,
+                });
+                parts.map(move |part| Found::served(served, part))
+            })
+            .collect()
+    }
+
+    /// The requests that one call of a client comes to.
+    fn call(
+        &mut self,
+        found: &Found,
+        verb: &str,
+        name: &str,
+        place: &Place,
+        why: &Why,
+    ) -> Result<Node, TooLarge> {
+        let resource = &found.resource;
+        let is_stream = resource.is("", "pods") && STREAMS.contains(&resource.subresource.as_str());
+        let is_stated = why.basis == Basis::Stated;
+        let mut request = |verb, name: &str, why: &Why| self.request(found, verb, name, place, why);
+        Ok(match verb {
+            _ if why.basis == Basis::Observed => request(verb, name, why)?,
+            "apply" | "upsert" => {
+                let write = request(if verb == "apply" { "patch" } else { "update" }, name, why)?;
+                match resource.subresource.is_empty() {
+                    true => Node::All(vec![write, request("create", name, why)?]),
+                    false => write,
+                }
+            }
+            "create" | "deletecollection" if resource.subresource.is_empty() => request(verb, "", why)?,
+            "create" if is_stream && is_stated => {
+                let other = why.optional().because("if the client opens a WebSocket");
+                Node::All(vec![request(verb, name, why)?, request("get", name, &other)?])
+            }
+            "get" if is_stream && is_stated => {
+                let own = request(verb, name, why)?;
+                let other = match self.layout.discovery.minor >= Some(WEBSOCKETS_NEED_CREATE) {
+                    true => why.clone().because("a WebSocket needs it too"),
+                    false => why.optional().because("if the client falls back to POST"),
+                };
+                Node::All(vec![own, self.request(found, "create", name, place, &other)?])
+            }
+            // The API server asks about a signer by its name, then by its domain.
+            _ if resource.is("certificates.k8s.io", "signers") && name.contains('/') => {
+                let domain = format!("{}/*", name.split('/').next().unwrap_or_default());
+                Node::Any(vec![request(verb, name, why)?, request(verb, &domain, why)?])
+            }
+            _ => request(verb, name, why)?,
+        })
+    }
+
+    fn request(
+        &mut self,
+        found: &Found,
+        verb: &str,
+        name: &str,
+        place: &Place,
+        why: &Why,
+    ) -> Result<Node, TooLarge> {
+        // Binding a ClusterRole, or using a pod policy, is authorized in the namespace at hand.
+        let is_namespaced =
+            found.served.is_none_or(|served| served.namespaced) || ["bind", "use"].contains(&verb);
+        let is_one_namespace =
+            found.resource.is("", "namespaces") && !name.is_empty() && !["list", "watch"].contains(&verb);
+        let (scopes, why) = match (is_namespaced, is_one_namespace) {
+            (true, _) => self.scopes_of(place, why),
+            (false, true) => (vec![Scope::from_namespace(name)], why.clone()),
+            (false, false) => (vec![Scope::Cluster], why.clone()),
+        };
+        let access = Access::new(verb, found.resource.clone().named(name));
+        if let Some(verdict) = found.beyond_authorization(verb, why.basis) {
+            self.plan.beyond.insert(Arc::new(access.clone()), verdict);
+        }
+        let traits = Traits { is_namespaced, not_served: found.not_served.clone() };
+        self.checks(access, traits, Purpose::Request, &scopes, &why)
+    }
+}
+
+impl<'a> Found<'a> {
+    fn served(served: &'a ApiResource, subresource: &str) -> Self {
+        let resource = Resource { subresource: subresource.into(), ..served.resource() };
+        Self { resource, served: Some(served), not_served: None, is_unavailable: false }
+    }
+
+    /// `None` for a subresource that discovery does not list, such as `nodes/metrics`.
+    fn served_verbs(&self) -> Option<&'a [String]> {
+        let served = self.served?;
+        match self.resource.subresource.as_str() {
+            "" => Some(&served.verbs),
+            subresource => served.subresources.get(subresource).map(Vec::as_slice),
+        }
+    }
+
+    fn lacks(&self, verb: &str) -> bool {
+        let has = |verbs: &[String]| verbs.is_empty() || verbs.iter().any(|served| served == verb);
+        STANDARD_VERBS.contains(&verb) && !self.served_verbs().is_none_or(has)
+    }
+
+    /// How a request fails even though it is authorized: with 503, 404 or 405.
+    fn beyond_authorization(&self, verb: &str, basis: Basis) -> Option<Verdict> {
+        let (resource, subresource) = (self.resource.qualified(), self.resource.subresource.as_str());
+        if self.is_unavailable {
+            let group = &self.resource.group;
+            return Some(Verdict::Unknown(
+                format!("it is granted, but the API {group} is unavailable").into(),
+            ));
+        }
+        // Roles grant what is not served all the time, and nothing ever asks for it.
+        if matches!(basis, Basis::Declared | Basis::Inferred) || self.served.is_none() {
+            return None;
+        }
+        // These two are listed whenever they are served. Others are authorized without a listing.
+        let reason = match self.served_verbs() {
+            None if ["status", "scale"].contains(&subresource) => {
+                format!("it is granted, but {resource} is not served")
+            }
+            _ if self.lacks(verb) => format!("it is granted, but {resource} does not support {verb}"),
+            _ => return None,
+        };
+        Some(Verdict::NotServed(reason.into()))
+    }
+}

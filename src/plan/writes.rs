@@ -1,0 +1,231 @@
+//! The checks behind writing a role or a binding: an account may grant only what it holds.
+
+use itertools::Itertools;
+
+use super::choice::Node;
+use super::{Planner, TooLarge, Traits};
+use crate::model::text::list;
+use crate::model::{
+    Access, BindingWrite, Finding, FindingCode, Level, Place, Purpose, RBAC_GROUP, Resource, ResourceName,
+    RoleKind, RoleWrite, Rule, Scope, Severity, Why,
+};
+use crate::rbac::RoleId;
+
+/// One RBAC object that the operator writes, in one scope.
+pub struct Write {
+    pub object: Written,
+    pub scope: Scope,
+    pub level: Level,
+    /// The checks that predict whether it passes, by position: the rights, and the way around them.
+    pub held: Vec<usize>,
+    pub bypass: Vec<usize>,
+}
+
+pub enum Written {
+    /// With the copied rules in place.
+    Role(RoleWrite),
+    Binding(BindingWrite),
+}
+
+impl Planner<'_> {
+    pub(super) fn hold(
+        &mut self,
+        rules: &[Rule],
+        unless: Option<&Access>,
+        place: &Place,
+        why: &Why,
+    ) -> Result<Node, TooLarge> {
+        let (scopes, why) = self.scopes_of(place, why);
+        let nodes = scopes.iter().map(|scope| match unless {
+            Some(bypass) => Ok(Node::Any(self.held_or(rules, bypass, scope, &why)?.into())),
+            None => self.held(rules, scope, &why),
+        });
+        nodes.collect::<Result<_, _>>().map(Node::All)
+    }
+
+    pub(super) fn role(&mut self, role: &RoleWrite, place: &Place, why: &Why) -> Result<Node, TooLarge> {
+        let place = if role.kind == RoleKind::ClusterRole { &Place::Cluster } else { place };
+        let mut nodes = vec![self.write(role.kind.plural(), &role.verbs, &role.name, place, why)?];
+        let (rules, doubt) = self.rules_of(role);
+        self.validate(role, &rules, why);
+        let title = format!("{} {}", role.kind, role.name).trim_end().to_owned();
+        // A POST has no name yet, so escalate cannot be limited to one.
+        let name = if role.verbs.iter().any(|verb| verb == "create") { "" } else { &role.name };
+        let escalate = Access::new("escalate", Resource::new(RBAC_GROUP, role.kind.plural()).named(name));
+        let bind = Access::new("bind", Resource::new(RBAC_GROUP, role.kind.plural()).named(&role.name));
+        if role.bound {
+            let plural = if role.kind == RoleKind::Role { "rolebindings" } else { "clusterrolebindings" };
+            nodes.push(self.write(plural, &role.verbs, "", place, why)?);
+        }
+        let (scopes, why) = self.scopes_of(place, why);
+        let why = why.because(format!("writes {title}"));
+        for scope in scopes {
+            for bypass in [Some(&escalate), role.bound.then_some(&bind)].into_iter().flatten() {
+                if let Some(doubt) = &doubt {
+                    nodes.push(self.bypass(bypass, &scope, &why.clone().undecided(doubt))?);
+                    continue;
+                }
+                let [held, around] = self.held_or(&rules, bypass, &scope, &why)?;
+                if *bypass == escalate {
+                    let object = Written::Role(RoleWrite { rules: rules.clone(), ..role.clone() });
+                    self.record(object, &scope, &why, &held, &around);
+                }
+                // To aggregate without escalate takes every right there is, so that is no advice.
+                nodes.push(Node::Any(if role.aggregation_rule {
+                    vec![around, held]
+                } else {
+                    vec![held, around]
+                }));
+            }
+        }
+        Ok(Node::All(nodes))
+    }
+
+    pub(super) fn binding(
+        &mut self,
+        binding: &BindingWrite,
+        place: &Place,
+        why: &Why,
+    ) -> Result<Node, TooLarge> {
+        let (plural, place) = match binding.cluster_wide {
+            true => ("clusterrolebindings", &Place::Cluster),
+            false => ("rolebindings", place),
+        };
+        let mut nodes = vec![self.write(plural, &binding.verbs, "", place, why)?];
+        let bind =
+            Access::new("bind", Resource::new(RBAC_GROUP, binding.role_kind.plural()).named(&binding.role));
+        let (scopes, why) = self.scopes_of(place, why);
+        let why = why.because(format!("binds {} {}", binding.role_kind, binding.role));
+        for scope in scopes {
+            let home = if binding.role_kind == RoleKind::Role { scope.clone() } else { Scope::Cluster };
+            let id = RoleId { scope: home, name: binding.role.clone() };
+            // A Role of this name in every namespace cannot be looked up, any more than an unread one.
+            let policy = self.layout.policy.filter(|_| id.kind() == binding.role_kind && !id.name.is_empty());
+            nodes.push(match policy.map(|policy| policy.role(&id)) {
+                Some(Some(role)) => {
+                    let [held, around] = self.held_or(&role.rules, &bind, &scope, &why)?;
+                    self.record(Written::Binding(binding.clone()), &scope, &why, &held, &around);
+                    Node::Any(vec![held, around])
+                }
+                Some(None) => self.bypass(
+                    &bind,
+                    &scope,
+                    &why.clone().because(format!("binds {id}, which does not exist")),
+                )?,
+                None => {
+                    let doubt = unread(&format!("{} {}", binding.role_kind, binding.role));
+                    self.bypass(&bind, &scope, &why.clone().undecided(&doubt))?
+                }
+            });
+        }
+        Ok(Node::All(nodes))
+    }
+
+    fn write(
+        &mut self,
+        plural: &str,
+        verbs: &[String],
+        name: &str,
+        place: &Place,
+        why: &Why,
+    ) -> Result<Node, TooLarge> {
+        let names = Vec::from_iter((!name.is_empty() && verbs != ["create"]).then(|| name.to_owned()));
+        self.resource(&ResourceName::exact(RBAC_GROUP, plural), verbs, &names, place, why)
+    }
+
+    fn record(&mut self, object: Written, scope: &Scope, why: &Why, held: &Node, bypass: &Node) {
+        let (held, bypass) = (held.checks(), bypass.checks());
+        self.plan.writes.push(Write { object, scope: scope.clone(), level: why.level, held, bypass });
+    }
+
+    fn held_or(
+        &mut self,
+        rules: &[Rule],
+        bypass: &Access,
+        scope: &Scope,
+        why: &Why,
+    ) -> Result<[Node; 2], TooLarge> {
+        Ok([self.held(rules, scope, why)?, self.bypass(bypass, scope, why)?])
+    }
+
+    /// Rights are compared literally, in the scope of the write, whatever discovery says of them.
+    fn held(&mut self, rules: &[Rule], scope: &Scope, why: &Why) -> Result<Node, TooLarge> {
+        let scopes = std::slice::from_ref(scope);
+        let atoms = rules.iter().flat_map(Rule::atoms);
+        let nodes = atoms.map(|atom| self.checks(atom, Traits::default(), Purpose::Hold, scopes, why));
+        nodes.collect::<Result<_, _>>().map(Node::All)
+    }
+
+    fn bypass(&mut self, access: &Access, scope: &Scope, why: &Why) -> Result<Node, TooLarge> {
+        self.checks(access.clone(), Traits::default(), Purpose::Request, std::slice::from_ref(scope), why)
+    }
+
+    /// The rules that the role will have, and a doubt if those that it copies are not known.
+    fn rules_of(&mut self, role: &RoleWrite) -> (Vec<Rule>, Option<String>) {
+        let mut rules = role.rules.clone();
+        if role.aggregation_rule {
+            rules.push(Rule::from(&Access::new("*", Resource::new("*", "*"))));
+            rules.push(Rule::from(&Access::url("*", "*")));
+        }
+        let Some(source) = role.copies.as_deref().map(RoleId::cluster) else { return (rules, None) };
+        let Some(policy) = self.layout.policy else {
+            // Even escalate does not make an invalid copy valid, so this is more than a doubt.
+            self.plan.unjudged = Some(format!("{}.", unread(&source.to_string())));
+            return (rules, Some(unread(&source.to_string())));
+        };
+        match policy.role(&source) {
+            Some(copied) => rules.extend(copied.rules.iter().cloned()),
+            None => self.plan.notes.push(format!("The operator copies {source}, which does not exist.")),
+        }
+        (rules, None)
+    }
+
+    /// The API server refuses a Role with a URL rule for everybody, so no grant can help.
+    fn validate(&mut self, role: &RoleWrite, rules: &[Rule], why: &Why) {
+        let invalid =
+            rules.iter().filter(|rule| role.kind == RoleKind::Role && !rule.non_resource_urls.is_empty());
+        for rule in invalid.unique() {
+            let policy = self.layout.policy;
+            let source = role.copies.as_deref().and_then(|name| policy?.role(&RoleId::cluster(name)));
+            let contributors = source.zip(policy).map(|(source, policy)| policy.contributors(source));
+            let culprits: Vec<_> =
+                contributors.into_iter().flatten().filter(|from| from.rules.contains(rule)).collect();
+            let text = format!("{{nonResourceURLs: {:?}, verbs: {:?}}}", rule.non_resource_urls, rule.verbs);
+            let target = format!("Role {}", role.name);
+            let names = list(culprits.iter().map(|from| &from.id), 3);
+            let (fault, repair) = match source.filter(|source| source.rules.contains(rule)) {
+                None => (
+                    format!("The operator writes {text} into {target}"),
+                    "The operator must leave it out.".into(),
+                ),
+                Some(source) if culprits.is_empty() => (
+                    format!("The operator copies {} into {target}, with its rule {text}", source.id),
+                    format!("Move that rule out of {}.", source.id),
+                ),
+                Some(source) => (
+                    format!(
+                        "The operator copies {} into {target}, and {names} aggregates the rule {text} into it",
+                        source.id
+                    ),
+                    format!(
+                        "Remove the aggregation label from {names}, or move that rule to a ClusterRole without it."
+                    ),
+                ),
+            };
+            let message = format!(
+                "{fault}. A Role cannot hold nonResourceURLs, so the API server refuses it for everyone. {repair}"
+            );
+            let origin =
+                culprits.first().copied().or(source).map_or(why.origin.clone(), |from| from.origin.clone());
+            let mut finding = Finding::new(FindingCode::InvalidRoleCopy, message).at(origin);
+            if why.level != Level::Required && why.undecided.is_none() {
+                finding.severity = Severity::Warning;
+            }
+            self.plan.findings.push(finding);
+        }
+    }
+}
+
+fn unread(role: &str) -> String {
+    format!("the rules of {role} are not known. Run as a caller who may list roles and bindings")
+}

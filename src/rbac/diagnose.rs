@@ -1,0 +1,382 @@
+//! The nearest miss behind a forbidden check.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::grants::{Grant, Grants};
+use super::kinship::{self, Kin};
+use super::policy::{Binding, Named, Policy, Role};
+use crate::model::text::{is_typo, list, sentence};
+use crate::model::{
+    Access, Cause, CauseCode, Check, Discovery, Purpose, Resource, RoleKind, Rule, Scope, Target, Verdict,
+};
+
+pub struct Diagnosis<'a> {
+    policy: &'a Policy,
+    grants: &'a Grants<'a>,
+    discovery: &'a Discovery,
+    kin: &'a Kin<'a>,
+    /// Bindings that name the subject wrongly.
+    misnamed: Vec<(&'a Binding, &'a Named)>,
+    /// Roles that nothing uses, and whether each was meant for the subject.
+    unused: Vec<(&'a Role, bool)>,
+    /// By access, since a thousand namespaces ask the same.
+    elsewhere: HashMap<(Arc<Access>, bool), Option<Cause>>,
+    shared: HashSet<Arc<Cause>>,
+}
+
+/// One rule that the subject is granted.
+#[derive(Clone, Copy)]
+struct Held<'a> {
+    role: &'a Role,
+    rule: &'a Rule,
+    number: usize,
+}
+
+impl<'a> Diagnosis<'a> {
+    pub fn new(
+        policy: &'a Policy,
+        grants: &'a Grants<'a>,
+        discovery: &'a Discovery,
+        kin: &'a Kin<'a>,
+        misnamed: Vec<(&'a Binding, &'a Named)>,
+    ) -> Self {
+        let unused = kinship::unused(policy).into_iter().map(|role| (role, kin.owns(role, grants))).collect();
+        Self {
+            policy,
+            grants,
+            discovery,
+            kin,
+            misnamed,
+            unused,
+            elsewhere: HashMap::new(),
+            shared: HashSet::new(),
+        }
+    }
+
+    /// The first miss, in order of precedence, that one edit would repair.
+    pub fn cause(&mut self, check: &Check) -> Arc<Cause> {
+        let (access, scope) = (&*check.access, &check.scope);
+        let cause = (self.overruled(check))
+            .or_else(|| escalation(check))
+            .or_else(|| self.granted_elsewhere(check))
+            .or_else(|| self.other_names(access, scope))
+            .or_else(|| self.wrong_subject(access, scope))
+            .or_else(|| self.misdirected_binding(access, scope))
+            .or_else(|| self.not_aggregated(access, scope))
+            .or_else(|| self.unbound_role(access, scope))
+            .or_else(|| self.wrong_group(access, scope))
+            .or_else(|| self.misspelled(access, scope))
+            .or_else(|| self.missing_verb(access, scope))
+            .or_else(|| self.missing_subresource(access, scope))
+            // Nothing shows what an absent role would grant, so any rule that is there says more.
+            .or_else(|| self.dangling(scope).next().map(|grant| missing_role(grant.binding, None)))
+            .unwrap_or_else(|| no_rule(access));
+        if let Some(known) = self.shared.get(&cause) {
+            return known.clone();
+        }
+        let cause = Arc::new(cause);
+        self.shared.insert(cause.clone());
+        cause
+    }
+
+    fn overruled(&self, check: &Check) -> Option<Cause> {
+        let message = match (&check.verdict, self.grants.allowing(&check.access, &check.scope)) {
+            (Verdict::Denied(reason), _) if reason.is_empty() => "Another authorizer denies this.".into(),
+            (Verdict::Denied(reason), _) => format!("Another authorizer denies this: {reason}"),
+            (_, Some(grant)) => format!(
+                "{} grants this, yet the API server refuses it. Either RBAC is not what decides here, or it changed a moment ago.",
+                sentence(grant.binding)
+            ),
+            _ => return None,
+        };
+        Some(cause(
+            CauseCode::DeniedByAuthorizer,
+            message,
+            "No RBAC rule will help: ask whoever runs the cluster's authorizers.",
+        ))
+    }
+
+    fn granted_elsewhere(&mut self, check: &Check) -> Option<Cause> {
+        let key = (check.access.clone(), check.scope == Scope::Cluster);
+        if !self.elsewhere.contains_key(&key) {
+            self.elsewhere.insert(key.clone(), self.find_elsewhere(&check.access, &check.scope));
+        }
+        self.elsewhere[&key].clone()
+    }
+
+    fn find_elsewhere(&self, access: &Access, scope: &Scope) -> Option<Cause> {
+        let grants = self.grants.all().filter(|grant| !grant.is_for_everyone && grant.allows(access));
+        // A role written for this operator explains more than `admin` does.
+        let grants: Vec<&Grant> =
+            grants.sorted_by_key(|grant| grant.role.is_some_and(Role::is_default)).collect();
+        let first = grants.first()?;
+        let held = held_by(first).find(|held| held.rule.allows(access))?;
+        let role = &held.role.id;
+        let namespaces = list(grants.iter().filter_map(|grant| grant.binding.scope.namespace()).unique(), 3);
+        let is_cluster_role = role.kind() == RoleKind::ClusterRole;
+        if *scope != Scope::Cluster {
+            let message = format!("{} grants this, but only in {namespaces}.", sentence(role));
+            let repair = match is_cluster_role {
+                true => "Add a RoleBinding to it in each namespace that lacks one.",
+                false => "Grant the same with a Role and RoleBinding in each namespace that lacks it.",
+            };
+            return Some(held.cause(CauseCode::OtherNamespace, message, repair));
+        }
+        let is_namespaced = access.resource().is_some_and(|resource| {
+            self.discovery.get(&resource.group, &resource.plural).is_none_or(|served| served.namespaced)
+        });
+        let message = match (is_namespaced, is_cluster_role) {
+            (true, _) => {
+                format!("{} grants this only in {namespaces}, but it is needed cluster-wide.", sentence(role))
+            }
+            (false, true) => format!(
+                "{role} has the rule, but is bound only by RoleBindings (in {namespaces}), which cannot grant anything cluster-scoped."
+            ),
+            (false, false) => {
+                format!("{} has the rule, but cannot grant anything cluster-scoped.", sentence(role))
+            }
+        };
+        let repair = "Grant it in a ClusterRole with a ClusterRoleBinding.";
+        Some(held.cause(CauseCode::NamespacedGrant, message, repair))
+    }
+
+    fn other_names(&self, access: &Access, scope: &Scope) -> Option<Cause> {
+        let resource = access.resource()?;
+        let held = self.held(scope).find(|held| {
+            let rule = held.rule;
+            rule.matches_verb(&access.verb) && rule.matches_group(resource) && rule.matches_resource(resource)
+        })?;
+        let names = list(held.rule.resource_names.iter().map(|name| format!("{name:?}")), 3);
+        let limit =
+            format!("{} limits {} to the name {names}", sentence(&held.role.id), resource.qualified());
+        let (message, repair) = match resource.name.as_str() {
+            _ if held.rule.resource_names == ["*"] => {
+                (format!("{limit}, which is not a wildcard."), "Remove resourceNames from that rule.".into())
+            }
+            "" => (
+                format!("{limit}, but this request carries no name, or may be for any."),
+                "Move the verb to a rule without resourceNames.".into(),
+            ),
+            name => (format!("{limit}."), format!("Add {name:?} to its resourceNames.")),
+        };
+        Some(held.cause(CauseCode::ResourceNames, message, repair))
+    }
+
+    fn wrong_subject(&self, access: &Access, scope: &Scope) -> Option<Cause> {
+        let (binding, named) = self.misnamed.iter().find(|(binding, _)| {
+            binding.applies_in(scope)
+                && self.policy.role(&binding.role).is_some_and(|role| allows(role, access))
+        })?;
+        let fault = if named.kind == "ServiceAccount" { "does not exist" } else { "is not this account" };
+        let subject = self.kin.subject;
+        let right = match subject.namespace() {
+            Some(namespace) => {
+                format!("{{kind: ServiceAccount, name: {}, namespace: {namespace}}}", subject.name())
+            }
+            None => format!("{{kind: User, name: {subject}}}"),
+        };
+        let message = format!("{binding} would grant this, but it names {named}, which {fault}.");
+        Some(about_binding(
+            binding,
+            cause(CauseCode::WrongSubject, message, format!("Change that subject to {right}.")),
+        ))
+    }
+
+    /// A dangling binding, where the role that it must have meant is there and grants the check.
+    fn misdirected_binding(&self, access: &Access, scope: &Scope) -> Option<Cause> {
+        self.dangling(scope).find_map(|grant| {
+            let wanted = &grant.binding.role.name;
+            let namesakes = self.policy.roles().filter(|role| role.id.name == *wanted);
+            let near =
+                self.unused.iter().filter(|(role, is_ours)| *is_ours || is_typo(&role.id.name, wanted));
+            let meant = namesakes.chain(near.map(|(role, _)| *role)).find(|role| allows(role, access))?;
+            Some(missing_role(grant.binding, Some(meant)))
+        })
+    }
+
+    fn not_aggregated(&self, access: &Access, scope: &Scope) -> Option<Cause> {
+        let bound = self.own_grants(scope).filter_map(|grant| grant.role);
+        bound.filter(|into| !into.aggregates.is_empty()).find_map(|into| {
+            let is_ours =
+                |role: &Role| self.unused.iter().any(|(unused, is_ours)| *is_ours && unused.id == role.id);
+            let role = self.policy.cluster_roles().find(|role| {
+                let is_meant = || kinship::aims_at(role, into) || !into.is_default() && is_ours(role);
+                !role.is_default() && !into.selects(role) && allows(role, access) && is_meant()
+            })?;
+            let message =
+                format!("{} grants this, but lacks the label that aggregates it into {}.", role.id, into.id);
+            let repair = format!("Label it to match {}.", into.aggregates.first()?);
+            Some(about_role(role, cause(CauseCode::Aggregation, message, repair)))
+        })
+    }
+
+    fn unbound_role(&self, access: &Access, scope: &Scope) -> Option<Cause> {
+        let (role, _) = self.unused.iter().find(|(role, is_ours)| {
+            *is_ours && (role.id.scope == Scope::Cluster || role.id.scope == *scope) && allows(role, access)
+        })?;
+        let binding = if *scope == Scope::Cluster { "ClusterRoleBinding" } else { "RoleBinding" };
+        let message = format!("{} grants this, but nothing binds it.", role.id);
+        let repair = format!("Add a {binding} from it to {}.", self.kin.subject);
+        Some(about_role(role, cause(CauseCode::UnboundRole, message, repair)))
+    }
+
+    fn wrong_group(&self, access: &Access, scope: &Scope) -> Option<Cause> {
+        let resource = access.resource()?;
+        let path = resource.path();
+        let held = self.held(scope).find(|Held { rule, .. }| {
+            rule.matches_verb(&access.verb) && rule.matches_name(resource) && rule.resources.contains(&path)
+        })?;
+        let groups = list(held.rule.api_groups.iter().map(|group| format!("{group:?}")), 3);
+        let (role, group) = (sentence(&held.role.id), &resource.group);
+        let message =
+            format!("{role} lists {path} under the API group {groups}, but the request is for {group:?}.");
+        Some(held.cause(
+            CauseCode::WrongApiGroup,
+            message,
+            format!("Grant {path} under apiGroups: [{group:?}]."),
+        ))
+    }
+
+    fn misspelled(&self, access: &Access, scope: &Scope) -> Option<Cause> {
+        let resource = access.resource()?;
+        let mut candidates = self.held(scope).filter(|Held { rule, .. }| {
+            rule.matches_verb(&access.verb) && rule.matches_group(resource) && rule.matches_name(resource)
+        });
+        candidates.find_map(|held| {
+            let entry = held.rule.resources.iter().find(|entry| self.is_misspelling(entry, resource))?;
+            let path = resource.path();
+            let message =
+                format!("{} says {entry:?}, but RBAC knows it only as {path:?}.", sentence(&held.role.id));
+            Some(held.cause(
+                CauseCode::MisspelledResource,
+                message,
+                format!("Replace {entry:?} with {path:?}."),
+            ))
+        })
+    }
+
+    fn is_misspelling(&self, entry: &str, resource: &Resource) -> bool {
+        let written = Resource::new(&resource.group, entry);
+        if written.plural == resource.plural {
+            return !written.subresource.is_empty() && is_typo(&written.subresource, &resource.subresource);
+        }
+        let served = self.discovery.get(&resource.group, &resource.plural);
+        let is_other_resource = self.discovery.resources().iter().any(|other| other.plural == written.plural);
+        written.subresource == resource.subresource
+            && !is_other_resource
+            && (served.is_some_and(|served| served.is_also_called(&written.plural))
+                || is_typo(&written.plural, &resource.plural))
+    }
+
+    fn missing_verb(&self, access: &Access, scope: &Scope) -> Option<Cause> {
+        let held = self.held(scope).find(|held| held.rule.matches_target(&access.target))?;
+        let target = match &access.target {
+            Target::Resource(resource) => resource.qualified(),
+            Target::Url(path) => path.clone(),
+        };
+        let verbs = list(&held.rule.verbs, 8);
+        let message = format!("{} grants only {verbs} on {target}.", sentence(&held.role.id));
+        Some(held.cause(CauseCode::MissingVerb, message, format!("Add the missing verbs for {target}.")))
+    }
+
+    fn missing_subresource(&self, access: &Access, scope: &Scope) -> Option<Cause> {
+        let resource = access.resource().filter(|resource| !resource.subresource.is_empty())?;
+        let with = |subresource: &str| {
+            Target::Resource(Resource { subresource: subresource.into(), ..resource.clone() })
+        };
+        let (parent, starred) = (with(""), with("*"));
+        let held = self
+            .held(scope)
+            .filter(|held| held.rule.matches_target(&parent) || held.rule.matches_target(&starred))
+            .min_by_key(|held| !held.rule.matches_verb(&access.verb))?;
+        let (role, plural, path) = (sentence(&held.role.id), &resource.plural, resource.path());
+        let message = match held.rule.matches_target(&parent) {
+            true => format!("{role} grants {plural}, which does not include {path}."),
+            false => format!("{role} has {plural}/*, which is not a wildcard and does not match {path}."),
+        };
+        Some(held.cause(CauseCode::MissingSubresource, message, format!("Add a rule for {path}.")))
+    }
+
+    fn own_grants(&self, scope: &Scope) -> impl Iterator<Item = &'a Grant<'a>> {
+        self.grants.in_scope(scope).filter(|grant| !grant.is_for_everyone)
+    }
+
+    fn held(&self, scope: &Scope) -> impl Iterator<Item = Held<'a>> {
+        self.own_grants(scope).flat_map(held_by)
+    }
+
+    fn dangling(&self, scope: &Scope) -> impl Iterator<Item = &'a Grant<'a>> {
+        self.own_grants(scope).filter(|grant| grant.role.is_none())
+    }
+}
+
+impl Held<'_> {
+    fn cause(&self, code: CauseCode, message: String, repair: impl Into<String>) -> Cause {
+        let cause = about_role(self.role, cause(code, message, repair));
+        Cause { rule: cause.object.is_some().then_some(self.number), ..cause }
+    }
+}
+
+fn held_by<'a>(grant: &Grant<'a>) -> impl Iterator<Item = Held<'a>> + use<'a> {
+    let numbered =
+        |role: &'a Role| role.rules.iter().zip(1..).map(move |(rule, number)| Held { role, rule, number });
+    grant.role.into_iter().flat_map(numbered)
+}
+
+fn allows(role: &Role, access: &Access) -> bool {
+    role.rules.iter().any(|rule| rule.allows(access))
+}
+
+fn cause(code: CauseCode, message: impl Into<String>, repair: impl Into<String>) -> Cause {
+    Cause { code, message: message.into(), repair: repair.into(), object: None, rule: None, origin: None }
+}
+
+fn about_role(role: &Role, cause: Cause) -> Cause {
+    let object = (!role.id.name.is_empty()).then(|| role.id.to_string());
+    Cause { object, origin: role.origin.clone(), ..cause }
+}
+
+fn about_binding(binding: &Binding, cause: Cause) -> Cause {
+    let object = (!binding.name.is_empty()).then(|| binding.to_string());
+    Cause { object, origin: binding.origin.clone(), ..cause }
+}
+
+fn escalation(check: &Check) -> Option<Cause> {
+    let grants = list(check.needs.iter().filter_map(|why| why.reason.as_deref()).unique(), 2);
+    let grants = if grants.is_empty() { grants } else { format!(" (it {grants})") };
+    (check.purpose == Purpose::Hold).then(|| {
+        cause(
+            CauseCode::Escalation,
+            format!("The account grants this to others{grants}, and may grant only what it holds itself."),
+            "Grant it these rights. The broader choice is escalate on the roles that it writes, and bind on those that it binds.",
+        )
+    })
+}
+
+fn missing_role(binding: &Binding, meant: Option<&Role>) -> Cause {
+    let fault = format!("{} refers to {}, which does not exist", sentence(binding), binding.role);
+    let (message, repair) = match meant {
+        Some(meant) => (
+            format!("{fault}; {} would grant this.", meant.id),
+            "Correct the role's kind, name or namespace.",
+        ),
+        None => (format!("{fault}."), "Create that role."),
+    };
+    about_binding(binding, cause(CauseCode::MissingRole, message, repair))
+}
+
+fn no_rule(access: &Access) -> Cause {
+    let message = match access.target {
+        Target::Resource(_) => "No rule of the account grants this, or anything near it.",
+        Target::Url(_) => {
+            "No rule of the account grants this URL. Only nonResourceURLs can, never resources: [\"*\"]."
+        }
+    };
+    cause(CauseCode::NoRule, message, "Add a rule for it.")
+}
+
+#[cfg(test)]
+mod tests;

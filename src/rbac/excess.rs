@@ -1,0 +1,111 @@
+//! What a subject is granted but does not need.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::grants::Grants;
+use super::risk;
+use crate::model::{Access, Check, Level, Origin, Rule, Scope, Target};
+
+/// Verbs of one rule, on one resource, that are excess for one reason.
+#[derive(Debug)]
+pub struct Excess {
+    pub kind: ExcessKind,
+    pub verbs: Vec<String>,
+    pub target: Target,
+    pub scope: Scope,
+    /// What would do instead: the namespaces, or what a wildcard is used for.
+    pub enough: Vec<String>,
+    pub danger: Option<&'static str>,
+    pub binding: String,
+    pub role: String,
+    /// From 1.
+    pub rule: usize,
+    pub origin: Option<Origin>,
+    score: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ExcessKind {
+    Wildcard,
+    UnusedResource,
+    UnusedVerb,
+    ClusterWide,
+}
+
+/// Riskiest first. Kubernetes' default bindings to all users and accounts are left out.
+pub fn excess(grants: &Grants, checks: &[Check]) -> Vec<Excess> {
+    let mut needed = HashMap::<Access, HashSet<&Scope>>::new();
+    for check in checks.iter().filter(|check| check.level != Level::Context) {
+        needed.entry(check.grantable()).or_default().insert(&check.scope);
+    }
+    let mut found = IndexMap::new();
+    for grant in grants.all().filter(|grant| !(grant.is_for_everyone && grant.binding.is_default())) {
+        let (Some(role), scope) = (grant.role, &grant.binding.scope) else { continue };
+        for (rule, number) in role.rules.iter().zip(1..) {
+            for atom in rule.atoms() {
+                let Some((kind, enough)) = judge(&atom, scope, &needed) else { continue };
+                let (score, danger) = (risk::score(&atom, scope), risk::danger(&atom, scope));
+                let key = (grant.binding.to_string(), number, atom.target.clone(), kind, enough.clone());
+                let entry = found.entry(key).or_insert_with(|| Excess {
+                    kind,
+                    verbs: Vec::new(),
+                    target: atom.target,
+                    scope: scope.clone(),
+                    enough,
+                    danger,
+                    binding: grant.binding.to_string(),
+                    role: role.id.to_string(),
+                    rule: number,
+                    origin: role.origin.clone(),
+                    score,
+                });
+                entry.verbs.push(atom.verb);
+                entry.verbs.sort_by(|a, b| Access::verb_order(a).cmp(&Access::verb_order(b)));
+                entry.score = entry.score.max(score);
+                entry.danger = entry.danger.or(danger);
+            }
+        }
+    }
+    found.into_values().sorted_by_key(|excess| Reverse(excess.score)).collect()
+}
+
+fn judge(
+    atom: &Access,
+    scope: &Scope,
+    needed: &HashMap<Access, HashSet<&Scope>>,
+) -> Option<(ExcessKind, Vec<String>)> {
+    let rule = Rule::from(atom);
+    let in_reach = || needed.iter().filter(|(_, scopes)| *scope == Scope::Cluster || scopes.contains(scope));
+    let uses: Vec<_> = in_reach().filter(|(access, _)| rule.allows(access)).collect();
+    let is_wildcard = atom.verb == "*"
+        || match &atom.target {
+            Target::Resource(resource) => resource.group == "*" || resource.plural == "*",
+            Target::Url(path) => path.ends_with('*'),
+        };
+    // An operator that grants a wildcard to others has to hold it.
+    if is_wildcard && !uses.iter().any(|(access, _)| *access == atom) {
+        let used = uses.iter().map(|(access, _)| access.unnamed().to_string());
+        return Some((ExcessKind::Wildcard, used.sorted().dedup().collect()));
+    }
+    if uses.is_empty() {
+        let is_used = in_reach().any(|(access, _)| rule.matches_target(&access.target));
+        return Some((if is_used { ExcessKind::UnusedVerb } else { ExcessKind::UnusedResource }, Vec::new()));
+    }
+    let scopes = uses.iter().flat_map(|(_, scopes)| scopes.iter());
+    let namespaces: Option<Vec<&str>> = scopes.map(|scope| scope.namespace()).collect();
+    let namespaces = namespaces.filter(|_| *scope == Scope::Cluster)?;
+    Some((ExcessKind::ClusterWide, namespaces.into_iter().sorted().dedup().map(Into::into).collect()))
+}
+
+impl fmt::Display for ExcessKind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}

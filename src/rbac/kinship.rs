@@ -1,0 +1,139 @@
+//! Which of a cluster's other roles and bindings were plainly meant for one subject.
+//!
+//! A cluster is full of other people's RBAC, and a confident wrong cause is worse than none, so
+//! every test here asks for positive evidence.
+
+use std::collections::HashSet;
+
+use super::grants::Grants;
+use super::policy::{Binding, Named, Policy, Role};
+use crate::model::text::is_typo;
+use crate::model::{Labels, Subject};
+
+/// Labels whose value says which application an object belongs to.
+const APP_LABELS: [&str; 5] =
+    ["app.kubernetes.io/name", "app.kubernetes.io/instance", "app.kubernetes.io/part-of", "app", "olm.owner"];
+/// Words that every operator's names share.
+const GENERIC_WORDS: [&str; 12] = [
+    "default",
+    "operator",
+    "controller",
+    "manager",
+    "system",
+    "sa",
+    "service",
+    "account",
+    "serviceaccount",
+    "role",
+    "cluster",
+    "clusterrole",
+];
+/// Scaffolds ship these roles unbound on purpose, for people and for scrapers.
+const FOR_OTHERS: [&str; 5] = ["editor", "viewer", "admin-role", "metrics-reader", "aggregate"];
+
+/// What is known of the subject beyond its bindings.
+pub struct Kin<'a> {
+    pub subject: &'a Subject,
+    /// The labels of its ServiceAccount and its workload.
+    pub labels: Vec<&'a Labels>,
+}
+
+impl Kin<'_> {
+    /// The bindings that name something very like the subject, with that name. The caller must
+    /// still rule out the accounts that exist, as those are somebody else.
+    pub fn lookalikes<'p>(&self, policy: &'p Policy) -> Vec<(&'p Binding, &'p Named)> {
+        let (username, groups) = (self.subject.username(), self.subject.groups());
+        policy
+            .bindings()
+            .filter(|binding| !binding.is_default())
+            .filter(|binding| !binding.subjects.iter().any(|named| named.is(&username, &groups)))
+            .flat_map(|binding| binding.subjects.iter().map(move |named| (binding, named)))
+            .filter(|(_, named)| self.resembles(named, &username))
+            .collect()
+    }
+
+    fn resembles(&self, named: &Named, username: &str) -> bool {
+        let Subject::ServiceAccount { namespace, name } = self.subject else {
+            return named.kind != "ServiceAccount" && named.name.eq_ignore_ascii_case(username);
+        };
+        if named.kind == "ServiceAccount" {
+            let is_affixed = |long: &str, short: &str| {
+                long.strip_suffix(short).is_some_and(|rest| rest.ends_with('-'))
+                    || long.strip_prefix(short).is_some_and(|rest| rest.starts_with('-'))
+            };
+            let is_near =
+                is_typo(name, &named.name) || is_affixed(name, &named.name) || is_affixed(&named.name, name);
+            let is_here = named.namespace.eq_ignore_ascii_case(namespace);
+            return named.name == *name && (name != "default" || is_here) || is_here && is_near;
+        }
+        let mistaken = [
+            username.to_owned(),
+            name.clone(),
+            format!("{namespace}:{name}"),
+            format!("system:serviceaccount:{namespace}"),
+            format!("system:serviceaccount:{namespace}:*"),
+            format!("system:serviceaccounts:{namespace}"),
+            format!("system:serviceaccounts:{namespace}:{name}"),
+        ];
+        mistaken.iter().any(|spelling| spelling.eq_ignore_ascii_case(&named.name))
+    }
+
+    /// Whether a role's labels or name tie it to the subject.
+    pub fn owns(&self, role: &Role, grants: &Grants) -> bool {
+        if role.is_default() || FOR_OTHERS.iter().any(|word| role.id.name.contains(word)) {
+            return false;
+        }
+        let bound = grants.all().filter(|grant| !grant.is_for_everyone).filter_map(|grant| grant.role);
+        let ours = self.labels.iter().copied().chain(bound.map(|role| &role.labels));
+        let comparisons: Vec<(&str, bool)> = ours
+            .flat_map(|labels| APP_LABELS.map(|key| Some((key, labels.get(key)? == role.labels.get(key)?))))
+            .flatten()
+            .collect();
+        let instances = || comparisons.iter().filter(|(key, _)| key.ends_with("/instance"));
+        if instances().count() > 0 && instances().all(|(_, is_same)| !is_same) {
+            // Another release of the same chart.
+            return false;
+        }
+        let words: Vec<&str> = role.id.name.split(['-', ':', '.']).collect();
+        let mut own_words = self
+            .subject
+            .name()
+            .split(['-', ':', '.'])
+            .filter(|word| !GENERIC_WORDS.contains(word))
+            .peekable();
+        let is_namesake = own_words.peek().is_some() && own_words.all(|word| words.contains(&word));
+        let is_at_home =
+            role.id.scope.namespace().is_some() && role.id.scope.namespace() == self.subject.namespace();
+        comparisons.iter().any(|(_, is_same)| *is_same)
+            || is_namesake
+            || is_at_home && words.contains(&self.subject.name())
+    }
+}
+
+/// The roles that no binding names and no other role aggregates.
+pub fn unused(policy: &Policy) -> Vec<&Role> {
+    let bound: HashSet<_> = policy.bindings().map(|binding| &binding.role).collect();
+    let aggregated: Vec<&Role> = policy.cluster_roles().filter(|role| !role.aggregates.is_empty()).collect();
+    policy
+        .roles()
+        .filter(|role| !bound.contains(&role.id) && !role.is_default())
+        .filter(|role| {
+            role.id.scope.namespace().is_some() || !aggregated.iter().any(|into| into.selects(role))
+        })
+        .collect()
+}
+
+/// Whether a ClusterRole's labels or name show an attempt to be aggregated into another.
+pub fn aims_at(role: &Role, into: &Role) -> bool {
+    let wanted = into.aggregates.iter().flat_map(|selector| selector.required_labels());
+    let mut pairs = wanted.flat_map(|(key, _)| role.labels.keys().map(move |given| (key.clone(), given)));
+    let domain = |key: &str| key.split_once('/').map(|(domain, _)| domain.to_owned());
+    pairs.any(|(key, given)| {
+        // Kubernetes' own domains are on everybody's roles.
+        let is_private =
+            domain(&key).is_some_and(|d| !d.ends_with("k8s.io") && !d.ends_with("kubernetes.io"));
+        key == *given && !APP_LABELS.contains(&given.as_str())
+            || is_typo(&key, given)
+            || is_private && domain(&key) == domain(given)
+    }) || !into.is_default() && role.id.name.starts_with(&into.id.name)
+}

@@ -1,0 +1,86 @@
+//! Bindings and rules of a subject that look like grants but are not.
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+
+use super::grants::{Grant, Grants};
+use crate::model::text::{list, sentence};
+use crate::model::{
+    Access, Check, Discovery, Finding, FindingCode, Level, Purpose, STANDARD_VERBS, Scope, Target,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Flaw {
+    ClusterScoped,
+    StarSubresource,
+    NameOnCreate,
+}
+
+pub fn lint(grants: &Grants, discovery: &Discovery, checks: &[Check]) -> Vec<Finding> {
+    // Holding a right in order to grant it, or creating by apply, gives such a rule a use.
+    let relied_on: HashSet<&Access> = checks
+        .iter()
+        .filter(|check| check.level != Level::Context && check.verdict.is_allowed())
+        .filter(|check| check.purpose == Purpose::Hold || check.access.verb == "create")
+        .map(|check| &*check.access)
+        .collect();
+    let own = || grants.all().filter(|grant| !grant.is_for_everyone);
+    let dangling = own().filter(|grant| grant.role.is_none()).into_group_map_by(|grant| &grant.binding.role);
+    let mut findings: Vec<Finding> = dangling
+        .into_iter()
+        .sorted_by_key(|(role, _)| *role)
+        .map(|(role, grants)| {
+            let bindings = sentence(list(grants.iter().map(|grant| grant.binding), 2));
+            let message = format!("{bindings} refers to {role}, which does not exist.");
+            Finding::new(FindingCode::DanglingBinding, message).at(grants[0].binding.origin.clone())
+        })
+        .collect();
+    for grant in own().unique_by(|grant| &grant.binding.role) {
+        // Kubernetes' own roles are written to be bound either way.
+        let Some(role) = grant.role.filter(|role| !role.is_default()) else { continue };
+        let atoms = role.rules.iter().flat_map(|rule| rule.atoms()).filter(|atom| !relied_on.contains(atom));
+        let flawed = atoms.filter_map(|atom| Some((flaw(&atom, grant, grants, discovery)?, atom)));
+        for (flaw, atoms) in &flawed.sorted_by_key(|(flaw, _)| *flaw).chunk_by(|(flaw, _)| *flaw) {
+            let targets = list(atoms.map(|(_, atom)| atom.unnamed().target).unique(), 5);
+            let role_name = sentence(&role.id);
+            let message = match flaw {
+                Flaw::ClusterScoped => format!(
+                    "{role_name} names {targets}, but only a ClusterRoleBinding can grant what is cluster-scoped."
+                ),
+                Flaw::StarSubresource => format!(
+                    "{role_name} names {targets}, but a * after the slash matches nothing. Name each subresource."
+                ),
+                Flaw::NameOnCreate => format!(
+                    "{role_name} limits create or deletecollection on {targets} by resourceNames, but those requests carry no name."
+                ),
+            };
+            findings.push(Finding::new(FindingCode::IneffectiveRule, message).at(role.origin.clone()));
+        }
+    }
+    findings
+}
+
+fn flaw(atom: &Access, grant: &Grant, grants: &Grants, discovery: &Discovery) -> Option<Flaw> {
+    let verb = atom.verb.as_str();
+    let is_confined = || grants.allowing(atom, &Scope::Cluster).is_none();
+    let Target::Resource(resource) = &atom.target else {
+        return is_confined().then_some(Flaw::ClusterScoped);
+    };
+    let is_cluster_scoped = discovery.get(&resource.group, &resource.plural).is_some_and(|r| !r.namespaced);
+    // A request for one Namespace is authorized inside it, as are verbs such as bind and use.
+    let works_in_namespace = match resource.is("", "namespaces") {
+        true => !["list", "watch", "create"].contains(&verb),
+        false => !STANDARD_VERBS.contains(&verb) && !["*", "impersonate", "approve", "sign"].contains(&verb),
+    };
+    let is_nameless = ["create", "deletecollection"].contains(&verb) && resource.subresource.is_empty();
+    if resource.subresource == "*" {
+        Some(Flaw::StarSubresource)
+    } else if is_cluster_scoped && !works_in_namespace && is_confined() {
+        Some(Flaw::ClusterScoped)
+    } else if is_nameless && grants.allowing(&atom.unnamed(), &grant.binding.scope).is_none() {
+        Some(Flaw::NameOnCreate)
+    } else {
+        None
+    }
+}

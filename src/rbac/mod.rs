@@ -1,0 +1,20 @@
+//! The RBAC engine: who is granted what and by which binding, why a check is refused, and the
+//! smallest rules that would allow it. Nothing here does I/O.
+
+mod diagnose;
+mod excess;
+mod grants;
+mod kinship;
+mod lint;
+mod policy;
+mod risk;
+mod synthesize;
+
+pub use diagnose::Diagnosis;
+pub use excess::{Excess, excess};
+pub use grants::Grants;
+pub use kinship::Kin;
+pub use lint::lint;
+pub use policy::{Policy, RoleId};
+pub use risk::danger;
+pub use synthesize::{Bundle, Placement, synthesize};

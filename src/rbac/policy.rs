@@ -1,0 +1,253 @@
+//! Roles and bindings, as the API server would store and aggregate them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use itertools::Itertools;
+use serde::Deserialize;
+
+use crate::manifests::{Kind, Object};
+use crate::model::{
+    Finding, FindingCode, Labels, Origin, RBAC_GROUP, RoleKind, Rule, Scope, Selector, Subject,
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    roles: BTreeMap<RoleId, Role>,
+    bindings: BTreeMap<(Scope, String), Binding>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct RoleId {
+    /// Cluster scope for a ClusterRole.
+    pub scope: Scope,
+    /// Empty for the rules of a rules review, which does not say where they come from.
+    pub name: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Role {
+    pub id: RoleId,
+    pub labels: Labels,
+    pub rules: Vec<Rule>,
+    /// The selectors of its `aggregationRule`.
+    pub aggregates: Vec<Selector>,
+    pub origin: Option<Origin>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Binding {
+    /// Cluster scope for a ClusterRoleBinding.
+    pub scope: Scope,
+    pub name: String,
+    pub labels: Labels,
+    pub role: RoleId,
+    pub subjects: Vec<Named>,
+    pub origin: Option<Origin>,
+}
+
+/// A subject as a binding names it.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Named {
+    pub kind: String,
+    pub name: String,
+    pub namespace: String,
+    api_group: String,
+}
+
+impl Policy {
+    /// Stores an RBAC object in place of the one of its name. One that the API server would refuse
+    /// is not stored, and comes back as a finding; one that cannot be read is an error.
+    pub fn apply(&mut self, object: &Object) -> Result<Option<Finding>, String> {
+        let scope = Scope::from_namespace(&object.namespace);
+        let (labels, origin) = (object.labels.clone(), object.origin.clone());
+        let label_count = object.body["metadata"]["labels"].as_object().map_or(0, |labels| labels.len());
+        let mut defect = (labels.len() < label_count).then(|| "a label's value is not a string".to_owned());
+        if matches!(object.kind, Kind::Role | Kind::ClusterRole) {
+            let rules: Vec<Rule> = object.part("/rules")?;
+            let aggregates = object.part("/aggregationRule/clusterRoleSelectors")?;
+            defect = defect.or(rules.iter().zip(1..).find_map(|(rule, number)| {
+                Some(format!("rule {number} {}", rule.defect(object.kind == Kind::Role)?))
+            }));
+            let id = RoleId { scope, name: object.name.clone() };
+            if defect.is_none() {
+                self.roles.insert(id.clone(), Role { id, labels, rules, aggregates, origin });
+            }
+        } else {
+            let role: Named = object.part("/roleRef")?;
+            let mut subjects: Vec<Named> = object.part("/subjects")?;
+            for subject in subjects.iter_mut().filter(|subject| subject.namespace.is_empty()) {
+                subject.namespace.clone_from(&object.namespace);
+            }
+            defect = defect.or(binding_defect(&scope, &role, &subjects).map(Into::into));
+            let role_scope = if role.kind == "Role" { scope.clone() } else { Scope::Cluster };
+            let role = RoleId { scope: role_scope, name: role.name };
+            if defect.is_none() {
+                self.bind(Binding { scope, name: object.name.clone(), labels, role, subjects, origin });
+            }
+        }
+        Ok(defect.map(|defect| {
+            let message = format!("The API server will refuse {object}, so it grants nothing: {defect}.");
+            Finding::new(FindingCode::InvalidObject, message).at(object.origin.clone())
+        }))
+    }
+
+    /// Adds what a rules review shows: the rules in a scope, and the bound roles that are missing.
+    pub fn reveal(&mut self, subject: &Subject, scope: &Scope, rules: Vec<Rule>, missing: Vec<RoleId>) {
+        let id = RoleId { scope: scope.clone(), name: String::new() };
+        for (role, key) in std::iter::once(id.clone()).chain(missing).zip(0..) {
+            let subjects = vec![Named { kind: "User".into(), name: subject.username(), ..Named::default() }];
+            let (name, labels) = (String::new(), Labels::new());
+            let binding = Binding { scope: scope.clone(), name, labels, role, subjects, origin: None };
+            self.bindings.insert((scope.clone(), key.to_string()), binding);
+        }
+        let role =
+            Role { id: id.clone(), labels: Labels::new(), rules, aggregates: Vec::new(), origin: None };
+        self.roles.insert(id, role);
+    }
+
+    fn bind(&mut self, binding: Binding) {
+        self.bindings.insert((binding.scope.clone(), binding.name.clone()), binding);
+    }
+
+    /// Does the aggregation controller's work: it overwrites the rules of every aggregated role.
+    pub fn aggregate(&mut self) {
+        let aggregated = self.roles.values().filter(|role| !role.aggregates.is_empty());
+        let results: Vec<(RoleId, Vec<Rule>)> = aggregated
+            .map(|role| {
+                let rules = self.contributors(role).into_iter().flat_map(|from| &from.rules);
+                (role.id.clone(), rules.unique().cloned().collect())
+            })
+            .collect();
+        for (id, rules) in results {
+            self.roles.entry(id).and_modify(|role| role.rules = rules);
+        }
+    }
+
+    /// The ClusterRoles whose own rules reach an aggregated one, through any number of others.
+    pub fn contributors<'a>(&'a self, aggregated: &'a Role) -> Vec<&'a Role> {
+        let (mut seen, mut pending) = (BTreeSet::from([&aggregated.id]), vec![aggregated]);
+        let mut contributors = Vec::new();
+        while let Some(into) = pending.pop() {
+            for role in self.cluster_roles().filter(|role| into.selects(role) && seen.insert(&role.id)) {
+                if role.aggregates.is_empty() { contributors.push(role) } else { pending.push(role) }
+            }
+        }
+        contributors
+    }
+
+    pub fn role(&self, id: &RoleId) -> Option<&Role> {
+        self.roles.get(id)
+    }
+
+    pub fn roles(&self) -> impl Iterator<Item = &Role> {
+        self.roles.values()
+    }
+
+    pub fn cluster_roles(&self) -> impl Iterator<Item = &Role> {
+        self.roles().take_while(|role| role.id.scope == Scope::Cluster)
+    }
+
+    pub fn bindings(&self) -> impl Iterator<Item = &Binding> {
+        self.bindings.values()
+    }
+}
+
+fn binding_defect(scope: &Scope, role: &Named, subjects: &[Named]) -> Option<&'static str> {
+    let is_rbac = |named: &Named| named.api_group.is_empty() || named.api_group == RBAC_GROUP;
+    let is_role = role.kind == "ClusterRole" || role.kind == "Role" && *scope != Scope::Cluster;
+    if !is_role || !is_rbac(role) || role.name.is_empty() {
+        return Some("its roleRef does not name a role of a kind that it can bind");
+    }
+    subjects.iter().find_map(|subject| match subject.kind.as_str() {
+        _ if subject.name.is_empty() => Some("a subject has no name"),
+        "ServiceAccount" if subject.namespace.is_empty() => Some("a ServiceAccount subject has no namespace"),
+        "ServiceAccount" if !subject.api_group.is_empty() => Some("a ServiceAccount subject has an apiGroup"),
+        "ServiceAccount" if Subject::service_account("default", &subject.name).is_err() => {
+            Some("a ServiceAccount subject has an invalid name")
+        }
+        "ServiceAccount" => None,
+        "User" | "Group" if is_rbac(subject) => None,
+        _ => Some("a subject is not a ServiceAccount, User or Group"),
+    })
+}
+
+impl RoleId {
+    pub fn cluster(name: &str) -> Self {
+        Self { scope: Scope::Cluster, name: name.into() }
+    }
+
+    pub fn kind(&self) -> RoleKind {
+        if self.scope == Scope::Cluster { RoleKind::ClusterRole } else { RoleKind::Role }
+    }
+}
+
+/// The API server marks the roles and bindings that it creates itself.
+fn is_default(labels: &Labels) -> bool {
+    labels.contains_key("kubernetes.io/bootstrapping")
+}
+
+impl Role {
+    pub fn is_default(&self) -> bool {
+        is_default(&self.labels)
+    }
+
+    pub fn selects(&self, other: &Role) -> bool {
+        self.aggregates.iter().any(|selector| selector.matches(&other.labels))
+    }
+}
+
+impl Binding {
+    pub fn is_default(&self) -> bool {
+        is_default(&self.labels)
+    }
+
+    pub fn applies_in(&self, scope: &Scope) -> bool {
+        self.scope == Scope::Cluster || self.scope == *scope
+    }
+}
+
+impl Named {
+    pub fn is(&self, username: &str, groups: &[String]) -> bool {
+        match self.kind.as_str() {
+            "User" => self.name == username,
+            "Group" => groups.contains(&self.name),
+            _ => {
+                let account = username.strip_prefix("system:serviceaccount:").and_then(|a| a.split_once(':'));
+                account == Some((&self.namespace, &self.name))
+            }
+        }
+    }
+}
+
+impl fmt::Display for RoleId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (&self.scope, self.name.as_str()) {
+            (Scope::Cluster, "") => f.write_str("a role bound cluster-wide"),
+            (Scope::Namespace(namespace), "") => write!(f, "a role bound in {namespace}"),
+            (Scope::Cluster, name) => write!(f, "ClusterRole {name}"),
+            (Scope::Namespace(namespace), name) => write!(f, "Role {namespace}/{name}"),
+        }
+    }
+}
+
+impl fmt::Display for Binding {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (&self.scope, self.name.as_str()) {
+            (Scope::Cluster, "") => f.write_str("a ClusterRoleBinding"),
+            (Scope::Namespace(namespace), "") => write!(f, "a RoleBinding in {namespace}"),
+            (Scope::Cluster, name) => write!(f, "ClusterRoleBinding {name}"),
+            (Scope::Namespace(namespace), name) => write!(f, "RoleBinding {namespace}/{name}"),
+        }
+    }
+}
+
+impl fmt::Display for Named {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.kind.as_str() {
+            "ServiceAccount" => write!(f, "ServiceAccount {}/{}", self.namespace, self.name),
+            kind => write!(f, "{kind} {}", self.name),
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! How much harm a grant can do in the wrong hands.
+
+use crate::model::{Access, RBAC_GROUP, Scope, Target};
+
+const WORKLOADS: [&str; 8] = [
+    "pods",
+    "deployments",
+    "daemonsets",
+    "statefulsets",
+    "replicasets",
+    "replicationcontrollers",
+    "jobs",
+    "cronjobs",
+];
+
+/// What a grant lets its holder do that a reviewer must know about, if anything.
+pub fn danger(access: &Access, scope: &Scope) -> Option<&'static str> {
+    let verb = access.verb.as_str();
+    let Target::Resource(resource) = &access.target else { return None };
+    let is_wide = *scope == Scope::Cluster && resource.name.is_empty();
+    let is_write = !["get", "list", "watch"].contains(&verb);
+    Some(match (resource.path().as_str(), verb) {
+        ("*", _) | (_, "*") => "includes whatever the wildcard comes to match",
+        (_, "escalate") => "lets it write a role with any right",
+        (_, "bind") => "lets it bind a role whose rights it does not hold",
+        (_, "impersonate") => "lets it act as somebody else",
+        ("secrets", _) if is_wide && resource.group.is_empty() => "reaches the Secrets of every namespace",
+        ("serviceaccounts/token", _) if resource.name.is_empty() => "lets it act as any account there",
+        ("nodes/proxy", _) => "reaches the kubelet, which runs commands in pods",
+        ("pods/exec" | "pods/attach", _) => "lets it run commands in pods",
+        ("mutatingwebhookconfigurations", _) if is_write && is_wide => {
+            "lets it rewrite any object on its way in"
+        }
+        _ => return None,
+    })
+}
+
+/// Higher is riskier. It only orders a list.
+pub fn score(access: &Access, scope: &Scope) -> u8 {
+    let is_write = !["get", "list", "watch"].contains(&access.verb.as_str());
+    let is_potent = access.resource().is_some_and(|resource| {
+        let is_control = resource.group == RBAC_GROUP || WORKLOADS.contains(&resource.plural.as_str());
+        resource.is("", "secrets") || is_write && is_control
+    });
+    let is_everything =
+        access.resource().is_some_and(|resource| resource.plural == "*" && resource.group == "*");
+    let factors =
+        [is_everything, danger(access, scope).is_some(), is_potent, is_write, *scope == Scope::Cluster];
+    factors.into_iter().fold(0, |score, holds| score << 1 | u8::from(holds))
+}

@@ -1,0 +1,93 @@
+//! The smallest rules that allow a set of checks, and nothing else.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use itertools::Itertools;
+
+use crate::model::{Access, Basis, Check, Rule, Scope, Target};
+
+/// One role and its binding.
+#[derive(Debug)]
+pub struct Bundle {
+    pub placement: Placement,
+    /// Each with what needs it.
+    pub rules: Vec<(Rule, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Placement {
+    /// A ClusterRole and a ClusterRoleBinding.
+    Cluster,
+    /// A Role and a RoleBinding.
+    Namespace(String),
+    /// A ClusterRole and a RoleBinding: a URL that must be held in one namespace fits no Role.
+    UrlsIn(String),
+}
+
+pub fn synthesize<'a>(checks: impl IntoIterator<Item = &'a Check>) -> Vec<Bundle> {
+    let wanted: Vec<(Access, &Check)> = checks.into_iter().map(|check| (check.grantable(), check)).collect();
+    let all: HashSet<(Access, Scope)> =
+        wanted.iter().map(|(access, check)| (access.clone(), check.scope.clone())).collect();
+    let mut placed = BTreeMap::<Placement, BTreeMap<&Target, Wants>>::new();
+    for (access, check) in &wanted {
+        // The widest grant that is wanted anyway stands for the narrower ones.
+        let mut wider =
+            itertools::iproduct!([Scope::Cluster, check.scope.clone()], [access.unnamed(), access.clone()]);
+        let Some((access, scope)) = wider.find_map(|(scope, access)| all.get(&(access, scope))) else {
+            continue;
+        };
+        let placement = match (scope.namespace(), &access.target) {
+            (None, _) => Placement::Cluster,
+            (Some(namespace), Target::Resource(_)) => Placement::Namespace(namespace.into()),
+            (Some(namespace), Target::Url(_)) => Placement::UrlsIn(namespace.into()),
+        };
+        let wants = placed.entry(placement).or_default().entry(&access.target).or_default();
+        wants.verbs.insert(Access::verb_order(&access.verb));
+        wants.needed_by.extend(check.needs.iter().map(|why| match why.basis {
+            Basis::Inferred => format!("{} (a guess)", why.by),
+            _ => why.by.clone(),
+        }));
+    }
+    placed.into_iter().map(|(placement, wants)| Bundle { placement, rules: compact(wants) }).collect()
+}
+
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Wants<'a> {
+    verbs: BTreeSet<(usize, &'a str)>,
+    needed_by: BTreeSet<String>,
+}
+
+/// Joins the names of one resource, then the resources of one group, where all else is equal. A
+/// rule grants the product of its lists, so joining anything more would grant more.
+fn compact(wants: BTreeMap<&Target, Wants>) -> Vec<(Rule, String)> {
+    let mut names = BTreeMap::<(&str, String, bool, &Wants), Vec<String>>::new();
+    let mut rules = BTreeMap::<(bool, &str, Vec<String>, &Wants), Vec<String>>::new();
+    for (target, wants) in &wants {
+        match target {
+            Target::Url(path) => rules.entry((true, "", Vec::new(), wants)).or_default().push(path.clone()),
+            Target::Resource(resource) => {
+                let is_named = !resource.name.is_empty();
+                let entry = names.entry((&resource.group, resource.path(), is_named, wants)).or_default();
+                entry.extend(is_named.then(|| resource.name.clone()));
+            }
+        }
+    }
+    for ((group, path, _, wants), names) in names {
+        rules.entry((false, group, names, wants)).or_default().push(path);
+    }
+    let rules = rules.into_iter().map(|((is_url, group, resource_names, wants), entries)| {
+        let verbs = wants.verbs.iter().map(|(_, verb)| verb.to_string()).collect();
+        let rule = match is_url {
+            true => Rule { non_resource_urls: entries, verbs, ..Rule::default() },
+            false => Rule {
+                api_groups: vec![group.into()],
+                resources: entries,
+                resource_names,
+                verbs,
+                ..Rule::default()
+            },
+        };
+        (rule, wants.needed_by.iter().join(", "))
+    });
+    rules.sorted_by(|(a, _), (b, _)| (&a.non_resource_urls, a).cmp(&(&b.non_resource_urls, b))).collect()
+}
