@@ -1,5 +1,6 @@
 //! Finds the RBAC gaps of a Kubernetes operator.
 
+mod learn;
 mod manifests;
 mod model;
 mod plan;

@@ -1,0 +1,190 @@
+//! Finds the records in a stream of JSON, whatever lists and envelopes are around them.
+//!
+//! Exports differ only in their wrapping, so none is known by name: every object is offered as a
+//! record, and every string that holds one is opened. One record is in memory at a time.
+
+use std::cell::Cell;
+use std::fmt;
+use std::io::{self, BufRead, BufReader, Read};
+
+use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::{Map, Value};
+
+use super::event::FIELDS;
+
+/// Bodies are large, and may hold anything, even an audit event.
+const SKIPPED: [&str; 3] = ["requestobject", "responseobject", "annotations"];
+const MAX_STRING_DEPTH: u8 = 4;
+
+/// Takes the `FIELDS` of one object, by their lower-case keys, and the line that it starts on.
+type Sink<'a> = dyn FnMut(&Map<String, Value>, u64) + 'a;
+
+/// Returns the first line with broken JSON, and how many there were.
+pub fn each_record(reader: impl Read, sink: &mut Sink) -> io::Result<Option<(u64, usize)>> {
+    let progress = Progress { line: Cell::new(1), has_failed: Cell::new(false) };
+    let mut input = Counted { reader: BufReader::with_capacity(64 << 10, reader), progress: &progress, last: b'\n' };
+    let mut broken = None;
+    // A list needs no parsing, and what else comes before an object is a timestamp or a pod's name.
+    while input.skip_to(b'{')? {
+        let start = progress.line.get();
+        let walker = Walker { sink, progress: &progress, string_depth: 0 };
+        match walker.deserialize(&mut serde_json::Deserializer::from_reader(&mut input)) {
+            Ok(()) => {}
+            Err(error) if error.is_io() => return Err(error.into()),
+            Err(_) => {
+                progress.has_failed.set(false);
+                broken.get_or_insert((start, 0)).1 += 1;
+                if input.last != b'\n' {
+                    input.skip_to(b'\n')?;
+                }
+            }
+        }
+    }
+    Ok(broken)
+}
+
+struct Progress {
+    line: Cell<u64>,
+    /// After an error the parser looks for closing brackets, which would take from the next line.
+    has_failed: Cell<bool>,
+}
+
+impl Progress {
+    fn add_lines(&self, lines: usize) {
+        self.line.set(self.line.get() + lines as u64);
+    }
+}
+
+struct Counted<'a, R> {
+    reader: BufReader<R>,
+    progress: &'a Progress,
+    last: u8,
+}
+
+impl<R: Read> Counted<'_, R> {
+    /// Stops before the byte, and returns whether there is one.
+    fn skip_to(&mut self, wanted: u8) -> io::Result<bool> {
+        loop {
+            let buffer = self.reader.fill_buf()?;
+            let found = memchr::memchr(wanted, buffer);
+            let skipped = found.unwrap_or(buffer.len());
+            self.progress.add_lines(memchr::memchr_iter(b'\n', &buffer[..skipped]).count());
+            self.reader.consume(skipped);
+            if found.is_some() || skipped == 0 {
+                return Ok(found.is_some());
+            }
+        }
+    }
+}
+
+/// One byte at a time, which is how the JSON parser asks.
+impl<R: Read> Read for Counted<'_, R> {
+    #[inline]
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.progress.has_failed.get() {
+            return Ok(0);
+        }
+        let (Some(slot), Some(&byte)) = (buffer.first_mut(), self.reader.fill_buf()?.first()) else {
+            return Ok(0);
+        };
+        self.reader.consume(1);
+        self.progress.add_lines(usize::from(byte == b'\n'));
+        (*slot, self.last) = (byte, byte);
+        Ok(1)
+    }
+}
+
+struct Walker<'a, 'b> {
+    sink: &'a mut Sink<'b>,
+    progress: &'a Progress,
+    string_depth: u8,
+}
+
+impl<'b> Walker<'_, 'b> {
+    fn inner(&mut self) -> Walker<'_, 'b> {
+        Walker { sink: self.sink, progress: self.progress, string_depth: self.string_depth }
+    }
+
+    fn noted<E>(&self, result: Result<(), E>) -> Result<(), E> {
+        self.progress.has_failed.set(result.is_err() && self.string_depth == 0);
+        result
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Walker<'_, '_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Walker<'_, '_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("JSON")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<(), A::Error> {
+        let line = self.progress.line.get();
+        let mut fields = Map::new();
+        let mut read = || {
+            while let Some(mut key) = map.next_key::<String>()? {
+                key.make_ascii_lowercase();
+                if FIELDS.contains(&key.as_str()) {
+                    fields.insert(key, map.next_value()?);
+                } else if SKIPPED.contains(&key.as_str()) {
+                    map.next_value::<IgnoredAny>()?;
+                } else {
+                    map.next_value_seed(self.inner())?;
+                }
+            }
+            Ok(())
+        };
+        let result = read();
+        // Exporters cut long events short, in the bodies, which come after all that matters.
+        if result.is_ok() && !fields.is_empty() || fields.contains_key("objectref") {
+            (self.sink)(&fields, line);
+        }
+        self.noted(result)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<(), A::Error> {
+        let mut read = || {
+            while items.next_element_seed(self.inner())?.is_some() {}
+            Ok(())
+        };
+        let result = read();
+        self.noted(result)
+    }
+
+    fn visit_str<E>(mut self, text: &str) -> Result<(), E> {
+        if text.starts_with('{') && self.string_depth < MAX_STRING_DEPTH {
+            self.string_depth += 1;
+            // A string need not be JSON just because it starts with a brace.
+            self.deserialize(&mut serde_json::Deserializer::from_str(text)).ok();
+        }
+        Ok(())
+    }
+
+    fn visit_bool<E>(self, _: bool) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_i64<E>(self, _: i64) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_u64<E>(self, _: u64) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_f64<E>(self, _: f64) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+}

@@ -1,0 +1,5 @@
+//! Go source.
+
+pub fn read(_files: &[(String, String)]) -> super::Gathered {
+    super::Gathered::default()
+}

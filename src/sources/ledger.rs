@@ -1,0 +1,103 @@
+//! What a stream has shown so far: each need once, and never more than fits in memory.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::hash::{BuildHasher, RandomState};
+
+use super::Gathered;
+use crate::model::{Access, Basis, Demand, Finding, Need, Place, Subject, Why};
+
+/// A need takes about 700 bytes, and a rule inside one counts as another.
+const MAX_NEEDS: usize = 25_000;
+/// A fix drops sample names anyway, so a few show all that there is to see.
+const MAX_SAMPLES: usize = 3;
+const MAX_NAMES: usize = 200;
+const MAX_NOTES: usize = 20;
+
+#[derive(Default)]
+pub struct Ledger {
+    gathered: Gathered,
+    hasher: RandomState,
+    /// From the hash of a subject, demand and place to the need's position.
+    positions: HashMap<u64, usize>,
+    /// How many names are kept for an access, by the hash of all but the name.
+    names: HashMap<u64, usize>,
+    weight: usize,
+    has_dropped_names: bool,
+    has_dropped_needs: bool,
+}
+
+impl Ledger {
+    /// Returns whether this access, under yet another name, could still be kept.
+    pub fn request(&mut self, subject: Option<&Subject>, access: &Access, place: &Place, why: Why) -> bool {
+        let namespaces = if let Place::Namespaces(names) = place { names.as_slice() } else { &[] };
+        let context = (subject, std::mem::discriminant(place), namespaces);
+        let key = self.hasher.hash_one((context, access));
+        let is_named = access.resource().is_some_and(|resource| !resource.name.is_empty());
+        if is_named && !self.positions.contains_key(&key) && self.weight < MAX_NEEDS {
+            let family = self.hasher.hash_one((context, access.unnamed(), why.name_is_sample));
+            let kept = self.names.entry(family).or_default();
+            if *kept >= if why.name_is_sample { MAX_SAMPLES } else { MAX_NAMES } {
+                self.has_dropped_names = true;
+                return false;
+            }
+            *kept += 1;
+        }
+        self.keep(key, subject, Need::new(access.into(), place.clone(), why));
+        !self.has_dropped_needs
+    }
+
+    /// For a need that is more than one request.
+    pub fn need(&mut self, subject: Option<&Subject>, need: Need) {
+        let demands: Vec<&Demand> = match &need.demand {
+            Demand::AnyOf(sets) => sets.iter().flatten().map(|inner| &inner.demand).collect(),
+            demand => vec![demand],
+        };
+        let key = self.hasher.hash_one((subject, format!("{demands:?}{:?}", need.place)));
+        self.keep(key, subject, need);
+    }
+
+    fn keep(&mut self, key: u64, subject: Option<&Subject>, need: Need) {
+        match self.positions.entry(key) {
+            Entry::Occupied(position) => {
+                // What was seen, or is certain, says more than what an earlier line only implied.
+                let rank = |why: &Why| (why.level, why.basis == Basis::Observed);
+                let known = &mut self.gathered.needs[*position.get()].1;
+                if rank(&need.why) > rank(&known.why) {
+                    *known = need;
+                }
+            }
+            Entry::Vacant(_) if self.weight >= MAX_NEEDS => self.has_dropped_needs = true,
+            Entry::Vacant(position) => {
+                self.weight += if let Demand::Hold { rules, .. } = &need.demand { rules.len() } else { 1 };
+                position.insert(self.gathered.needs.len());
+                self.gathered.needs.push((subject.cloned(), need));
+            }
+        }
+    }
+
+    pub fn finding(&mut self, finding: Finding) {
+        self.gathered.findings.push((None, finding));
+    }
+
+    pub fn note(&mut self, note: String) {
+        if self.gathered.notes.len() < MAX_NOTES && !self.gathered.notes.contains(&note) {
+            self.gathered.notes.push(note);
+        }
+    }
+
+    pub fn close(mut self, file: &str) -> Gathered {
+        if self.has_dropped_names {
+            let note =
+                format!("{file} names many objects for the same request; only the first few are checked.");
+            self.gathered.notes.push(note);
+        }
+        if self.has_dropped_needs {
+            self.gathered.notes.push(format!(
+                "{file} shows more than the limit of {MAX_NEEDS} different needs, and the rest are not checked. \
+                 Filter it first, for example by account."
+            ));
+        }
+        self.gathered
+    }
+}
