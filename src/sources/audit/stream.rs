@@ -22,7 +22,8 @@ type Sink<'a> = dyn FnMut(&Map<String, Value>, u64) + 'a;
 /// Returns the first line with broken JSON, and how many there were.
 pub fn each_record(reader: impl Read, sink: &mut Sink) -> io::Result<Option<(u64, usize)>> {
     let progress = Progress { line: Cell::new(1), has_failed: Cell::new(false) };
-    let mut input = Counted { reader: BufReader::with_capacity(64 << 10, reader), progress: &progress, last: b'\n' };
+    let mut input =
+        Counted { reader: BufReader::with_capacity(64 << 10, reader), progress: &progress, last: b'\n' };
     let mut broken = None;
     // A list needs no parsing, and what else comes before an object is a timestamp or a pod's name.
     while input.skip_to(b'{')? {

@@ -1,5 +1,106 @@
 //! Logs and pasted errors.
+//!
+//! There are countless loggers but few wordings, so the text around each trigger is normalised and
+//! then parsed as the server wrote it.
 
-pub fn read(_file: &str, _reader: impl std::io::Read) -> std::io::Result<super::Gathered> {
-    Ok(super::Gathered::default())
+mod clues;
+mod cursor;
+mod needs;
+mod normalise;
+mod repeats;
+mod scan;
+mod wording;
+
+use std::io::{self, Read};
+use std::ops::Range;
+
+use itertools::Itertools;
+use memchr::memmem;
+use regex::bytes::Regex;
+
+use super::Gathered;
+use needs::Collector;
+use normalise::Passage;
+use repeats::Repeats;
+use scan::Hit;
+use wording::Message;
+
+/// How much after a line is read for the rest of a wrapped refusal, and for an escalation's rules.
+const WRAPPED_BYTES: usize = 1024;
+const ESCALATION_BYTES: usize = 56 << 10;
+
+pub fn read(file: &str, reader: impl Read) -> io::Result<Gathered> {
+    let mut collector = Collector::new(file);
+    let mut repeats = Repeats::default();
+    scan::each_hit(reader, |hit| visit(hit, &mut repeats, &mut collector))?;
+    Ok(collector.close())
 }
+
+/// Returns the offset to search on from.
+fn visit(hit: &mut Hit, repeats: &mut Repeats, collector: &mut Collector) -> usize {
+    let (text, line) = (hit.text, hit.line.clone());
+    let clause = repeats::clause(&text[line.clone()], hit.at - line.start);
+    if let Some(clause) = &clause
+        && (repeats.has(clause.named) || repeats.has(clause.unnamed))
+    {
+        return line.start + clause.end;
+    }
+    // Plenty of other things are forbidden, but only the server's wording goes on like this.
+    if let Some([next, ..]) = text[hit.at..].strip_prefix(b"forbidden")
+        && !b":\x1b\\\r\n".contains(next)
+    {
+        return hit.at + 1;
+    }
+    let end = end_of_rules(text, &line);
+    let key = repeats::lines(&text[line.start..end]);
+    if repeats.has(key) {
+        return end;
+    }
+    let (passage, messages) = parse(text, line.clone());
+    let is_one_line = messages.iter().all(|(message, extent)| {
+        let is_listed = end > line.end && matches!(message, Message::Escalation { .. });
+        extent.start >= passage.focus.start && (extent.end <= passage.focus.end || is_listed)
+    });
+    let (number, mut has_room, is_single) = (hit.line_number(), false, messages.len() == 1);
+    for (message, extent) in messages {
+        has_room |= collector.add(message, &passage.record(&extent), number);
+    }
+    // Only what was decided by this line alone may be skipped when the line comes again.
+    if is_one_line {
+        repeats.add(key);
+        if let Some(clause) = clause {
+            repeats.add(if has_room || !is_single { clause.named } else { clause.unnamed });
+        }
+    }
+    line.end
+}
+
+fn parse(text: &[u8], line: Range<usize>) -> (Passage, Vec<(Message, Range<usize>)>) {
+    let mut passage = Passage::around(text, line.clone(), WRAPPED_BYTES);
+    let mut messages = wording::messages(&passage.text, &passage.focus);
+    if messages.iter().any(|(message, _)| matches!(message, Message::Escalation { .. } | Message::Garbled)) {
+        passage = Passage::around(text, line, ESCALATION_BYTES);
+        messages = wording::messages(&passage.text, &passage.focus);
+    }
+    (passage, messages)
+}
+
+/// The end of the line, or of the lines after it that each hold one rule of an escalation.
+fn end_of_rules(text: &[u8], line: &Range<usize>) -> usize {
+    if !text[line.clone()].trim_ascii_end().ends_with(b"currently held:") {
+        return line.end;
+    }
+    let rest = &text[line.end..text.len().min(line.end + ESCALATION_BYTES)];
+    let lines = rest.split(|byte| *byte == b'\n').skip(1);
+    let rules = lines
+        .take_while(|line| memmem::find(line, b"Verbs:").is_some() && line.trim_ascii_end().ends_with(b"]}"));
+    line.end + rules.map(|rule| rule.len() + 1).sum::<usize>()
+}
+
+/// Plain words, which the regex engine searches for all at once with vector instructions.
+fn any_of(words: &[&str]) -> Regex {
+    Regex::new(&words.iter().map(|word| regex::escape(word)).join("|")).expect("escaped words are valid")
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,108 @@
+//! Recognises a message that was parsed before from its raw bytes, since a failing operator logs
+//! the same few refusals for days. Whatever is not recognised here is merely parsed again.
+
+use std::collections::HashSet;
+use std::hash::{BuildHasherDefault, Hasher};
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
+use super::clues;
+
+const MAX_KEYS: usize = 200_000;
+
+#[derive(Default)]
+pub struct Repeats {
+    keys: HashSet<u64, BuildHasherDefault<Mixer>>,
+}
+
+/// An unwrapped `NAME is forbidden: User ...`, up to the end of its scope.
+pub struct Clause {
+    pub named: u64,
+    /// The same for every object name.
+    pub unnamed: u64,
+    pub end: usize,
+}
+
+impl Repeats {
+    pub fn has(&self, key: u64) -> bool {
+        self.keys.contains(&key)
+    }
+
+    pub fn add(&mut self, key: u64) {
+        if self.keys.len() >= MAX_KEYS {
+            self.keys.clear();
+        }
+        self.keys.insert(key);
+    }
+}
+
+/// The clause whose `forbidden` is at this offset of the line.
+pub fn clause(line: &[u8], at: usize) -> Option<Clause> {
+    static SCOPE: LazyLock<Finder> = LazyLock::new(|| Finder::new(" the "));
+    let is_quoting = |byte: &u8| matches!(byte, b'"' | b'\\');
+    let is_naming = |byte: &u8| !matches!(byte, b'"' | b'\\' | b' ');
+    let run =
+        |from: usize, test: &dyn Fn(&u8) -> bool| from + line[from..].iter().take_while(|b| test(b)).count();
+    let before = line[..at].strip_suffix(b" is ")?;
+    let scope = at + SCOPE.find(line[at..].starts_with(b"forbidden: User ").then(|| &line[at..])?)?;
+    let end = if line[scope..].starts_with(b" the cluster scope") {
+        scope + " the cluster scope".len()
+    } else {
+        let quote =
+            line[scope..].starts_with(b" the namespace ").then_some(scope + " the namespace ".len())?;
+        let end = run(run(quote, &is_quoting), &is_naming);
+        line.get(end).filter(|byte| is_quoting(byte)).map(|_| end)?
+    };
+    let quotes = before.iter().rev().take_while(|byte| is_quoting(byte)).count();
+    let name = before[..before.len() - quotes].iter().rev().take_while(|byte| is_naming(byte)).count();
+    let mut mixer = Mixer::default();
+    mixer.write(&line[at..end]);
+    mixer.write_u64(u64::from(quotes > 0) << 1 | u64::from(clues::hints_at_more(line)));
+    let unnamed = mixer.finish();
+    mixer.write(&before[before.len() - quotes - name..]);
+    Some(Clause { named: mixer.finish(), unnamed, end })
+}
+
+/// A key for whole lines, without the times and request IDs that differ between repeats.
+pub fn lines(text: &[u8]) -> u64 {
+    let mut mixer = Mixer::default();
+    let mut follows_id = false;
+    for word in text.split(|byte| matches!(byte, b' ' | b'"' | b',' | b'\t' | b'=' | b'\\')) {
+        // A name of digits alone is legal, so a time is told by its punctuation.
+        let is_time = || {
+            word.iter().all(|byte| byte.is_ascii_digit() || b"-:.+TZ[]".contains(byte))
+                && word.iter().any(|byte| b":.".contains(byte))
+        };
+        let is_uuid = word.len() == 36 && [8, 13, 18, 23].iter().all(|dash| word[*dash] == b'-');
+        // A namespace may be named by a UUID, but then the word before it says so.
+        if !(word.is_empty() || is_time() || is_uuid && follows_id) {
+            mixer.write(word);
+            follows_id = word.ends_with(b"ID") || word.ends_with(b"id");
+        }
+    }
+    mixer.finish()
+}
+
+/// A multiplying hash. The standard one would take longer than all the rest of a repeated line.
+#[derive(Default)]
+struct Mixer {
+    state: u64,
+}
+
+impl Hasher for Mixer {
+    fn write(&mut self, bytes: &[u8]) {
+        let (words, rest) = bytes.as_chunks();
+        words.iter().for_each(|word| self.write_u64(u64::from_le_bytes(*word)));
+        self.write_u64(rest.iter().fold(1, |word, byte| word << 8 | u64::from(*byte)));
+    }
+
+    fn write_u64(&mut self, word: u64) {
+        let product = u128::from(self.state ^ word ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
+        self.state = product as u64 ^ (product >> 64) as u64;
+    }
+
+    fn finish(&self) -> u64 {
+        self.state
+    }
+}

@@ -1,0 +1,331 @@
+use fastrand::Rng;
+
+use super::*;
+use crate::sources::tests::{fuzz_rounds, lines, mutated};
+
+const USER: &str = r#"User "system:serviceaccount:ops:op""#;
+const ESCALATION: &str = r#""agent" is forbidden: user "system:serviceaccount:ops:op" (groups=["a" "b"]) is attempting to grant RBAC permissions not currently held:
+{APIGroups:["" "apps"], Resources:["secrets"], ResourceNames:["db"], Verbs:["get"]}
+{NonResourceURLs:["/metrics"], Verbs:["get"]}"#;
+const HELD: &str = r#"ops:op hold get secrets "db", get secrets.apps "db", get /metrics unless"#;
+const OWNER: &str = r#"configmaps "a" is forbidden: cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't set finalizers on: , <nil>"#;
+
+fn gathered(text: impl AsRef<[u8]>) -> Gathered {
+    read("op.log", text.as_ref()).unwrap()
+}
+
+fn needs(text: impl AsRef<[u8]>) -> Vec<String> {
+    lines(&gathered(text))
+}
+
+/// The server's own wording. An empty name or namespace is left out.
+fn refusal(verb: &str, group: &str, path: &str, name: &str, namespace: &str) -> String {
+    let object = crate::model::Resource::new(group, path.split('/').next().unwrap()).qualified();
+    let name = if name.is_empty() { String::new() } else { format!(" {name:?}") };
+    let scope = if namespace.is_empty() {
+        "at the cluster scope".into()
+    } else {
+        format!("in the namespace {namespace:?}")
+    };
+    format!(
+        "{object}{name} is forbidden: {USER} cannot {verb} resource {path:?} in API group {group:?} {scope}"
+    )
+}
+
+#[test]
+fn a_refusal_is_one_observed_need_at_its_first_line() {
+    let line = refusal("get", "apps", "deployments/scale", "web", "a");
+    let gathered = gathered(format!("start\n{line}\n{line}\n"));
+    assert_eq!(lines(&gathered), ["ops:op get deployments.apps/scale web~ @a"]);
+    assert_eq!(gathered.needs[0].1.why.origin.as_ref().unwrap().to_string(), "op.log:2");
+}
+
+#[test]
+fn older_wordings_are_read() {
+    let old = |rest: &str| needs(format!("{USER} cannot {rest}"));
+    assert_eq!(
+        old("update deployments.apps/status at the cluster scope"),
+        ["ops:op update deployments.apps/status @Cluster"]
+    );
+    assert_eq!(
+        old(r#"list resourcequotas in the namespace "a". (get resourcequotas)"#),
+        ["ops:op list resourcequotas @a"]
+    );
+    assert_eq!(old("list all pods in the cluster"), ["ops:op list pods @Cluster"]);
+    assert_eq!(old(r#"get pods in project "a""#), ["ops:op get pods @a"]);
+}
+
+#[test]
+fn a_path_is_unescaped() {
+    assert_eq!(
+        needs(format!(r#"forbidden: {USER} cannot get path "/a\u0026amp;b""#)),
+        ["ops:op get /a&b @Cluster"]
+    );
+}
+
+#[test]
+fn every_refusal_of_a_line_is_read_even_after_a_repeat() {
+    let [first, second] = ["a", "b"].map(|namespace| refusal("create", "", "pods", "", namespace));
+    assert_eq!(
+        needs(format!("{first}\n[{first}, {second}]")),
+        ["ops:op create pods @a", "ops:op create pods @b"]
+    );
+}
+
+#[test]
+fn only_an_informer_s_list_implies_a_watch() {
+    let list = refusal("list", "", "pods", "", "");
+    assert_eq!(needs(&list), ["ops:op list pods @Cluster"]);
+    let found = needs(format!("{list}\nFailed to list *v1.Pod: {list}"));
+    assert_eq!(found, ["ops:op list pods @Cluster", "ops:op watch pods @Cluster stated"]);
+}
+
+#[test]
+fn a_watch_that_failed_without_a_reason_is_a_refusal() {
+    let found = needs("Failed to watch *v1.Job: unknown (get jobs.batch)");
+    assert_eq!(found, ["watch jobs.batch @Watched", "list jobs.batch @Watched stated"]);
+}
+
+#[test]
+fn a_refused_lock_needs_its_other_verbs() {
+    let found = needs(format!("Failed to update lock: {}", refusal("update", "", "configmaps", "a1", "ops")));
+    let others = ["ops:op create configmaps @ops stated", "ops:op get configmaps a1 @ops stated"];
+    assert_eq!(found, ["ops:op update configmaps a1 @ops", others[0], others[1]]);
+}
+
+#[test]
+fn a_lock_that_could_not_be_created_takes_its_name_from_an_earlier_line() {
+    let create = refusal("create", "coordination.k8s.io", "leases", "", "ops");
+    assert_eq!(needs(&create)[2], "ops:op update leases.coordination.k8s.io @ops stated optional");
+    for attempt in [
+        "attempting to acquire leader lease ops/a.b...",
+        r#""Attempting to acquire leader lease..." lock="ops/a.b""#,
+    ] {
+        assert_eq!(
+            needs(format!("{attempt}\n{create}"))[2],
+            "ops:op update leases.coordination.k8s.io a.b @ops stated"
+        );
+    }
+}
+
+#[test]
+fn the_kubelet_names_one_subresource_or_several() {
+    let kubelet =
+        |end: &str| needs(format!("Forbidden (user=ann, verb=get, resource=nodes, subresource{end})"));
+    assert_eq!(kubelet("=metrics"), ["ann get nodes/metrics @Cluster"]);
+    assert_eq!(kubelet("(s)=[pods proxy]"), ["ann get nodes/pods or get nodes/proxy @Cluster"]);
+}
+
+#[test]
+fn an_escalation_is_held_where_the_object_is_written() {
+    let escalation = |before: &str| needs(format!("{before}.rbac.authorization.k8s.io {ESCALATION}"));
+    let held = |end: &str| format!("{HELD} {}", end.replace(" @", ".rbac.authorization.k8s.io @"));
+    assert_eq!(escalation("Role a/agent: roles"), [held("escalate roles @a")]);
+    assert_eq!(escalation("roles"), [held("escalate roles @Own")]);
+    assert_eq!(escalation("namespace=a clusterroles"), [held("escalate clusterroles @Cluster")]);
+    assert_eq!(escalation("namespace=a rolebindings"), [held("bind roles @a"), held("bind clusterroles @a")]);
+}
+
+#[test]
+fn escalations_that_differ_only_in_their_rules_are_both_read() {
+    let first = format!("roles.rbac.authorization.k8s.io {ESCALATION}\n");
+    assert_eq!(needs(format!("{first}{first}{}", first.replace("/metrics", "/logs"))).len(), 2);
+}
+
+#[test]
+fn an_old_escalation_stops_before_the_rules_that_are_held() {
+    let rule = |verb| format!(r#"PolicyRule{{Resources:["pods"], APIGroups:[""], Verbs:["{verb}"]}}"#);
+    let text = format!(
+        r#"clusterroles.rbac.authorization.k8s.io "a" is forbidden: attempt to grant extra privileges: [{}] user=&{{ann  [b] map[]}} ownerrules=[{}]"#,
+        rule("get"),
+        rule("list")
+    );
+    assert_eq!(
+        needs(text),
+        ["ann hold get pods unless escalate clusterroles.rbac.authorization.k8s.io @Cluster"]
+    );
+}
+
+#[test]
+fn the_owner_of_a_refused_reference_is_what_is_reconciled() {
+    let found = needs(format!(r#"controllerGroup="x.io" controllerKind="Db" namespace="a" err={OWNER:?}"#));
+    assert_eq!(found, ["update Db.x.io/finalizers @a stated"]);
+    let found = needs(format!(r#"{{"controller":"db-controller","request":"a/b","error":{OWNER:?}}}"#));
+    assert_eq!(found, ["update db/finalizers @a"]);
+    assert!(gathered(OWNER).notes[0].contains("not the owner"));
+}
+
+#[test]
+fn refusals_that_name_no_user_still_name_a_right() {
+    let found = needs(
+        r#"jobs.batch "a" is forbidden: cannot set an ownerRef on a resource you can't delete: , <nil>"#,
+    );
+    assert_eq!(found, ["delete jobs.batch a~ @Watched stated"]);
+    assert_eq!(needs(r#"{"error":"pods \"a\" is forbidden: ","namespace":"b"}"#), ["create pods a~ @b"]);
+    let found =
+        needs(r#"x "a" is forbidden: user not permitted to approve requests with signerName "b.io/c""#);
+    assert_eq!(found, ["approve signers.certificates.k8s.io b.io/c @Watched stated"]);
+}
+
+#[test]
+fn other_obstacles_are_one_finding_each_and_quote_nothing() {
+    let gathered = gathered(
+        r#"pods "a" is forbidden: exceeded quota: hunter2
+        pods "b" is forbidden: exceeded quota: hunter2
+        pods "a" is forbidden: violates PodSecurity "restricted:latest": hunter2
+        pods "a" is forbidden: unable to create new content in namespace b because it is being terminated
+        secrets "a" is forbidden: something new about hunter2
+        admission webhook "w.io" denied the request: password hunter2 is weak"#,
+    );
+    assert_eq!((gathered.needs.len(), gathered.findings.len()), (0, 5));
+    assert!(!format!("{gathered:?}").contains("hunter2"));
+}
+
+#[test]
+fn prose_is_not_a_refusal() {
+    let text = "access forbidden by rule\nthis is forbidden: really\nUser \"a\" cannot log in\nspec.x: Forbidden: immutable";
+    let gathered = gathered(text);
+    assert!(gathered.is_empty() && gathered.notes.is_empty(), "{gathered:?}");
+}
+
+#[test]
+fn a_refusal_that_is_cut_short_is_noted_and_not_guessed() {
+    let line = refusal("get", "", "pods", "", "team");
+    let gathered = gathered(&line[..line.len() - 2]);
+    assert!(gathered.is_empty() && gathered.notes[0].contains("op.log:1"), "{gathered:?}");
+}
+
+#[test]
+fn start_up_lines_name_informers() {
+    let found = needs(
+        r#"{"controllerGroup":"x.io","controllerKind":"Db","source":"kind source: *v1.Backup"}
+        {"controllerGroup":"x.io","controllerKind":"Backup","source":"kind source: *v1.Backup"}
+        {"controllerGroup":"x.io","controllerKind":"Db","source":"kind source: *v1.Secret"}
+        {"source":"kind source: apps/v1, Kind=Deployment"} {"source":"kind source: /, Kind="}
+        {"source":"kind source: *unstructured.Unstructured"}
+        {"source":"kind source: *v1.PartialObjectMetadata[v1 Pod]"}
+        Timeout: failed waiting for *v1.Node Informer to sync"#,
+    );
+    let kinds = ["Backup.x.io", "Secret", "Deployment.apps", "Pod", "Node"];
+    assert_eq!(found, kinds.map(|kind| format!("list,watch {kind} @Watched")));
+}
+
+#[test]
+fn a_kind_in_two_groups_proves_nothing() {
+    let line = |group, kind| format!("controllerGroup={group} controllerKind={kind} kind source: *v1.Db\n");
+    let found = needs([line("a.io", "Db"), line("b.io", "Db"), line("a.io", "App")].concat());
+    assert_eq!(found[2], "list,watch Db @Watched optional");
+}
+
+#[test]
+fn sample_names_are_bounded() {
+    let log = (0..2_000).map(|n| refusal("get", "", "pods", &format!("p{n}"), "a")).join("\n");
+    let gathered = gathered(log);
+    assert_eq!((gathered.needs.len(), gathered.notes.len()), (3, 1));
+}
+
+#[test]
+fn long_lines_and_invalid_utf8_are_survived_across_blocks() {
+    let mut log = Vec::new();
+    for n in 0..150 {
+        log.extend(vec![0xff; n * 211]);
+        log.extend(refusal("get", "", "pods", "web", &format!("n{n}")).bytes());
+        log.extend(vec![0xe2; n * 97]);
+        log.extend(if n % 2 == 1 { "\n" } else { " " }.bytes());
+    }
+    let gathered = gathered(log);
+    assert_eq!(lines(&gathered), (0..150).map(|n| format!("ops:op get pods web~ @n{n}")).collect_vec());
+    let numbers = gathered.needs.iter().map(|(_, need)| need.why.origin.as_ref().unwrap().line);
+    assert!(numbers.eq((0..150).map(|n| n / 2 + 1)));
+}
+
+fn pick<'a>(rng: &mut Rng, items: &[&'a str]) -> &'a str {
+    items[rng.usize(..items.len())]
+}
+
+fn random_message(rng: &mut Rng) -> String {
+    let (group, path) =
+        [("", "pods"), ("", "pods/log"), ("apps", "deployments"), ("in.the.io", "paths")][rng.usize(..4)];
+    let verb = pick(rng, &["get", "list", "delete", "deletecollection", "use"]);
+    let (name, namespace) = (pick(rng, &["", "web", "system:node.1"]), pick(rng, &["", "a", "team-12"]));
+    match rng.u8(..8) {
+        0 => format!("clusterroles.rbac.authorization.k8s.io {ESCALATION}"),
+        1 => format!("forbidden: {USER} cannot get path \"/metrics\""),
+        2 => format!("Failed to list *v1.Pod: {}", refusal("list", group, path, name, namespace)),
+        _ => refusal(verb, group, path, name, namespace),
+    }
+}
+
+/// Through up to three loggers, and then perhaps a terminal or a tool that wraps lines.
+fn disguised(message: &str, rng: &mut Rng) -> String {
+    let mut text = message.to_owned();
+    let depth = rng.u8(..4);
+    for _ in 0..depth {
+        let json = serde_json::to_string(&text).unwrap();
+        text = match rng.u8(..6) {
+            0 => format!(r#"{{"level":"error","ts":1.5,"error":{json},"stack":"a\n\tb"}}"#),
+            1 => format!("time=\"2025-01-01T00:00:00Z\" level=error msg={json}"),
+            2 => format!("E0101 00:00:00.1       1 a.go:1] {text}"),
+            3 => format!("body: b'{}\\n'", json.replace('\\', "\\\\")),
+            4 => format!(
+                "\x1b[31mERROR\x1b[0m {}",
+                text.replace("forbidden", "\x1b[1;31m\x1b[Kforbidden\x1b[m")
+            ),
+            _ => format!("Status {{ message: {json}, code: 403 }}"),
+        };
+    }
+    let width = rng.usize(60..160);
+    let prefix = pick(rng, &["", "[pod/op-1/manager] ", "op-1 manager ", "│ "]);
+    let lines: Vec<String> = match rng.u8(..6) {
+        0 => textwrap::wrap(
+            &text,
+            textwrap::Options::new(width)
+                .break_words(false)
+                .word_splitter(textwrap::WordSplitter::NoHyphenation)
+                .word_separator(textwrap::WordSeparator::AsciiSpace)
+                .subsequent_indent("    "),
+        )
+        .into_iter()
+        .map(String::from)
+        .collect(),
+        1 if !text.contains(['\x1b', '\\', '\n']) => {
+            text.as_bytes().chunks(width).map(|line| String::from_utf8_lossy(line).into()).collect()
+        }
+        2 if depth == 0 => text
+            .replace('"', pick(rng, &["&quot;", "\"\"", "\\u0022", "'"]))
+            .lines()
+            .map(String::from)
+            .collect(),
+        _ => text.lines().map(String::from).collect(),
+    };
+    let end = pick(rng, &["\n", "\r\n"]);
+    lines.iter().map(|line| format!("{prefix}{line}{end}")).collect()
+}
+
+#[test]
+fn no_logger_changes_what_a_refusal_needs() {
+    for seed in 0..fuzz_rounds() {
+        let rng = &mut Rng::with_seed(seed);
+        let messages: Vec<String> = (0..rng.u8(1..4)).map(|_| random_message(rng)).collect();
+        let log: String =
+            messages.iter().map(|message| disguised(message, rng) + "I0101 all is well.\n").collect();
+        let expected = needs(messages.join("\n"));
+        assert!(!expected.is_empty(), "{messages:?}");
+        assert_eq!(needs(&log), expected, "seed {seed}:\n{log}");
+    }
+}
+
+#[test]
+fn mutated_logs_never_panic() {
+    let others = [
+        OWNER,
+        "Forbidden (user=a, verb=get, resource=nodes, subresource(s)=[pods proxy])",
+        "controllerKind=Db kind source: *v1.PartialObjectMetadata[a/v1 Db] attempting to acquire leader lease a/b",
+        "Failed to watch *v1.Job: unknown (get jobs.batch)",
+    ];
+    for seed in 0..fuzz_rounds() {
+        let rng = &mut Rng::with_seed(seed);
+        let message = if rng.bool() { random_message(rng) } else { pick(rng, &others).into() };
+        gathered(mutated(&disguised(&message, rng), rng));
+    }
+}
