@@ -69,7 +69,7 @@ pub fn is_lock(resource: &Resource) -> bool {
         || can_be_lock(resource) && resource.name.split(['-', '.']).any(is_telling)
 }
 
-fn can_be_lock(resource: &Resource) -> bool {
+pub fn can_be_lock(resource: &Resource) -> bool {
     [("coordination.k8s.io", "leases"), ("", "configmaps"), ("", "endpoints")]
         .iter()
         .any(|(group, plural)| resource.is(group, plural))

@@ -1,5 +1,115 @@
-//! Go source.
+//! Go source: what its markers promise, and which informers its controllers and cached reads start.
+//!
+//! Nothing is compiled. Types are followed through declarations as far as syntax shows them, and
+//! whatever that leaves open is said in a note.
 
-pub fn read(_files: &[(String, String)]) -> super::Gathered {
-    super::Gathered::default()
+mod calls;
+mod kinds;
+mod markers;
+mod project;
+mod types;
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexMap;
+
+use super::{Gathered, declared};
+use crate::model::text::list;
+use crate::model::{
+    Access, Basis, Demand, Finding, FindingCode, Need, Place, Resource, ResourceName, Rule, Why,
+};
+use calls::{Call, Role};
+use kinds::Kinds;
+use project::Project;
+
+/// Each file is its path and its text.
+pub fn read(files: &[(String, String)]) -> Gathered {
+    let project = Project::parse(files);
+    let mut gathered = Gathered::default();
+    let rules = read_markers(&project, &mut gathered);
+    read_calls(&project, &rules, &mut gathered);
+    gathered
 }
+
+/// Returns the rules that controller-gen would write.
+fn read_markers(project: &Project, gathered: &mut Gathered) -> Vec<Rule> {
+    let mut rules = Vec::new();
+    for found in project.files.iter().flat_map(markers::find) {
+        let mut why = Why { origin: Some(found.origin), ..Why::new("marker", Basis::Declared) };
+        let fault = match (&found.marker, found.misplaced) {
+            (_, Some(place)) => Some(format!("controller-gen ignores this marker, because {place}.")),
+            (Err(fault), _) => Some(format!("controller-gen makes no rule of this marker, because {fault}.")),
+            _ => None,
+        };
+        if let Some(fault) = &fault {
+            gathered
+                .findings
+                .push((None, Finding::new(FindingCode::IgnoredMarker, fault).at(why.origin.clone())));
+            why = why.optional().because("its marker is ignored by controller-gen");
+        }
+        let Ok(marker) = found.marker else { continue };
+        let place = match marker.namespace.as_str() {
+            "" => Place::Watched,
+            // The scaffold's placeholder, which kustomize replaces with the operator's namespace.
+            "system" => Place::Own,
+            namespace => Place::Namespaces(vec![namespace.into()]),
+        };
+        let needs = declared(std::slice::from_ref(&marker.rule), &place, &why);
+        gathered.needs.extend(needs.into_iter().map(|need| (None, need)));
+        rules.extend(fault.is_none().then_some(marker.rule));
+    }
+    rules
+}
+
+fn read_calls(project: &Project, rules: &[Rule], gathered: &mut Gathered) {
+    let kinds = Kinds::new(project, rules);
+    let mut calls: Vec<Call> = project.shipped().flat_map(|file| calls::find(project, file)).collect();
+    // The surest reason for an informer is the one to keep.
+    calls.sort_by_key(|call| call.role);
+    let mut informers = IndexMap::<Resource, &Call>::new();
+    let (mut uncached, mut unknown_types, mut unknown_calls) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
+    for call in &calls {
+        if call.types.is_empty() && call.role != Role::Uncached {
+            unknown_calls.push(&call.origin);
+        }
+        for found in &call.types {
+            match (kinds.resource(found), call.role) {
+                (Some(resource), Role::Uncached) => drop(uncached.insert(resource)),
+                (Some(resource), Role::Read) if uncached.contains(&resource) => {}
+                (Some(resource), _) => drop(informers.entry(resource).or_insert(call)),
+                (None, _) => drop(unknown_types.insert(found.to_string())),
+            }
+        }
+    }
+    for (resource, call) in informers {
+        let by = if call.role == Role::Read { "cached read" } else { "informer" };
+        let mut why = Why { origin: Some(call.origin.clone()), ..Why::new(by, Basis::Stated) };
+        if call.role == Role::ConditionalWatch {
+            why = why.optional().because("it is watched only under a condition");
+        }
+        let is_granted =
+            |verb: &&str| rules.iter().any(|rule| rule.allows(&Access::new(verb, resource.clone())));
+        let missing: Vec<&str> = ["list", "watch"].into_iter().filter(|verb| !is_granted(verb)).collect();
+        if !missing.is_empty() && !rules.is_empty() {
+            let what = if call.role == Role::Read { "a cached read starts" } else { "a controller starts" };
+            let (origin, name, verbs) = (&call.origin, resource.qualified(), list(missing, 2));
+            gathered
+                .notes
+                .push(format!("{origin}: {what} an informer on {name}, and no marker grants {verbs}."));
+        }
+        let demand =
+            Demand::verbs(ResourceName::exact(&resource.group, &resource.plural), &["list", "watch"]);
+        gathered.needs.push((None, Need::new(demand, Place::Watched, why)));
+    }
+    let uncached = list(uncached.iter().map(Resource::qualified), 10);
+    let notes = [
+        ("Taken to be read without an informer, as the source can turn their cache off", uncached),
+        ("Not checked, as their API group could not be told", list(unknown_types, 10)),
+        ("Not checked, as the kind that is read or watched could not be told", list(unknown_calls, 10)),
+    ];
+    let notes = notes.into_iter().filter(|(_, items)| !items.is_empty());
+    gathered.notes.extend(notes.map(|(what, items)| format!("{what}: {items}.")));
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,192 @@
+use super::*;
+use crate::sources::tests::{fuzz_rounds, lines, mutated};
+
+const HEAD: &str = r#"package controller
+
+import (
+    corev1 "k8s.io/api/core/v1"
+    "k8s.io/api/rbac/v1"
+    dbv1 "example.com/op/api/v1"
+    certv1 "example.com/other/apis/certs/v1"
+    "sigs.k8s.io/controller-runtime/pkg/client"
+    "sigs.k8s.io/controller-runtime/pkg/source"
+)
+"#;
+
+const API: &str = r#"package v1
+
+import "k8s.io/apimachinery/pkg/runtime/schema"
+
+const GroupName = "db.example.com"
+
+var GroupVersion = schema.GroupVersion{Group: GroupName, Version: "v1"}
+
+// +kubebuilder:resource:scope=Cluster,path=indices
+
+// Index is irregular.
+type Index struct{}
+
+type Policy struct{}
+"#;
+
+fn gathered(code: &str) -> Gathered {
+    read(&[("op/ctl/a.go".into(), format!("{HEAD}\n{code}\n")), ("op/api/v1/types.go".into(), API.into())])
+}
+
+/// The resources that a function's body starts informers on.
+fn informers(body: &str) -> Vec<String> {
+    let lines = lines(&gathered(&format!("func (r *R) run(ctx context.Context) {{\n{body}\n}}")));
+    lines.iter().map(|line| line.replace("list,watch ", "").replace(" @Watched stated", "")).collect()
+}
+
+fn marker(arguments: &str) -> Vec<String> {
+    lines(&gathered(&format!("// +kubebuilder:rbac:{arguments}")))
+}
+
+#[test]
+fn a_marker_is_its_groups_times_its_resources() {
+    assert_eq!(
+        marker(r#"groups="";apps,resources=pods,verbs=get;list;"#),
+        ["get,list pods @Watched", "get,list pods.apps @Watched"]
+    );
+    assert_eq!(marker("verbs={get, `*`},groups=core,resources=pods/log,namespace=a"), ["* pods/log @a"]);
+    assert_eq!(marker("urls=/metrics,verbs=put,verbs=get"), ["get /metrics @Watched"]);
+    assert_eq!(
+        marker(r#"groups=core,resources=pods,resourceNames="a,b",verbs=get,namespace=system"#),
+        ["get pods a,b @Own"]
+    );
+}
+
+#[test]
+fn a_malformed_marker_is_a_finding() {
+    for (arguments, fault) in [
+        ("groups=core,resources=pods,verbs=get,list", "every comma"),
+        ("groups=core,resources=pods,verbs=get,", "every comma"),
+        ("groups=core,resource=pods,verbs=get", "did you mean resources?"),
+        ("groups=,resources=pods,verbs=get", "has no apiGroups"),
+        ("groups=core,resources=pods", "has no verbs"),
+    ] {
+        assert!(markers::parse(arguments).unwrap_err().contains(fault), "{arguments}");
+        assert_eq!(gathered(&format!("//+kubebuilder:rbac:{arguments}")).findings.len(), 1);
+    }
+}
+
+#[test]
+fn a_marker_counts_only_by_itself_at_the_top_level() {
+    let text = "+kubebuilder:rbac:groups=core,resources=pods,verbs=get";
+    let is_ignored = |code: String| gathered(&code).findings.len() == 1;
+    assert!(!is_ignored(format!("// {text}\n\n// f is.\nfunc f() {{}}")));
+    assert!(is_ignored(format!("// {text}\n// f is.\nfunc f() {{}}")));
+    assert!(is_ignored(format!("func f() {{\n// {text}\n}}")));
+    assert!(is_ignored(format!("/* {text} */")));
+    assert!(is_ignored(format!("// {}", &text[1..])));
+    assert!(read(&[("a.go".into(), format!("// {text}\npackage a"))]).findings.is_empty());
+}
+
+#[test]
+fn a_controller_s_sources_are_informers() {
+    let found = informers(
+        "ctrl.NewControllerManagedBy(mgr).For(&dbv1.Policy{}).Complete(r)
+        b.Owns(&v1.Role{})
+        c.Watch(&source.Kind{Type: &dbv1.Index{}}, h)
+        c.Watch(source.Kind(cache, &corev1.Pod{}, h))
+        if enabled { b.Watches(&corev1.Node{}, h) }
+        ctrl.NewWebhookManagedBy(mgr).For(&corev1.Service{})",
+    );
+    let expected = [
+        "policies.db.example.com",
+        "roles.rbac.authorization.k8s.io",
+        "indices.db.example.com",
+        "pods",
+        "nodes optional",
+    ];
+    assert_eq!(found, expected);
+}
+
+#[test]
+fn a_cached_read_is_an_informer_however_its_object_is_declared() {
+    for body in [
+        "o := &corev1.Secret{}\nr.Get(ctx, key, o)",
+        "var o corev1.SecretList\nif err := r.client.List(ctx, &o); err != nil {}",
+        "o := new(corev1.Secret)\nr.Get(ctx, key, o.DeepCopy())",
+        "o := &corev1.Pod{}\n{ o := &corev1.Secret{}\nr.Get(ctx, key, o) }",
+        "f := func(o *corev1.Secret) { controllerutil.CreateOrUpdate(ctx, r.Client, o, nil) }",
+        "for _, o := range []client.ObjectList{&corev1.SecretList{}} { r.List(ctx, o) }",
+        "var o client.Object\nswitch k { case 1: o = &corev1.Secret{} }\nr.Get(ctx, key, o)",
+        "o, err := build()\nr.Get(ctx, key, o) }\nfunc build() (*corev1.Secret, error) {",
+        "r.Get(ctx, key, &r.last) }\ntype R struct { last corev1.Secret",
+    ] {
+        assert_eq!(informers(body), ["secrets"], "{body}");
+    }
+}
+
+#[test]
+fn reads_that_bypass_the_cache_start_none() {
+    for body in [
+        "r.apiReader.Get(ctx, key, &corev1.Secret{})",
+        "mgr.GetAPIReader().Get(ctx, key, &corev1.Secret{})",
+        "c, err := client.New(config, options)\nc.Get(ctx, key, &corev1.Secret{})",
+        "set.CoreV1().Secrets(ns).Get(ctx, name, options)",
+        "o := client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}}}\nr.Get(ctx, key, &corev1.Secret{})",
+    ] {
+        assert_eq!(informers(body), [""; 0], "{body}");
+    }
+}
+
+#[test]
+fn a_marker_lends_its_group_to_a_type_from_another_module() {
+    let code = "func f() { b.Owns(&certv1.Certificate{}) }";
+    assert!(gathered(code).notes[0].ends_with("example.com/other/apis/certs/v1.Certificate."));
+    let marker = "// +kubebuilder:rbac:groups=certs.io,resources=certificates,verbs=*";
+    assert_eq!(
+        lines(&gathered(&format!("{marker}\n\n{code}")))[1],
+        "list,watch certificates.certs.io @Watched stated"
+    );
+}
+
+#[test]
+fn a_project_s_own_interface_is_no_kind() {
+    let code = "type Scalable interface{}\nfunc f(o Scalable) { r.Get(ctx, key, o) }";
+    assert!(gathered(code).notes[0].contains("the kind that is read"));
+}
+
+#[test]
+fn helpers_of_tests_start_no_informers() {
+    let file = |path: &str, kind| (path.into(), format!("{HEAD}func f() {{ b.Owns(&corev1.{kind}{{}}) }}"));
+    let files = [file("test/op/main.go", "Pod"), file("test/op/pkg/testutil/a.go", "Node")];
+    assert_eq!(lines(&read(&files)), ["list,watch pods @Watched stated"]);
+}
+
+#[test]
+fn what_is_uncovered_or_unresolved_is_noted() {
+    let code = "// +kubebuilder:rbac:groups=core,resources=secrets,verbs=get;list
+
+        func f(o client.Object) {
+            r.Get(ctx, key, &corev1.Secret{})
+            r.Get(ctx, key, o)
+        }";
+    assert_eq!(
+        gathered(code).notes,
+        [
+            "op/ctl/a.go:15: a cached read starts an informer on secrets, and no marker grants watch.",
+            "Not checked, as the kind that is read or watched could not be told: op/ctl/a.go:16.",
+        ]
+    );
+}
+
+#[test]
+fn mutated_markers_and_source_never_panic() {
+    let arguments = r#"groups="";apps,resources={a, `b`},verbs=get;list,namespace=a"#;
+    let code = format!(
+        "{HEAD}// {}{arguments}\n\nvar a = b\nvar b = a\nfunc f() {{ o := &dbv1.Index{{}}; r.Get(ctx, k, o); c.Owns(a) }}",
+        "+kubebuilder:rbac:"
+    );
+    for seed in 0..fuzz_rounds() {
+        let rng = &mut fastrand::Rng::with_seed(seed);
+        let mut mutate = |text| String::from_utf8_lossy(&mutated(text, rng)).into_owned();
+        markers::parse(&mutate(arguments)).ok();
+        if seed % 20 == 0 {
+            read(&[("a.go".into(), mutate(&code)), ("api/v1/a.go".into(), mutate(API))]);
+        }
+    }
+}
