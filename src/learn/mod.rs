@@ -1,25 +1,70 @@
-//! Needs turned into the text of a probe file.
+//! Needs turned into the text of a probe file, for a person to trim and keep.
+//!
+//! The needs are split into single facts, made general enough to hold for another installation,
+//! and then folded into the fewest entries that say them.
 
-use crate::model::{Discovery, Need, Watching};
+mod cover;
+mod entries;
+mod facts;
+mod general;
+mod splice;
 
+use crate::model::{API_VERSION, Discovery, Need, Watching};
+use crate::probe::Probe;
+use crate::yaml::{scalar, sequence};
+use cover::Covered;
+use entries::Entries;
+
+/// The installation that the needs were seen in.
 pub struct Context<'a> {
     pub name: &'a str,
     pub own: Option<&'a str>,
     pub watching: &'a Watching,
     pub discovery: &'a Discovery,
+    /// The version that was recorded, or a plain word where it is not known.
     pub recorded: Option<&'a str>,
     pub partial: bool,
 }
 
-pub fn probe_text(_needs: &[Need], context: &Context) -> String {
-    format!("apiVersion: rbac-probe/v1\nkind: Probe\nname: {}\n", crate::yaml::scalar(context.name))
+/// A probe with these needs. Their order makes no difference to the text.
+pub fn probe_text(needs: &[Need], context: &Context) -> String {
+    let mut text = format!("apiVersion: {API_VERSION}\nkind: Probe\nname: {}\n", scalar(context.name));
+    if let Some(version) = context.recorded {
+        text += &format!("established:\n  recorded: {}\n", sequence([version]));
+    }
+    if context.partial {
+        text += "partial: true\n";
+    }
+    let (facts, left_out) = facts::split(needs, context.discovery);
+    let entries = Entries::of(general::generalise(&facts, context), context);
+    for (key, items) in entries.sections().into_iter().filter(|(_, items)| !items.is_empty()) {
+        text += &format!("\n{key}:\n{}", entries::block(&items, "  "));
+    }
+    for what in left_out {
+        text += &format!("# Left out, as a probe cannot say it: {}\n", scalar(&what));
+    }
+    text
 }
 
-pub fn extend(
-    existing_text: &str,
-    _path: &str,
-    _needs: &[Need],
-    _context: &Context,
-) -> Result<String, String> {
-    Ok(existing_text.into())
+/// The probe with entries added for the needs that it lacks. Every byte of it is kept.
+pub fn extend(existing_text: &str, path: &str, needs: &[Need], context: &Context) -> Result<String, String> {
+    let (facts, _) = facts::split(needs, context.discovery);
+    let general = general::generalise(&facts, context);
+    let lacking = |text: &str| {
+        let covered = Covered::by(&Probe::parse(path, text).map_err(|error| error.to_string())?, context);
+        let pairs =
+            facts.iter().zip(&general).filter(|(seen, general)| !covered.has(seen) && !covered.has(general));
+        Ok::<Vec<_>, String>(pairs.map(|(_, general)| general.clone()).collect())
+    };
+    let refusal =
+        |what: &str| format!("{path}: cannot add {what} without changing what is there; save to a new file");
+    let mut text = existing_text.to_owned();
+    let entries = Entries::of(lacking(&text)?, context);
+    for (key, items) in entries.sections().into_iter().filter(|(_, items)| !items.is_empty()) {
+        text = splice::add(&text, key, &items).ok_or_else(|| refusal(&format!("to `{key}`")))?;
+    }
+    if lacking(&text)?.is_empty() { Ok(text) } else { Err(refusal("every need")) }
 }
+
+#[cfg(test)]
+mod tests;

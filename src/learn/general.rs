@@ -1,0 +1,138 @@
+//! Takes out of a fact what belongs to one installation: its namespaces and its objects' names.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Context;
+use super::facts::{Fact, Spot, What};
+use crate::model::{Access, Basis, Demand, Resource, RoleKind, Target, Watching};
+use crate::sources::{can_be_lock, is_lock};
+
+/// Code names a few objects. More than this were named by its users.
+const MAX_NAMES: usize = 4;
+
+/// One fact for each that is given, in the same order.
+pub fn generalise(facts: &[Fact], context: &Context) -> Vec<Fact> {
+    let requests = |facts: &[Fact]| -> Vec<(Access, Spot, bool)> {
+        let request = |fact: &Fact| match &fact.what {
+            What::Request(access) => Some((access.clone(), fact.spot.clone(), is_lock_request(access, fact))),
+            _ => None,
+        };
+        facts.iter().filter_map(request).collect()
+    };
+    let locks: HashSet<(Target, Spot)> = requests(facts)
+        .into_iter()
+        .filter(|(.., is_lock)| *is_lock)
+        .map(|(access, spot, _)| (access.unnamed().target, spot))
+        .collect();
+    let mut general: Vec<Fact> = facts.iter().map(|fact| placed(fact, &locks, context)).collect();
+    let mut names = HashMap::<(Target, Spot), HashSet<Target>>::new();
+    let mut created = HashSet::new();
+    for (access, spot, _) in requests(&general) {
+        let family = (access.unnamed().target, spot);
+        if access.verb == "create" && family.1 == Spot::Watched {
+            created.insert(family.clone());
+        }
+        names.entry(family).or_default().insert(access.target);
+    }
+    for fact in &mut general {
+        let is_seen = fact.why.basis == Basis::Observed;
+        let is_lock = matches!(&fact.what, What::Request(access) if is_lock_request(access, fact));
+        match &mut fact.what {
+            What::Request(access) => {
+                let family = (access.unnamed().target, fact.spot.clone());
+                let is_varied =
+                    names[&family].iter().filter(|target| **target != family.0).count() > MAX_NAMES;
+                // What it creates wherever it watches is named after its users' resources.
+                let is_made = !is_lock && created.contains(&family);
+                let Target::Resource(resource) = &mut access.target else { continue };
+                let is_incidental =
+                    is_seen && (is_varied || is_made || !is_lock && is_generated(&resource.name));
+                if fact.why.name_is_sample || is_incidental || is_template(&resource.name) {
+                    resource.name = stand_in(resource, context).into();
+                }
+            }
+            What::Whole(Demand::Role(role)) => {
+                if fact.why.name_is_sample || is_seen && is_generated(&role.name) || is_template(&role.name) {
+                    role.name.clear();
+                }
+            }
+            What::Whole(_) => {}
+            What::AnyOf(sets) => sets.iter_mut().for_each(|set| *set = generalise(set, context)),
+        }
+    }
+    general
+}
+
+/// A named ConfigMap counts when whoever saw it has vouched for its name.
+pub fn is_lock_request(access: &Access, fact: &Fact) -> bool {
+    let is_vouched =
+        |resource: &Resource| can_be_lock(resource) && !resource.name.is_empty() && fact.why.by == "log";
+    ["get", "create", "update"].contains(&access.verb.as_str())
+        && !fact.why.name_is_sample
+        && access.resource().is_some_and(|resource| is_lock(resource) || is_vouched(resource))
+}
+
+/// Whether the request is checked in the same way wherever a probe places it.
+pub fn is_unscoped(access: &Access, context: &Context) -> bool {
+    let Some(resource) = access.resource() else { return true };
+    let served = context.discovery.get(&resource.group, &resource.plural);
+    served.is_some_and(|served| !served.namespaced) && !["bind", "use"].contains(&access.verb.as_str())
+}
+
+fn placed(fact: &Fact, locks: &HashSet<(Target, Spot)>, context: &Context) -> Fact {
+    let (is_anywhere, is_lock) = match &fact.what {
+        What::Request(access) => {
+            let is_locking = is_lock_request(access, fact)
+                || access.verb == "create" && locks.contains(&(access.target.clone(), fact.spot.clone()));
+            (is_unscoped(access, context), is_locking)
+        }
+        What::Whole(Demand::Role(role)) => (role.kind == RoleKind::ClusterRole, false),
+        What::Whole(Demand::Binding(binding)) => (binding.cluster_wide, false),
+        _ => (false, false),
+    };
+    let is_own = |name: &String| Some(name.as_str()) == context.own;
+    let spot = match (&fact.spot, context.watching) {
+        // The default, so that nothing is written.
+        _ if is_anywhere => Spot::Watched,
+        (Spot::Cluster, Watching::All | Watching::Unknown(_)) => Spot::Watched,
+        (Spot::Namespace(name), Watching::Listed(watched)) if watched.contains(name) && !is_lock => {
+            Spot::Watched
+        }
+        (Spot::Namespace(name), _) if is_own(name) => Spot::Own,
+        // A role's or a marker's namespace was chosen by a person, and is no sample.
+        (Spot::Namespace(name), Watching::All)
+            if !is_lock && !name.starts_with("kube-") && fact.why.basis != Basis::Declared =>
+        {
+            Spot::Watched
+        }
+        (spot, _) => spot.clone(),
+    };
+    Fact { spot, ..fact.clone() }
+}
+
+/// One Namespace is authorized inside itself, so without any name it would take a cluster-wide grant.
+fn stand_in(resource: &Resource, context: &Context) -> &'static str {
+    match context.watching {
+        _ if !resource.is("", "namespaces") => "",
+        Watching::Listed(watched) if watched.contains(&resource.name) => "$(watched)",
+        _ if context.own == Some(&resource.name) => "$(own)",
+        _ => "",
+    }
+}
+
+/// A probe would read this as a setting.
+fn is_template(name: &str) -> bool {
+    name.contains("$(")
+}
+
+/// Whether a name has a part like those from `generateName`, a hash or a timestamp.
+fn is_generated(name: &str) -> bool {
+    let is_random = |part: &str| {
+        let has_digit = part.contains(|c: char| c.is_ascii_digit());
+        // Kubernetes leaves vowels and look-alikes out of its random strings.
+        part.len() >= 5 && part != "https" && part.chars().all(|c| "bcdfghjklmnpqrstvwxz2456789".contains(c))
+            || part.len() >= 7 && has_digit && part.chars().all(|c| c.is_ascii_hexdigit())
+    };
+    name.split(['-', '.']).skip(1).any(is_random)
+        || name.len() >= 16 && name.split('-').next().is_some_and(is_random)
+}
