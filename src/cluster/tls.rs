@@ -1,0 +1,100 @@
+//! TLS that accepts the certificates that kubectl accepts and rustls alone does not.
+
+use std::sync::Arc;
+
+use kube::Config;
+use kube::client::ConfigExt;
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{WebPkiServerVerifier, verify_server_name};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+
+use super::kubeconfig::certificates;
+
+/// A client certificate and its key, in PEM.
+pub struct Identity {
+    pub certificate: Vec<u8>,
+    pub key: Vec<u8>,
+}
+
+pub fn client_config(config: &Config, identity: Option<&Identity>) -> Result<ClientConfig, String> {
+    let mut anonymous = config.clone();
+    anonymous.auth_info = Default::default();
+    let mut tls = anonymous.rustls_client_config().map_err(|error| error.to_string())?;
+    if let Some(roots) = config.root_cert.clone().filter(|_| !config.accept_invalid_certs) {
+        let mut store = RootCertStore::empty();
+        store.add_parsable_certificates(roots.iter().map(|der| CertificateDer::from_slice(der)));
+        let chains =
+            WebPkiServerVerifier::builder_with_provider(store.into(), tls.crypto_provider().clone()).build();
+        let chains = chains.map_err(|error| format!("certificate-authority: {error}"))?;
+        tls.dangerous().set_certificate_verifier(Arc::new(Verifier { chains, roots }));
+    }
+    if let Some(Identity { certificate, key }) = identity {
+        let chain = certificates("client-certificate", certificate)?.into_iter().map(Into::into).collect();
+        let key =
+            PrivateKeyDer::from_pem_slice(key).map_err(|_| "client-key holds no unencrypted PEM key")?;
+        let key = tls
+            .crypto_provider()
+            .key_provider
+            .load_private_key(key)
+            .map_err(|error| format!("client-key: {error}"))?;
+        // Left unparsed, because rustls refuses the X.509 v1 certificates that MicroK8s issues.
+        tls.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(CertifiedKey::new(chain, key)));
+    }
+    Ok(tls)
+}
+
+/// As Go does, also trusts a server whose own certificate is one of the authorities.
+#[derive(Debug)]
+struct Verifier {
+    chains: Arc<WebPkiServerVerifier>,
+    roots: Vec<Vec<u8>>,
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        leaf: &CertificateDer,
+        intermediates: &[CertificateDer],
+        name: &ServerName,
+        ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
+        use CertificateError::{Other, UnknownIssuer};
+        match self.chains.verify_server_cert(leaf, intermediates, name, ocsp, now) {
+            // Its dates are checked before either of these.
+            Err(Error::InvalidCertificate(UnknownIssuer | Other(_)))
+                if self.roots.iter().any(|root| **root == **leaf) =>
+            {
+                verify_server_name(&ParsedCertificate::try_from(leaf)?, name)?;
+                Ok(ServerCertVerified::assertion())
+            }
+            result => result,
+        }
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        leaf: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        self.chains.verify_tls12_signature(message, leaf, signature)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        leaf: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        self.chains.verify_tls13_signature(message, leaf, signature)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.chains.supported_verify_schemes()
+    }
+}
