@@ -1,11 +1,28 @@
 //! Finds the RBAC gaps of a Kubernetes operator.
+//!
+//! This is the library behind `kubectl rbac-probe`. It lets a program load a [`Probe`], make a
+//! [`Run`] and read a [`report::Report`].
 
+mod cli;
+mod cluster;
+mod engine;
+mod inputs;
 mod learn;
 mod manifests;
 mod model;
+mod olm;
 mod plan;
 mod probe;
 mod rbac;
+mod record;
+mod render;
+pub mod report;
+mod run;
 mod sources;
 mod workload;
 mod yaml;
+
+#[doc(hidden)]
+pub use cli::main;
+pub use probe::{Probe, ProbeError};
+pub use run::{Error, Run};

@@ -76,6 +76,11 @@ impl Kind {
         Api { group, version, plural, namespaced }
     }
 
+    /// Whether only a CRD serves it.
+    pub fn is_custom(self) -> bool {
+        matches!(self, Self::ClusterServiceVersion | Self::OperatorGroup)
+    }
+
     /// The kind of a manifest, at any version of its group.
     pub fn of_manifest(api_version: &str, kind: &str) -> Option<Self> {
         let group = match api_version.split_once('/') {

@@ -48,7 +48,7 @@ pub enum Level {
 }
 
 /// What the real request would get. Each holds the reason, which may be empty.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Verdict {
     Allowed(Arc<str>),
     /// No authorizer allows it.

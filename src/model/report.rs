@@ -171,6 +171,22 @@ impl Assessment {
         self.bearing().unwrap_or(Outcome::Inconclusive)
     }
 
+    /// Why inferred needs leave the question open, if they do. A guess proves neither a gap nor a pass.
+    pub fn guesswork(&self) -> Option<&'static str> {
+        let guesses =
+            || self.checks.iter().filter(|check| check.level == Level::Optional && check.is_inferred());
+        guesses().next()?;
+        match self.summary() {
+            Summary { required: 0, .. } => Some(
+                "No probe matches and no log shows a refusal, so this run rests on inference alone: its needs are guesses from the account's own roles. --strict counts them; -p gives a probe, and --from a log or source code.",
+            ),
+            Summary { gaps: 0, .. } if guesses().any(Check::is_unmet) => Some(
+                "What its log shows is allowed, but needs that are inferred from its own roles are not. --strict counts them.",
+            ),
+            _ => None,
+        }
+    }
+
     /// What this assessment adds to the run's outcome. A second account with nothing required
     /// adds nothing; the operator's own, with nothing required, is not a pass.
     fn bearing(&self) -> Option<Outcome> {
@@ -179,13 +195,35 @@ impl Assessment {
         let has_doubt = self.checks.iter().any(|check| check.doubt().is_some());
         if summary.gaps > summary.baselined || has_error {
             Some(Outcome::Fail)
-        } else if summary.unknown > 0 || has_doubt || self.failure.is_some() {
+        } else if summary.unknown > 0 || has_doubt || self.failure.is_some() || self.guesswork().is_some() {
             Some(Outcome::Inconclusive)
         } else if summary.required > 0 {
             Some(Outcome::Pass)
         } else {
             self.profile.role.is_none().then_some(Outcome::Inconclusive)
         }
+    }
+}
+
+impl Profile {
+    pub const INSTALLER: &str = "installer";
+
+    pub fn is_installer(&self) -> bool {
+        self.role.as_deref() == Some(Self::INSTALLER)
+    }
+}
+
+impl WorkloadId {
+    /// As it is typed: `deploy/NAME`.
+    pub fn reference(&self) -> String {
+        let kind = match self.resource {
+            "deployments" => "deploy",
+            "statefulsets" => "sts",
+            "daemonsets" => "ds",
+            "clusterserviceversions" => "csv",
+            plural => plural.trim_end_matches('s'),
+        };
+        format!("{kind}/{}", self.name)
     }
 }
 

@@ -1,10 +1,13 @@
 //! An RBAC PolicyRule, and what it allows.
 
-use itertools::iproduct;
+use std::fmt;
+
+use itertools::{Itertools, iproduct};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Access, Resource, Target};
+use crate::yaml;
 
 /// A Kubernetes PolicyRule.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
@@ -84,6 +87,21 @@ impl Rule {
         resources.chain(urls)
     }
 
+    /// `key: [values]` for each field that is set.
+    pub fn yaml_fields(&self) -> impl Iterator<Item = String> {
+        let fields = [
+            ("apiGroups", &self.api_groups),
+            ("resources", &self.resources),
+            ("resourceNames", &self.resource_names),
+            ("nonResourceURLs", &self.non_resource_urls),
+            ("verbs", &self.verbs),
+        ];
+        fields
+            .into_iter()
+            .filter(|(_, values)| !values.is_empty())
+            .map(|(key, values)| format!("{key}: {}", yaml::sequence(values)))
+    }
+
     /// Why the API server would refuse to store the rule, if it would.
     pub fn defect(&self, in_role: bool) -> Option<&'static str> {
         let names_resources =
@@ -114,6 +132,13 @@ impl From<&Access> for Rule {
                 ..Self::default()
             },
         }
+    }
+}
+
+/// One line of YAML.
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{{{}}}", self.yaml_fields().join(", "))
     }
 }
 

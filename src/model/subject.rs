@@ -44,6 +44,14 @@ impl Subject {
             .unwrap_or_else(|| Self::User { name: username.into(), groups: Vec::new() })
     }
 
+    /// An account stays one only with its usual groups. With others it is a user of that name.
+    pub fn with_groups(username: &str, groups: Vec<String>) -> Self {
+        let plain = Self::from_username(username);
+        let usual = plain.groups();
+        let is_usual = groups.iter().all(|group| usual.contains(group)) && groups.len() == usual.len();
+        if groups.is_empty() || is_usual { plain } else { Self::User { name: username.into(), groups } }
+    }
+
     pub fn username(&self) -> String {
         match self {
             Self::ServiceAccount { namespace, name } => format!("{ACCOUNT_PREFIX}{namespace}:{name}"),

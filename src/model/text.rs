@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
+use std::time::Duration;
 
 use itertools::Itertools;
 
@@ -55,6 +56,16 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         }
     }
     escaped.into()
+}
+
+/// Reads `90s`, `2m`, `1h30m`, or a bare number of seconds.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
+    let parsed = text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text));
+    parsed
+        .ok()
+        .filter(|length| *length <= LONGEST)
+        .ok_or("write a duration such as 30s or 2m, up to a year".into())
 }
 
 /// Whether two different words are a slip of the finger apart.

@@ -190,7 +190,7 @@ impl Planner<'_> {
             let contributors = source.zip(policy).map(|(source, policy)| policy.contributors(source));
             let culprits: Vec<_> =
                 contributors.into_iter().flatten().filter(|from| from.rules.contains(rule)).collect();
-            let text = format!("{{nonResourceURLs: {:?}, verbs: {:?}}}", rule.non_resource_urls, rule.verbs);
+            let text = rule.to_string();
             let target = format!("Role {}", role.name);
             let names = list(culprits.iter().map(|from| &from.id), 3);
             let (fault, repair) = match source.filter(|source| source.rules.contains(rule)) {

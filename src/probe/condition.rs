@@ -89,6 +89,16 @@ impl Condition {
         all(truths)
     }
 
+    pub fn reads_settings(&self) -> bool {
+        self.enabled
+            .iter()
+            .chain(self.set.iter())
+            .chain(self.equals.keys())
+            .chain(self.contains.keys())
+            .next()
+            .is_some()
+    }
+
     /// This condition and all those nested in it.
     pub fn parts(&self) -> Vec<&Self> {
         let nested = self.not.as_deref().into_iter().chain(&self.any).chain(&self.all);

@@ -17,7 +17,6 @@ use serde_saphyr::DuplicateKeyPolicy;
 
 pub use facts::Facts;
 pub use format::{Phase, ProbeFile};
-pub use needs::AccountNeeds;
 pub use validate::{url as validate_url, verb as validate_verb};
 pub use watch::{WatchRequest, Watched};
 
@@ -71,6 +70,11 @@ impl Probe {
     /// The built-in probe of this name.
     pub fn built_in(name: &str) -> Option<Self> {
         catalogue::get(name)
+    }
+
+    /// A probe with no needs, which reads the usual settings.
+    pub(crate) fn blank() -> Self {
+        Self::parse("", "{apiVersion: rbac-probe/v1, kind: Probe, name: blank}").expect("the text is valid")
     }
 
     /// The name that the probe gives itself.

@@ -11,10 +11,10 @@ mod risk;
 mod synthesize;
 
 pub use diagnose::Diagnosis;
-pub use excess::{Excess, excess};
+pub use excess::{Excess, ExcessKind, excess};
 pub use grants::Grants;
 pub use kinship::Kin;
 pub use lint::lint;
-pub use policy::{Policy, RoleId};
+pub use policy::{Binding, Named, Policy, RoleId};
 pub use risk::danger;
 pub use synthesize::{Bundle, Placement, synthesize};

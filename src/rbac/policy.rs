@@ -209,6 +209,15 @@ impl Binding {
 }
 
 impl Named {
+    /// `None` for a group.
+    pub fn subject(&self) -> Option<Subject> {
+        match self.kind.as_str() {
+            "ServiceAccount" => Subject::service_account(&self.namespace, &self.name).ok(),
+            "User" => Some(Subject::from_username(&self.name)),
+            _ => None,
+        }
+    }
+
     pub fn is(&self, username: &str, groups: &[String]) -> bool {
         match self.kind.as_str() {
             "User" => self.name == username,

@@ -3,8 +3,10 @@
 pub mod audit;
 pub mod detect;
 pub mod go;
+pub mod infer;
 mod ledger;
 pub mod log;
+pub mod roles;
 
 use itertools::iproduct;
 
@@ -13,7 +15,7 @@ use crate::model::{
 };
 
 /// What an input says. An item has no subject where the input names none.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Gathered {
     pub needs: Vec<(Option<Subject>, Need)>,
     pub findings: Vec<(Option<Subject>, Finding)>,

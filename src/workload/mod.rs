@@ -1,9 +1,11 @@
 //! What a pod template says about an operator: its account, its version and its settings.
 
 mod image;
+mod object;
 mod pod;
 mod settings;
 
 pub use image::{Image, parse_version};
+pub use object::{OLM_OWNER, Workload};
 pub use pod::{ConfigMaps, Container, PodTemplate};
 pub use settings::{Settings, Value};

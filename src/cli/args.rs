@@ -1,0 +1,258 @@
+//! What can be typed. Nothing here looks at the environment.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
+use semver::Version;
+
+use super::{check, completion, diff, excess, fix, generate, learn, probes, record};
+use crate::cluster::ConnectOptions;
+use crate::engine::WorkloadRef;
+use crate::model::text::duration;
+use crate::model::{Basis, Demand, Method, Need, Place, Selector, Why, is_namespace_name};
+use crate::probe::{Phase, validate_url, validate_verb};
+use crate::workload::parse_version;
+
+const OVERVIEW: &str = "\
+Examples:
+  kubectl rbac-probe deploy/my-operator -n ops          Show the gaps; check is the default command
+  kubectl rbac-probe fix deploy/my-operator -n ops      Print the RBAC that closes them
+  kubectl rbac-probe --from operator.log                Start from the refusals in a log
+  helm template . | kubectl rbac-probe --manifests -    Check before installing, with no cluster
+
+Exit status: 0 pass, 1 gaps, 2 bad arguments or input, 3 could not tell.";
+
+/// Finds the RBAC gaps of a Kubernetes operator, with their cause and fix
+#[derive(Parser)]
+#[command(name = "kubectl-rbac_probe", bin_name = "kubectl rbac-probe", version, after_help = OVERVIEW, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Log retries to stderr; twice, every request
+    #[arg(short, long, action = ArgAction::Count, global = true, hide_short_help = true)]
+    pub verbose: u8,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    Check(check::CheckArgs),
+    Fix(fix::FixArgs),
+    Generate(generate::GenerateArgs),
+    Excess(excess::ExcessArgs),
+    Scan(check::ScanArgs),
+    Learn(learn::LearnArgs),
+    Record(record::RecordArgs),
+    Diff(diff::DiffArgs),
+    #[command(subcommand)]
+    Probes(probes::ProbesCommand),
+    Completion(completion::ScriptArgs),
+    #[command(hide = true)]
+    Man(completion::ManArgs),
+    #[command(name = "__complete", hide = true)]
+    Complete(completion::CompleteArgs),
+}
+
+/// The inputs that check, fix, generate, excess and learn share.
+#[derive(Args, Default)]
+pub struct RunArgs {
+    #[command(flatten)]
+    pub who: Who,
+    #[command(flatten)]
+    pub needs: Needs,
+    #[command(flatten)]
+    pub settings: Settings,
+    #[command(flatten)]
+    pub watch: Watch,
+    #[command(flatten)]
+    pub grants: Grants,
+    #[command(flatten)]
+    pub how: How,
+    #[command(flatten)]
+    pub connect: ConnectOptions,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Who is checked (by default, the caller)")]
+pub struct Who {
+    /// deploy/NAME, sts/NAME, ds/NAME, pod/NAME, csv/NAME or sa/NAME
+    pub workload: Option<WorkloadRef>,
+    /// A ServiceAccount
+    #[arg(long, value_name = "[NAMESPACE:]NAME")]
+    pub sa: Option<String>,
+    /// A user
+    #[arg(long, value_name = "NAME", conflicts_with = "sa", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub subject_user: Option<String>,
+    /// A group of that user
+    #[arg(long, value_name = "NAME", requires = "subject_user")]
+    pub subject_group: Vec<String>,
+    /// The account that installs a ClusterServiceVersion, in place of OLM's
+    #[arg(long, value_name = "[NAMESPACE:]NAME")]
+    pub installer: Option<String>,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "What it needs (these add to the built-in probe for its image)")]
+pub struct Needs {
+    /// A built-in probe or a probe file
+    #[arg(short, long, value_name = "NAME|FILE")]
+    pub probe: Vec<String>,
+    /// A log, an audit log, Role manifests, a ClusterServiceVersion or a folder of Go source
+    #[arg(long, value_name = "PATH|-")]
+    pub from: Vec<PathBuf>,
+    /// One access, such as list,watch:secrets or get:/metrics
+    #[arg(long, value_name = "VERBS:RESOURCE[:NAME]", value_parser = need)]
+    pub need: Vec<Need>,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Its settings (read from the workload)")]
+pub struct Settings {
+    /// Its version
+    #[arg(long, value_name = "VERSION", value_parser = version)]
+    pub operator_version: Option<Version>,
+    /// One of its environment variables or flags
+    #[arg(long, value_name = "NAME=VALUE", value_parser = setting, allow_hyphen_values = true)]
+    pub set: Vec<(String, String)>,
+    /// Also check the needs of a feature that its probe describes
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub feature: Vec<String>,
+    /// Require the needs of an upgrade or uninstall, which are otherwise optional
+    #[arg(long, value_delimiter = ',')]
+    pub phase: Vec<Phase>,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Where it watches (read from the workload)")]
+pub struct Watch {
+    /// These namespaces
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = namespace, group = "watched")]
+    pub watch_namespaces: Vec<String>,
+    /// The namespaces with these labels
+    #[arg(long, value_name = "LABELS", group = "watched")]
+    pub watch_selector: Option<Selector>,
+    /// All namespaces
+    #[arg(long, group = "watched")]
+    pub cluster_wide: bool,
+    /// More columns, for comparison
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = namespace)]
+    pub show_namespaces: Vec<String>,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "What is granted (by default, what the live cluster says)")]
+pub struct Grants {
+    /// Manifests, with no cluster at all
+    #[arg(long, value_name = "PATH|-")]
+    pub manifests: Vec<PathBuf>,
+    /// Manifests laid over the live RBAC, as a what-if
+    #[arg(long, value_name = "PATH|-", conflicts_with = "manifests")]
+    pub with: Vec<PathBuf>,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "How to ask")]
+pub struct How {
+    /// How to ask the API server [default: auto]
+    #[arg(long)]
+    pub method: Option<MethodArg>,
+    /// Treat optional checks as required, and warnings as errors
+    #[arg(long)]
+    pub strict: bool,
+    /// Send an access review for every check, even in a large run
+    #[arg(long)]
+    pub exact: bool,
+    /// Confirm the roles that the operator writes by a dry run, which calls admission webhooks
+    #[arg(long, conflicts_with_all = ["manifests", "with"])]
+    pub dry_run_roles: bool,
+    /// Do not read the workload's logs and events
+    #[arg(long)]
+    pub no_logs: bool,
+    /// The most requests in flight [default: 32]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000))]
+    pub concurrency: Option<u16>,
+    /// The deadline of the run, on top of any --wait [default: 10m]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum MethodArg {
+    /// The first of the others that the caller is allowed
+    Auto,
+    /// Impersonate the subject
+    Impersonate,
+    /// Name the subject in SubjectAccessReviews
+    Sar,
+    /// The caller is the subject
+    #[value(name = "self")]
+    Caller,
+}
+
+/// The formats of a result that is not a report.
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum PlainFormat {
+    #[default]
+    Table,
+    Json,
+    Yaml,
+}
+
+impl MethodArg {
+    pub fn method(self) -> Option<Method> {
+        match self {
+            Self::Auto => None,
+            Self::Impersonate => Some(Method::Impersonate),
+            Self::Sar => Some(Method::Sar),
+            Self::Caller => Some(Method::Caller),
+        }
+    }
+}
+
+fn need(text: &str) -> Result<Need, String> {
+    let (verbs, target) = text.split_once(':').ok_or("write VERBS:RESOURCE, such as list,watch:secrets")?;
+    let verbs: Vec<String> = verbs.split(',').map(|verb| verb.trim().to_lowercase()).collect();
+    let demand = if target.starts_with('/') {
+        validate_url(target, &verbs)?;
+        Demand::Url { path: target.into(), verbs }
+    } else {
+        verbs.iter().try_for_each(|verb| validate_verb(verb))?;
+        let (resource, name) =
+            target.split_once(':').map_or((target, None), |(resource, name)| (resource, Some(name.into())));
+        Demand::Resource { resource: resource.parse()?, verbs, names: Vec::from_iter(name) }
+    };
+    Ok(Need::new(demand, Place::Watched, Why::new("--need", Basis::Stated)))
+}
+
+pub fn version(text: &str) -> Result<Version, &'static str> {
+    parse_version(text).ok_or("write a version such as 1.2.3")
+}
+
+fn setting(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) =
+        text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write NAME=VALUE")?;
+    Ok((name.into(), value.into()))
+}
+
+fn namespace(text: &str) -> Result<String, &'static str> {
+    match text.trim() {
+        name if is_namespace_name(name) => Ok(name.into()),
+        "" | "*" => Err("that is not a namespace's name; for all namespaces use --cluster-wide"),
+        _ => Err("a namespace's name has lower-case letters, digits and '-'"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn the_definitions_agree_and_every_command_has_examples() {
+        let cli = super::Cli::command();
+        cli.clone().debug_assert();
+        for command in cli.get_subcommands().filter(|command| !command.is_hide_set()) {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            assert!(help.contains("kubectl rbac-probe"), "{}", command.get_name());
+        }
+    }
+}

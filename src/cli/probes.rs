@@ -1,0 +1,98 @@
+//! `probes`: the catalogue and the file format.
+
+use clap::Subcommand;
+use itertools::Itertools;
+
+use super::args::PlainFormat;
+use super::{USAGE_ERROR, output};
+use crate::inputs;
+use crate::model::text::suggestion;
+use crate::probe::{ProbeFile, catalogue};
+use crate::render::data;
+use crate::render::terminal::{header, plain};
+use crate::report::Report;
+
+/// List the built-in probes, or work on a probe file
+#[derive(Subcommand)]
+#[command(after_help = "\
+Examples:
+  kubectl rbac-probe probes list
+  kubectl rbac-probe probes show NAME > probe.yaml
+  kubectl rbac-probe probes validate probe.yaml")]
+pub enum ProbesCommand {
+    /// List the built-in probes
+    #[command(after_help = "Example:\n  kubectl rbac-probe probes list -o json")]
+    List {
+        /// The format
+        #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t)]
+        output: PlainFormat,
+    },
+    /// Print a built-in probe, to read or to start from
+    #[command(after_help = "Example:\n  kubectl rbac-probe probes show NAME > probe.yaml")]
+    Show {
+        /// A name from `probes list`
+        name: String,
+    },
+    /// Check probe files for mistakes
+    #[command(after_help = "Example:\n  kubectl rbac-probe probes validate probes/*.yaml")]
+    Validate {
+        /// Probe files
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<String>,
+    },
+    /// Print the JSON Schema of a probe file
+    #[command(after_help = "Example:\n  kubectl rbac-probe probes schema > probe.schema.json")]
+    Schema {
+        /// Print that of a JSON report instead
+        #[arg(long)]
+        report: bool,
+    },
+}
+
+pub fn run(command: ProbesCommand) -> anyhow::Result<u8> {
+    match command {
+        ProbesCommand::List { output } => list(output)?,
+        ProbesCommand::Show { name } => {
+            let unknown = || {
+                anyhow::anyhow!(
+                    "there is no built-in probe {name:?}{}",
+                    suggestion(&name, catalogue::names())
+                )
+            };
+            let text = catalogue::text(&name).ok_or_else(unknown)?;
+            output::print(|out| out.write_all(text.as_bytes()))?;
+        }
+        ProbesCommand::Validate { files } => {
+            let (valid, errors): (Vec<_>, Vec<_>) =
+                files.iter().map(|file| inputs::probe(file).map(|_| file)).partition_result();
+            output::print(|out| valid.iter().try_for_each(|file| writeln!(out, "{file} is valid")))?;
+            errors.iter().for_each(|error| output::say_error(&format!("{error:#}")));
+            return Ok(if errors.is_empty() { 0 } else { USAGE_ERROR });
+        }
+        ProbesCommand::Schema { report } => {
+            let schema =
+                if report { schemars::schema_for!(Report) } else { schemars::schema_for!(ProbeFile) };
+            output::print(|out| data::json(out, &schema))?;
+        }
+    }
+    Ok(0)
+}
+
+fn list(format: PlainFormat) -> anyhow::Result<()> {
+    let document = || catalogue::all().map(|probe| probe.provenance()).collect_vec();
+    let rows = catalogue::all().map(|probe| {
+        let used = probe.provenance();
+        let how = if used.recorded.is_empty() { "read from source" } else { "recorded" };
+        [used.name, used.versions.unwrap_or_default(), how.into(), probe.file.description.clone()]
+            .map(plain)
+            .to_vec()
+    });
+    output::print(|out| match format {
+        PlainFormat::Table => output::terminal().table(
+            out,
+            std::iter::once(header(["NAME", "VERSIONS", "ESTABLISHED", "DESCRIPTION"])).chain(rows).collect(),
+        ),
+        PlainFormat::Json => data::json(out, &document()),
+        PlainFormat::Yaml => data::yaml(out, &document()),
+    })
+}

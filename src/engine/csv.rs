@@ -1,0 +1,203 @@
+//! The cases of a ClusterServiceVersion: each account of the operator, then whoever installs it.
+
+use itertools::Itertools;
+
+use super::case::{self, Case};
+use super::operators::{NamedBy, Operator};
+use super::{Error, Request, World, symptoms};
+use crate::manifests::{Kind, Manifests, Object};
+use crate::model::{Basis, Level, Need, Place, Profile, Selector, Subject, Watching, Why, WorkloadId};
+use crate::olm::Csv;
+use crate::probe::{Facts, Phase, Probe, WatchRequest};
+use crate::sources;
+use crate::workload::{OLM_OWNER, Settings, Workload, parse_version};
+
+/// The built-in probe that holds what an install takes.
+const INSTALL_PROBE: &str = "olm-install";
+
+/// What the CSV's OperatorGroup says.
+pub struct Group {
+    pub targets: Watching,
+    source: String,
+    scoped_account: Option<String>,
+}
+
+/// Whether a CSV in the manifests is still to be installed, and not part of a cluster dump.
+pub fn is_pending(csv: &Object, manifests: &Manifests) -> bool {
+    let mut rbac = Kind::RBAC.into_iter().flat_map(|kind| manifests.all(kind));
+    !csv.labels.contains_key("olm.copiedFrom")
+        && !rbac.any(|object| object.labels.get(OLM_OWNER) == Some(&csv.name))
+}
+
+pub async fn group(world: &World<'_>, request: &Request, csv: &Csv) -> Result<Group, Error> {
+    let found = match world.list(Kind::OperatorGroup, &csv.object.namespace).await {
+        Err(error) if error.is_forbidden() => None,
+        groups => groups?.into_iter().next(),
+    };
+    let scoped_account = found.as_ref().map(|group| group.text("/spec/serviceAccountName").to_owned());
+    let (targets, source) = match (&request.watch, &found) {
+        (Some((WatchRequest::Known(watching), flag)), _) => (watching.clone(), flag.to_string()),
+        (Some((WatchRequest::Selected(selector), flag)), _) => (world.selected(selector), flag.to_string()),
+        (None, Some(group)) => {
+            let listed: Vec<String> = group.part("/spec/targetNamespaces")?;
+            let selector =
+                group.part::<Option<Selector>>("/spec/selector")?.filter(|s| !s.to_string().is_empty());
+            let targets = match (listed.as_slice(), selector) {
+                ([], Some(selector)) => world.selected(&selector),
+                _ if listed.iter().all(String::is_empty) => Watching::All,
+                _ => Watching::Listed(listed),
+            };
+            (targets, format!("OperatorGroup {}", group.name))
+        }
+        (None, None) => {
+            let (targets, source) = csv.own_targets();
+            (targets, source.into())
+        }
+    };
+    if let Watching::Unknown(doubt) = targets {
+        return Err(Error::Unanswered(doubt));
+    }
+    Ok(Group { targets, source, scoped_account: scoped_account.filter(|name| !name.is_empty()) })
+}
+
+pub async fn cases(world: &World<'_>, request: &Request, csv: &Csv) -> Result<Vec<Case>, Error> {
+    let group = group(world, request, csv).await?;
+    let mut cases = operator_cases(world, request, csv, &group).await?;
+    cases.extend(installer_cases(world, request, csv, &group).await?);
+    let status = if request.reads_logs { symptoms::of_csv(&csv.object) } else { Default::default() };
+    let id = WorkloadId {
+        namespace: csv.object.namespace.clone(),
+        resource: csv.object.kind.api().plural,
+        name: csv.object.name.clone(),
+    };
+    for case in &mut cases {
+        case.profile.workload.get_or_insert_with(|| id.clone());
+        case.take_from(&status, false);
+        if case.profile.is_installer() {
+            case.take_from(&request.gathered, false);
+        }
+    }
+    Ok(cases)
+}
+
+async fn operator_cases(
+    world: &World<'_>,
+    request: &Request,
+    csv: &Csv,
+    group: &Group,
+) -> Result<Vec<Case>, Error> {
+    let (own, is_from_file) = (&csv.object.namespace, csv.object.origin.is_some());
+    let mut cases = Vec::new();
+    for deployment in csv.deployments(&group.targets) {
+        // A Subscription can change the Deployment's settings, so the live one counts.
+        let live = if is_from_file {
+            None
+        } else {
+            world.get(Kind::Deployment, own, &deployment.name).await.ok().flatten()
+        };
+        let mut workload = Workload::of(live.as_ref().unwrap_or(&deployment))?;
+        workload.packaged_version = parse_version(csv.object.text("/spec/version"));
+        cases.extend(
+            case::of(world, request, &Operator::new(workload.subject()?, Some(workload), NamedBy::User))
+                .await,
+        );
+    }
+    // Where the grants were made from this very CSV, its promises hold trivially and prove nothing.
+    let is_circular = world
+        .manifests
+        .get(csv.object.kind, own, &csv.object.name)
+        .is_some_and(|csv| is_pending(csv, world.manifests));
+    let level = if is_circular { Level::Optional } else { Level::Required };
+    for granted in csv.granted(&group.targets) {
+        let subject = Subject::service_account(own, granted.account)
+            .map_err(|cause| format!("{}: {cause}", csv.object))?;
+        let at = cases.iter().position(|case: &Case| case.profile.subject == subject).unwrap_or_else(|| {
+            cases.push(Case::new(subject, own));
+            cases.len() - 1
+        });
+        let place = if granted.namespaces.is_empty() {
+            Place::Cluster
+        } else {
+            Place::Namespaces(granted.namespaces)
+        };
+        let why = Why { level, ..csv.why(granted.field, Basis::Declared) };
+        cases[at].needs.extend(sources::declared(&granted.rules, &place, &why));
+    }
+    for case in &mut cases {
+        case.inference = None;
+        case.profile.role.get_or_insert_with(|| "operator".into());
+        if case.profile.probes.is_empty() {
+            case.watching = group.targets.clone();
+            case.notes
+                .push("No probe knows this operator, so only what its CSV promises was checked.".into());
+        }
+        if case.watching == group.targets {
+            case.profile.watching = Some((case.watching.clone(), group.source.clone()));
+        }
+    }
+    Ok(cases)
+}
+
+async fn installer_cases(
+    world: &World<'_>,
+    request: &Request,
+    csv: &Csv,
+    group: &Group,
+) -> Result<Vec<Case>, Error> {
+    let own = &csv.object.namespace;
+    let probe = Probe::built_in(INSTALL_PROBE).expect("the probe is embedded");
+    let scoped = group.scoped_account.as_deref().filter(|_| request.installer.is_none());
+    let mut settings = Settings::default();
+    csv.settings().iter().for_each(|(name, value)| settings.set(name, value));
+    settings.set("SCOPED_ACCOUNT", scoped.unwrap_or_default());
+    let version = Err("OLM's version is not known".into());
+    let facts =
+        Facts { version, settings, own, discovery: &world.discovery, features: &[], phases: &request.phases };
+    let watching = Watching::Listed(vec![own.clone()]);
+    let needs = probe.needs(&facts, &watching);
+    let upgrade = if request.phases.contains(&Phase::Upgrade) { Level::Required } else { Level::Optional };
+    let (olm_writes, step_writes): (Vec<_>, Vec<_>) =
+        csv.role_writes(&group.targets).into_iter().partition(|(by_olm, _)| *by_olm);
+    let of_steps: Vec<Need> =
+        needs.own.into_iter().chain(step_writes.into_iter().map(|(_, need)| need)).collect();
+    let of_olm = needs
+        .others
+        .into_iter()
+        .flat_map(|(.., needs)| needs)
+        .chain(olm_writes.into_iter().map(|(_, need)| need));
+    let of_olm: Vec<Need> = of_olm.chain(csv.upgrade_needs(upgrade)).collect();
+
+    let installer = |subject, needs| {
+        let mut case = Case { needs, watching: watching.clone(), ..Case::new(subject, own) };
+        (case.profile.role, case.profile.probes) =
+            (Some(Profile::INSTALLER.into()), vec![probe.provenance()]);
+        case
+    };
+    let olm = request.installer.clone().unwrap_or_else(|| olm_account(world, &probe));
+    let is_absent = matches!(
+        world.get(Kind::ServiceAccount, olm.namespace().unwrap_or_default(), olm.name()).await,
+        Ok(None)
+    );
+    let mut cases = match scoped {
+        Some(name) => vec![installer(Subject::service_account(own, name)?, of_steps), installer(olm, of_olm)],
+        None => vec![installer(olm, [of_steps, of_olm].concat())],
+    };
+    if let Some(case) = cases.last_mut().filter(|_| is_absent && request.installer.is_none()) {
+        case.is_hypothetical = true;
+        let subject = &case.profile.subject;
+        case.notes.push(format!("OLM's account {subject} was not found, so the install was not checked. Name the account with --installer."));
+    }
+    Ok(cases)
+}
+
+/// Distributions keep the account's name and move its namespace.
+fn olm_account(world: &World, probe: &Probe) -> Subject {
+    let usual =
+        probe.file.operator.service_account.as_deref().and_then(|name| Subject::parse_account(name, "").ok());
+    let usual = usual.expect("the probe names the account");
+    let bound =
+        world.policy.iter().flat_map(|policy| policy.bindings()).flat_map(|binding| &binding.subjects);
+    let namesakes =
+        bound.filter_map(|named| named.subject()).filter(|subject| subject.name() == usual.name());
+    namesakes.find_or_first(|subject| *subject == usual).unwrap_or(usual)
+}

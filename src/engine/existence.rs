@@ -1,0 +1,116 @@
+//! What no access review looks at: whether the account and the namespaces exist.
+
+use std::collections::HashSet;
+
+use futures::future::join_all;
+use itertools::Itertools;
+
+use super::World;
+use crate::manifests::Kind;
+use crate::model::text::{list, suggestion};
+use crate::model::{Assessment, Finding, FindingCode, Labels, Level, Method, Subject};
+use crate::rbac::{Binding, Named};
+
+/// For a caller who may not list namespaces, each costs a request.
+const MOST_NAMESPACE_READS: usize = 20;
+
+/// Adds the findings and notes, and returns the account's labels.
+pub async fn verify(world: &World<'_>, assessment: &mut Assessment) -> Option<Labels> {
+    namespaces(world, assessment).await;
+    let Subject::ServiceAccount { namespace, name } = assessment.profile.subject.clone() else { return None };
+    match world.get(Kind::ServiceAccount, &namespace, &name).await {
+        Ok(Some(account)) => return Some(account.labels),
+        Ok(None) if name == "default" && world.cluster.is_none() => {}
+        Ok(None) if world.cluster.is_none() && has_only_rbac(world) => {
+            assessment.notes.push(format!(
+                "Assumed to exist, as the input has only RBAC: ServiceAccount {namespace}/{name}."
+            ));
+        }
+        Ok(None) => {
+            let others = world.list(Kind::ServiceAccount, &namespace).await.unwrap_or_default();
+            let hint = suggestion(&name, others.iter().map(|account| account.name.as_str()));
+            let absent = if world.cluster.is_some() { "does not exist" } else { "is not in the manifests" };
+            let end = if hint.is_empty() { "." } else { "" };
+            let message = format!(
+                "ServiceAccount {namespace}/{name} {absent}, so no pod can run as it, whatever it is granted{hint}{end}"
+            );
+            assessment.findings.insert(0, Finding::new(FindingCode::MissingServiceAccount, message));
+        }
+        // The server has just authenticated it.
+        Err(error) if error.is_forbidden() && assessment.method == Some(Method::Caller) => {}
+        Err(error) if error.is_forbidden() => {
+            assessment
+                .notes
+                .push("That the ServiceAccount exists is unverified: the caller may not get it.".into());
+        }
+        Err(error) => {
+            _ = assessment
+                .failure
+                .get_or_insert(format!("Could not tell whether the ServiceAccount exists: {error}."))
+        }
+    }
+    None
+}
+
+fn has_only_rbac(world: &World) -> bool {
+    let others = Kind::CONTROLLERS.into_iter().chain([Kind::ServiceAccount, Kind::Namespace, Kind::Pod]);
+    others.flat_map(|kind| world.manifests.all(kind)).next().is_none()
+}
+
+async fn namespaces(world: &World<'_>, assessment: &mut Assessment) {
+    let needed: HashSet<_> = assessment
+        .checks
+        .iter()
+        .filter(|check| check.level != Level::Context)
+        .map(|check| &check.scope)
+        .dedup()
+        .collect();
+    // The own namespace is a column in any case, and a missing account says that it is missing.
+    let own = assessment.profile.own.as_str();
+    let scopes =
+        assessment.scopes.iter().filter(|scope| scope.namespace() != Some(own) || needed.contains(scope));
+    let names = scopes.filter_map(|scope| scope.namespace());
+    let missing: Vec<&str> = match &world.namespaces {
+        Some(all) => names.filter(|name| !all.contains_key(*name)).collect(),
+        None => {
+            let reads = names.take(MOST_NAMESPACE_READS).map(|name| async move {
+                matches!(world.get(Kind::Namespace, "", name).await, Ok(None)).then_some(name)
+            });
+            join_all(reads).await.into_iter().flatten().collect()
+        }
+    };
+    let names = list(missing.iter().map(|name| format!("{name:?}")), 5);
+    match (missing.len(), world.cluster) {
+        (0, _) => {}
+        (_, None) => assessment
+            .notes
+            .push(format!("Assumed to exist, as the input has no Namespace for them: {names}.")),
+        (count, Some(_)) => {
+            let subject = if count == 1 {
+                format!("The namespace {names} does")
+            } else {
+                format!("The namespaces {names} do")
+            };
+            let message = format!("{subject} not exist, so nothing can be created or granted there.");
+            assessment.findings.push(Finding::new(FindingCode::MissingNamespace, message));
+        }
+    }
+}
+
+/// Keeps the lookalikes that are nobody. An account that exists, or may, is somebody else.
+pub async fn without_real_accounts<'p>(
+    world: &World<'_>,
+    lookalikes: Vec<(&'p Binding, &'p Named)>,
+) -> Vec<(&'p Binding, &'p Named)> {
+    let accounts = lookalikes.iter().filter(|(_, named)| named.kind == "ServiceAccount");
+    let reads = accounts.map(|(_, named)| (&named.namespace, &named.name)).unique().map(
+        |(namespace, name)| async move {
+            let is_absent = matches!(world.get(Kind::ServiceAccount, namespace, name).await, Ok(None));
+            is_absent.then_some((namespace, name))
+        },
+    );
+    let absent: HashSet<_> = join_all(reads).await.into_iter().flatten().collect();
+    let is_nobody =
+        |named: &Named| named.kind != "ServiceAccount" || absent.contains(&(&named.namespace, &named.name));
+    lookalikes.iter().copied().filter(|(_, named)| is_nobody(named)).collect()
+}

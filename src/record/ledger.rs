@@ -1,0 +1,194 @@
+//! Requests turned into needs, each kept once.
+
+use std::collections::{HashMap, HashSet};
+
+use http::request::Parts;
+use http::{StatusCode, header};
+
+use super::{attributes, body};
+use crate::model::{
+    Access, Basis, BindingWrite, Demand, Discovery, Need, Place, RBAC_GROUP, Resolved, Resource,
+    ResourceName, RoleKind, RoleWrite, Scope, Why,
+};
+use crate::sources::is_sample_name;
+
+/// Past this many names, an access counts as one on any object.
+const MOST_NAMES: usize = 10;
+
+#[derive(Default)]
+pub struct Ledger {
+    needs: Vec<Need>,
+    names: HashMap<(Access, Scope), HashSet<String>>,
+    pub requests: u64,
+}
+
+impl Ledger {
+    /// Called before the request is sent, since a watch may not answer for a long time.
+    pub fn note_request(&mut self, head: &Parts, content: &[u8]) {
+        self.requests += 1;
+        let impersonation = attributes::impersonation(&head.headers);
+        if !impersonation.is_empty() {
+            return impersonation.into_iter().for_each(|(access, scope)| self.note_access(access, scope));
+        }
+        let (access, scope) = attributes::of(&head.method, &head.uri);
+        if attributes::is_public(&access) {
+            return;
+        }
+        self.note_access(access.clone(), scope.clone());
+        let Some(resource) = access.resource().filter(|resource| resource.subresource.is_empty()) else {
+            return;
+        };
+        let is_apply = head
+            .headers
+            .get(header::CONTENT_TYPE)
+            .is_some_and(|kind| kind.as_bytes().starts_with(b"application/apply-patch"));
+        let verb = match access.verb.as_str() {
+            "patch" if is_apply => "apply",
+            verb @ ("create" | "update" | "patch") => verb,
+            _ => return,
+        };
+        if is_apply {
+            self.note_creating("apply", resource, &scope);
+        }
+        let Some(object) = body::read::<body::Object>(content) else { return };
+        // An update repeats the owners that are there already, which needs nothing.
+        if verb != "update" {
+            self.note_owners(&object, (verb == "patch").then_some(resource), &scope);
+        }
+        if resource.group == RBAC_GROUP {
+            let name = if resource.name.is_empty() { object.name() } else { &resource.name };
+            self.note_rbac(verb, &resource.plural, name, content, &scope);
+        }
+    }
+
+    /// A PUT that creates is also authorized as a create.
+    pub fn note_response(&mut self, head: &Parts, status: StatusCode) {
+        if head.method == http::Method::PUT
+            && status == StatusCode::CREATED
+            && !head.headers.contains_key("impersonate-user")
+        {
+            let (access, scope) = attributes::of(&head.method, &head.uri);
+            access.resource().into_iter().for_each(|resource| self.note_creating("upsert", resource, &scope));
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.needs.len()
+    }
+
+    /// The needs from a position on. Asking for what is not served is how operators detect it.
+    pub fn needs(&self, from: usize, discovery: &Discovery) -> Vec<Need> {
+        let needs = self.needs[from..].iter().cloned().map(|need| match &need.demand {
+            Demand::Resource { resource, .. }
+                if matches!(discovery.resolve(resource), Resolved::Absent(_)) =>
+            {
+                Need { why: need.why.optional().because("not served where it was recorded"), ..need }
+            }
+            _ => need,
+        });
+        needs.collect()
+    }
+
+    fn note_access(&mut self, access: Access, scope: Scope) {
+        if let Some(access) = self.if_new(access, &scope) {
+            let why = why(Basis::Observed, &access);
+            self.needs.push(Need::new(Demand::from(&access), place(&scope), why));
+        }
+    }
+
+    fn note_creating(&mut self, verb: &str, resource: &Resource, scope: &Scope) {
+        if let Some(access) = self.if_new(Access::new(verb, resource.clone()), scope) {
+            let why = why(Basis::Stated, &Access::new("patch", resource.clone()));
+            self.needs.push(Need::new(Demand::from(&access), place(scope), why));
+        }
+    }
+
+    fn if_new(&mut self, access: Access, scope: &Scope) -> Option<Access> {
+        let names = self.names.entry((access.unnamed(), scope.clone())).or_default();
+        let access = if names.len() < MOST_NAMES { access } else { access.unnamed() };
+        names
+            .insert(access.resource().map(|resource| resource.name.clone()).unwrap_or_default())
+            .then_some(access)
+    }
+
+    fn note_owners(&mut self, object: &body::Object, adopted: Option<&Resource>, scope: &Scope) {
+        for owner in object.owners().filter(|owner| owner.block_owner_deletion == Some(true)) {
+            let group = owner.api_version.split_once('/').map_or("", |(group, _)| group);
+            let adopts =
+                Vec::from_iter(adopted.map(|child| ResourceName::exact(&child.group, &child.plural)));
+            self.note(Demand::Owner { owner: ResourceName::exact(group, &owner.kind), adopts }, scope);
+        }
+    }
+
+    fn note_rbac(&mut self, verb: &str, plural: &str, name: &str, content: &[u8], scope: &Scope) {
+        let verbs = vec![verb.to_owned()];
+        let kind_of = |is_cluster| if is_cluster { RoleKind::ClusterRole } else { RoleKind::Role };
+        if !plural.ends_with("bindings") {
+            let Some(role) = body::read::<body::Role>(content) else { return };
+            let aggregation_rule = role.aggregation_rule.is_some();
+            let (kind, rules) = (kind_of(plural == "clusterroles"), role.into_rules());
+            let is_known = |need: &Need| {
+                matches!(&need.demand, Demand::Role(known) if known.rules == rules && known.name == name)
+                    && need.place == place(scope)
+            };
+            if (aggregation_rule || !rules.is_empty()) && !self.needs.iter().any(is_known) {
+                self.note(
+                    Demand::Role(RoleWrite {
+                        kind,
+                        name: name.into(),
+                        verbs,
+                        rules,
+                        copies: None,
+                        aggregation_rule,
+                        bound: false,
+                    }),
+                    scope,
+                );
+            }
+        } else if let Some(body::RoleRef { kind, name: role }) =
+            body::read::<body::Binding>(content).and_then(|binding| binding.role_ref)
+        {
+            let role_kind = kind_of(kind == "ClusterRole");
+            // A role that the operator wrote itself will not be there when a probe is checked.
+            let written = self.needs.iter().rev().find_map(|need| match &need.demand {
+                Demand::Role(known)
+                    if known.kind == role_kind && known.name == role && need.place == place(scope) =>
+                {
+                    Some(known)
+                }
+                _ => None,
+            });
+            let demand = match written {
+                Some(known) => Demand::Role(RoleWrite { bound: true, ..known.clone() }),
+                None => Demand::Binding(BindingWrite {
+                    cluster_wide: *scope == Scope::Cluster,
+                    role_kind,
+                    role,
+                    verbs,
+                }),
+            };
+            self.note(demand, scope);
+        }
+    }
+
+    fn note(&mut self, demand: Demand, scope: &Scope) {
+        let need = Need::new(demand, place(scope), Why::new("recorded", Basis::Stated));
+        if !self.needs.contains(&need) {
+            self.needs.push(need);
+        }
+    }
+}
+
+/// A log names the one Secret that failed; a recording, whichever ones the sample happened to use.
+fn why(basis: Basis, access: &Access) -> Why {
+    let is_one_secret = access.resource().is_some_and(|r| r.is("", "secrets"))
+        && !["list", "watch"].contains(&access.verb.as_str());
+    Why {
+        name_is_sample: is_sample_name(access) || is_one_secret || access.verb == "impersonate",
+        ..Why::new("recorded", basis)
+    }
+}
+
+fn place(scope: &Scope) -> Place {
+    scope.namespace().map_or(Place::Cluster, |namespace| Place::Namespaces(vec![namespace.into()]))
+}

@@ -1,0 +1,73 @@
+//! The gaps that opened and closed between two reports.
+
+use std::io::{self, Write};
+
+use itertools::Itertools;
+
+use super::terminal::{BAD, DOUBTFUL, GOOD, PLAIN, Terminal, header, plain};
+use crate::model::text::{count, list};
+use crate::model::{Resource, Subject, Target};
+use crate::report::Check;
+use crate::report::diff::Diff;
+
+pub fn table(out: &mut dyn Write, terminal: &Terminal, diff: &Diff) -> io::Result<()> {
+    let Diff { opened, closed, unknown, still_open, new_errors, is_blind } = diff;
+    let totals = format!(
+        "{} opened, {} closed, {} now unknown, {} still open",
+        count(opened.len(), "gap"),
+        closed.len(),
+        unknown.len(),
+        still_open.len()
+    );
+    terminal.line(
+        out,
+        &totals,
+        if opened.is_empty() && new_errors.is_empty() { PLAIN.bold() } else { BAD },
+    )?;
+    if *is_blind {
+        terminal.line(
+            out,
+            "The new report could not answer everything, so more may have opened.",
+            DOUBTFUL,
+        )?;
+    }
+    let mut rows = vec![header(["CHANGE", "SUBJECT", "ACCESS", "WHERE", "CAUSE"])];
+    for (change, style, checks) in
+        [("opened", BAD, opened), ("unknown", DOUBTFUL, unknown), ("closed", GOOD, closed)]
+    {
+        let key = |check: &&&Check| {
+            (check.subject.clone(), access(check), check.cause.as_ref().map(|cause| cause.code.clone()))
+        };
+        for ((subject, access, cause), same) in &checks.iter().chunk_by(key) {
+            let places = list(
+                same.map(|check| if check.namespace.is_empty() { "cluster-wide" } else { &check.namespace }),
+                3,
+            );
+            let subject = Subject::from_username(&subject).to_string();
+            rows.push(vec![
+                (change.into(), style),
+                plain(subject),
+                plain(access),
+                plain(places),
+                plain(cause.unwrap_or_default()),
+            ]);
+        }
+    }
+    if rows.len() > 1 {
+        writeln!(out)?;
+        terminal.table(out, rows)?;
+    }
+    new_errors
+        .iter()
+        .try_for_each(|finding| terminal.paragraph(out, ("new error: ".into(), BAD), &finding.message, PLAIN))
+}
+
+fn access(check: &Check) -> String {
+    let Check { verb, group, resource, subresource, name, path, .. } = check.clone();
+    let target = if path.is_empty() {
+        Target::Resource(Resource { plural: resource, group, subresource, name })
+    } else {
+        Target::Url(path)
+    };
+    format!("{verb} {target}")
+}

@@ -1,0 +1,47 @@
+//! One file per output format. Each takes a writer, and treats every name and reason as plain text.
+
+pub mod data;
+pub mod diff;
+pub mod excess;
+pub mod grants;
+mod matrix;
+mod problems;
+mod scan;
+mod table;
+pub mod terminal;
+pub mod wording;
+
+use std::io::{self, Write};
+
+use crate::model::Report;
+pub use terminal::Terminal;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    /// The matrix, with causes
+    #[default]
+    Table,
+    /// Every row, with the granting binding and the evidence
+    Wide,
+    Json,
+    Yaml,
+}
+
+#[derive(Default)]
+pub struct Options {
+    pub terminal: Terminal,
+    /// The arguments that make `fix` repeat this run, for the last line.
+    pub fix_arguments: String,
+    /// One summary row per workload, in place of each matrix.
+    pub is_scan: bool,
+}
+
+pub fn report(out: &mut dyn Write, format: Format, report: &Report, options: &Options) -> io::Result<()> {
+    match format {
+        Format::Table if options.is_scan => scan::write(out, report, options),
+        Format::Table => table::write(out, report, options, false),
+        Format::Wide => table::write(out, report, options, true),
+        Format::Json => data::report_json(out, report),
+        Format::Yaml => data::report_yaml(out, report),
+    }
+}

@@ -1,0 +1,170 @@
+//! The checks that are not allowed, grouped so that each cause is explained once.
+
+use std::cmp::Reverse;
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+
+use super::matrix::Mark;
+use crate::model::text::{count, list, sentence};
+use crate::model::{Access, Assessment, Cause, CauseCode, Check, Effect, Origin, Target, Verdict};
+
+pub struct Problem<'a> {
+    pub mark: Mark,
+    pub checks: Vec<&'a Check>,
+    pub cause: Option<&'a Cause>,
+}
+
+/// The most pressing first.
+pub fn of(assessment: &Assessment) -> Vec<Problem<'_>> {
+    let mut groups: IndexMap<_, Vec<&Check>> = IndexMap::new();
+    for check in assessment.checks.iter().filter(|check| Mark::of(check) > Mark::Allowed) {
+        let cause = check.cause.as_deref().map(|cause| (cause.code, &cause.message, &cause.repair));
+        let reason = Some(check.verdict.reason()).filter(|_| !check.verdict.is_forbidden());
+        groups.entry((Mark::of(check), cause, reason, check.doubt())).or_default().push(check);
+    }
+    let problems = groups.into_iter().map(|((mark, ..), checks)| Problem {
+        mark,
+        cause: checks[0].cause.as_deref(),
+        checks,
+    });
+    problems.sorted_by_key(|problem| Reverse((problem.mark, problem.effect()))).collect()
+}
+
+impl Problem<'_> {
+    pub fn is_gap(&self) -> bool {
+        self.mark >= Mark::NotServed
+    }
+
+    /// Its cause's code, or else what became of its checks.
+    pub fn code(&self) -> String {
+        match (self.cause, &self.checks[0].verdict) {
+            (Some(cause), _) => cause.code.to_string(),
+            (None, Verdict::NotServed(_)) => "not-served".into(),
+            (None, verdict) => verdict.to_string(),
+        }
+    }
+
+    /// `2 gaps`, `1 optional need`.
+    pub fn size(&self) -> String {
+        let noun = match self.mark {
+            Mark::Optional => "optional need",
+            Mark::Inferred => "inferred gap",
+            Mark::Baselined => "known gap",
+            Mark::Undecided => "possible gap",
+            Mark::Unknown => "unanswered check",
+            _ => "gap",
+        };
+        count(self.checks.len(), noun)
+    }
+
+    /// `list and watch namespaces, cluster-wide`.
+    pub fn what(&self) -> String {
+        let accesses = self.checks.iter().map(|check| &*check.access).dedup();
+        let targets: Vec<&Target> = accesses.clone().map(|access| &access.target).unique().collect();
+        let verbs = accesses
+            .clone()
+            .map(|access| access.verb.as_str())
+            .sorted_by_key(|verb| Access::verb_order(verb))
+            .dedup()
+            .collect_vec();
+        // Verbs are named only where each holds for every resource.
+        let verbs = if verbs.len() * targets.len() == accesses.unique().count() {
+            list(verbs, 8) + " "
+        } else {
+            String::new()
+        };
+        let scopes = self.checks.iter().map(|check| &check.scope).unique().collect_vec();
+        let namespaces = list(scopes.iter().filter_map(|scope| scope.namespace()), 3);
+        let wide = scopes.iter().any(|scope| scope.namespace().is_none()).then(|| "cluster-wide".to_owned());
+        let places = wide.into_iter().chain((!namespaces.is_empty()).then(|| format!("in {namespaces}")));
+        format!("{verbs}{}, {}", list(targets, 3), list(places, 2))
+    }
+
+    fn effect(&self) -> Option<Effect> {
+        self.checks.iter().filter_map(|check| check.effect()).max()
+    }
+
+    /// The labelled sentences that explain it: `Effect`, `Why`, `Fix` and the like.
+    pub fn explanation(&self) -> Vec<(&'static str, String)> {
+        let first = self.checks[0];
+        let why = match (self.cause, &first.verdict) {
+            (Some(cause), _) => format!("{}{}", cause.message, self.pointer(cause)),
+            (None, Verdict::Forbidden(_)) => {
+                "The API server refuses it. The account's rules could not be read, so the cause is not known."
+                    .into()
+            }
+            (None, verdict) => format!("{}.", sentence(verdict.reason()).trim_end_matches('.')),
+        };
+        let repair = match (self.cause, &first.verdict) {
+            (Some(cause), _) => Some(cause.repair.clone()),
+            (None, Verdict::NotServed(_)) => {
+                Some("No grant can help. Install that API, or run a release that does without it.".into())
+            }
+            _ => None,
+        };
+        let lines = [
+            ("Effect", self.consequence().filter(|_| self.mark != Mark::Unknown)),
+            ("Why", Some(why)),
+            ("Doubt", first.doubt().map(|doubt| format!("It may not be needed: {doubt}."))),
+            ("Fix", repair),
+            ("Or", self.other_ways()),
+        ];
+        lines.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
+    }
+
+    /// The line of a manifest to edit, or else of the input that states the need.
+    pub fn origin(&self) -> Option<&Origin> {
+        let needs = || self.checks.iter().flat_map(|check| check.needs.iter());
+        self.cause
+            .and_then(|cause| cause.origin.as_ref())
+            .or_else(|| needs().find_map(|why| why.origin.as_ref()))
+    }
+
+    fn pointer(&self, cause: &Cause) -> String {
+        let rules =
+            self.checks.iter().filter_map(|check| check.cause.as_ref()?.rule).sorted().dedup().collect_vec();
+        let rules = (!rules.is_empty())
+            .then(|| format!("rule{} {}", if rules.len() == 1 { "" } else { "s" }, list(rules, 4)));
+        match rules.into_iter().chain(cause.origin.as_ref().map(ToString::to_string)).join(" at ") {
+            place if place.is_empty() => place,
+            place => format!(" See {place}."),
+        }
+    }
+
+    fn consequence(&self) -> Option<String> {
+        let effect = self.effect();
+        // An escalation's cause has the reason already.
+        let needs =
+            self.checks.iter().flat_map(|check| check.needs.iter()).filter(|why| why.effect == effect);
+        let mut needs = needs.filter(|_| self.cause.is_none_or(|cause| cause.code != CauseCode::Escalation));
+        let reason = needs.find_map(|why| why.reason.as_deref()).map(|reason| format!(": {reason}"));
+        let outcome = match effect? {
+            Effect::Exits => "The operator exits",
+            Effect::Hangs => "The operator hangs",
+            Effect::Degrades => "The operator runs, but part of its work fails",
+        };
+        Some(format!("{outcome}{}.", reason.unwrap_or_default()))
+    }
+
+    fn other_ways(&self) -> Option<String> {
+        let mut removed: IndexMap<&str, usize> = IndexMap::new();
+        self.checks
+            .iter()
+            .flat_map(|check| &check.avoided_by)
+            .for_each(|change| *removed.entry(change).or_default() += 1);
+        // Of several releases that do as well, the nearest is enough.
+        let ways = removed
+            .into_iter()
+            .unique_by(|(change, gaps)| (change.split('=').next().filter(|_| change.contains('=')), *gaps));
+        let ways = ways.sorted_by_key(|(_, gaps)| Reverse(*gaps)).take(3).map(|(change, gaps)| {
+            match gaps == self.checks.len() {
+                true => change.to_owned(),
+                false => format!("{change} (removes {gaps} of them)"),
+            }
+        });
+        Some(ways.collect_vec().join("; or "))
+            .filter(|ways| !ways.is_empty())
+            .map(|ways| format!("{}.", sentence(ways)))
+    }
+}

@@ -1,0 +1,239 @@
+//! The matrix on a terminal. It answers in order: is it broken, where, why, what do I type next.
+
+use std::io::{self, Write};
+
+use anstyle::Style;
+use itertools::Itertools;
+
+use super::matrix::{Mark, Matrix, Row};
+use super::terminal::{BAD, Cell, DOUBTFUL, GOOD, PLAIN, QUIET, STRONG, Terminal, header, plain};
+use super::{Options, problems, wording};
+use crate::model::text::{count, list, printable, sentence};
+use crate::model::{Assessment, Level, Outcome, Report, Severity};
+
+/// A table of more rows is folded, so that it fits a screen.
+const MOST_ROWS: usize = 16;
+const MOST_PROBLEMS: usize = 10;
+
+pub fn write(out: &mut dyn Write, report: &Report, options: &Options, is_wide: bool) -> io::Result<()> {
+    let terminal = &options.terminal;
+    headline(out, terminal, report, &wording::headline(report))?;
+    for assessment in &report.assessments {
+        let is_one_of_many = report.assessments.len() > 1;
+        if is_one_of_many {
+            writeln!(out)?;
+        }
+        terminal.line(
+            out,
+            &wording::who(&assessment.profile),
+            if is_one_of_many { STRONG } else { PLAIN },
+        )?;
+        if let Some(obstacle) = wording::obstacle(assessment) {
+            writeln!(out)?;
+            lines(out, terminal, obstacle)?;
+        }
+        // A matrix of nothing but unasked questions says less than the obstacle.
+        if assessment.checks.iter().any(|check| !check.verdict.is_unknown())
+            || assessment.method.is_some()
+            || is_wide
+        {
+            matrix(out, terminal, assessment, is_wide)?;
+            explanations(out, terminal, assessment, is_wide)?;
+        }
+        findings(out, terminal, assessment)?;
+        let of_run = report.notes.iter().filter(|_| !is_one_of_many).cloned();
+        notes(out, terminal, &wording::notes(assessment).into_iter().chain(of_run).collect_vec())?;
+    }
+    if report.assessments.len() != 1 {
+        notes(out, terminal, &report.notes)?;
+    }
+    if !options.is_scan && report.assessments.iter().any(wording::is_fixable) {
+        writeln!(out)?;
+        next(out, terminal, &options.fix_arguments)?;
+    }
+    Ok(())
+}
+
+pub fn headline(out: &mut dyn Write, terminal: &Terminal, report: &Report, text: &str) -> io::Result<()> {
+    terminal.line(out, text, outcome_style(report.outcome()).bold())?;
+    report.failure.iter().try_for_each(|failure| lines(out, terminal, &sentence(failure)))
+}
+
+pub fn outcome_style(outcome: Outcome) -> Style {
+    match outcome {
+        Outcome::Pass => GOOD,
+        Outcome::Fail => BAD,
+        Outcome::Inconclusive => DOUBTFUL,
+    }
+}
+
+/// Never wrapped, so that it can be copied.
+pub fn next(out: &mut dyn Write, terminal: &Terminal, arguments: &str) -> io::Result<()> {
+    writeln!(
+        out,
+        "{} {}",
+        terminal.paint("Next:", STRONG),
+        printable(format!("kubectl rbac-probe fix {arguments}").trim_end())
+    )
+}
+
+/// A text of our own that has several lines, such as the grant that a caller needs.
+fn lines(out: &mut dyn Write, terminal: &Terminal, text: &str) -> io::Result<()> {
+    text.split('\n').try_for_each(|line| match line.strip_prefix("  ") {
+        Some(rule) if rule.starts_with("- ") => writeln!(out, "  {}", printable(rule)),
+        Some(detail) => terminal.paragraph(out, plain("  "), detail, PLAIN),
+        None => terminal.line(out, line, PLAIN),
+    })
+}
+
+fn matrix(
+    out: &mut dyn Write,
+    terminal: &Terminal,
+    assessment: &Assessment,
+    is_wide: bool,
+) -> io::Result<()> {
+    let most_columns =
+        terminal.width.filter(|_| !is_wide).map_or(8, |width| (width.saturating_sub(39) / 13).clamp(3, 8));
+    let mut matrix = Matrix::of(assessment, most_columns);
+    let folded = if is_wide { 0 } else { fold(&mut matrix) };
+    if matrix.rows.is_empty() {
+        return Ok(());
+    }
+    let titles = matrix.columns.iter().map(|column| column.title()).collect_vec();
+    let extra = ["EVIDENCE", "GRANTED BY"].into_iter().filter(|_| is_wide);
+    let head = header(
+        ["RESOURCE", "VERBS", "NEEDED BY"].into_iter().chain(titles.iter().map(String::as_str)).chain(extra),
+    );
+    writeln!(out)?;
+    terminal.table(
+        out,
+        std::iter::once(head).chain(matrix.rows.iter().map(|row| cells(row, terminal, is_wide))).collect(),
+    )?;
+    let mut legend = Vec::new();
+    legend.extend(
+        (folded > 0)
+            .then(|| format!("{} with everything allowed; -o wide shows all.", count(folded, "more row"))),
+    );
+    for (column, title) in matrix.columns.iter().zip(&titles).filter(|(column, _)| column.scopes.len() > 1) {
+        let names =
+            list(column.scopes.iter().filter_map(|scope| scope.namespace()), if is_wide { 100 } else { 5 });
+        legend.push(format!("{title}: {}{names}.", if column.is_mixed { "the worst of " } else { "" }));
+    }
+    if matrix.rows.iter().any(|row| row.marks.iter().any(|mark| mark.is_context())) {
+        legend.push("In (brackets): not needed there, shown for comparison.".into());
+    }
+    legend.iter().try_for_each(|line| terminal.line(out, line, QUIET))
+}
+
+/// Makes a long table short, one step at a time. Returns how many allowed rows are left out.
+fn fold(matrix: &mut Matrix) -> usize {
+    // Alternatives that are not relied on.
+    matrix.rows.retain(|row| row.worst() >= Mark::Allowed);
+    let unmet = |matrix: &Matrix| matrix.rows.iter().filter(|row| row.worst() > Mark::Allowed).count();
+    if matrix.rows.len() > MOST_ROWS {
+        matrix.merge(|row| row.targets.clone());
+    }
+    if unmet(matrix) > MOST_ROWS {
+        matrix.merge(|row| (row.verbs.clone(), (row.worst() == Mark::Allowed).then(|| row.targets.clone())));
+    }
+    // Each row that is left out costs a line of legend, so a single one stays.
+    let kept = unmet(matrix).max(MOST_ROWS);
+    if matrix.rows.len() > kept + 1 { matrix.rows.drain(kept..).count() } else { 0 }
+}
+
+fn cells(row: &Row, terminal: &Terminal, is_wide: bool) -> Vec<Cell> {
+    let marks = row.marks.iter().map(|mark| (mark.label(terminal.has_unicode).into(), mark_style(*mark)));
+    let needed_by = row.needed_by();
+    let needed_by = match needed_by.len() {
+        count if count > 2 && !is_wide => format!("{} +{}", needed_by[0], count - 1),
+        _ => needed_by.join(", "),
+    };
+    let targets = match row.targets.len() {
+        count if count > 3 => format!("{}, {} and {} more", row.targets[0], row.targets[1], count - 2),
+        _ => row.targets.iter().join(", "),
+    };
+    let mut cells =
+        [targets, row.verbs.join(" "), needed_by].map(plain).into_iter().chain(marks).collect_vec();
+    if is_wide {
+        let relevant =
+            || row.all_checks().filter(|check| check.level != Level::Context || row.worst() < Mark::Allowed);
+        let reasons =
+            row.all_checks().filter(|check| check.verdict.is_allowed()).map(|check| check.verdict.reason());
+        let bindings = reasons
+            .filter(|reason| !reason.is_empty())
+            .unique()
+            .map(|reason| wording::granted_by(reason))
+            .unique();
+        cells.extend(
+            [relevant().map(|check| check.evidence).unique().join(", "), list(bindings, 2)].map(plain),
+        );
+    }
+    cells
+}
+
+fn mark_style(mark: Mark) -> Style {
+    match mark {
+        Mark::Allowed => GOOD,
+        Mark::NotServed | Mark::Forbidden => BAD,
+        _ if mark < Mark::Allowed => QUIET,
+        _ => DOUBTFUL,
+    }
+}
+
+pub fn explanations(
+    out: &mut dyn Write,
+    terminal: &Terminal,
+    assessment: &Assessment,
+    is_wide: bool,
+) -> io::Result<()> {
+    let problems = problems::of(assessment);
+    let shown = if is_wide { problems.len() } else { MOST_PROBLEMS };
+    for problem in problems.iter().take(shown) {
+        writeln!(out)?;
+        let title = format!("{} [{}]", problem.what(), problem.code());
+        terminal.paragraph(
+            out,
+            (format!("{}: ", problem.size()), mark_style(problem.mark).bold()),
+            &title,
+            STRONG,
+        )?;
+        for (label, text) in problem.explanation() {
+            terminal.paragraph(out, (format!("  {label:<8}"), QUIET), &text, PLAIN)?;
+        }
+    }
+    if problems.len() > shown {
+        writeln!(out)?;
+        terminal.line(
+            out,
+            &format!("{}; -o wide shows all.", count(problems.len() - shown, "more cause")),
+            QUIET,
+        )?;
+    }
+    Ok(())
+}
+
+pub fn findings(out: &mut dyn Write, terminal: &Terminal, assessment: &Assessment) -> io::Result<()> {
+    for finding in assessment
+        .findings
+        .iter()
+        .sorted_by_key(|finding| (finding.severity != Severity::Error, finding.code))
+    {
+        let style = if finding.severity == Severity::Error { BAD } else { DOUBTFUL.bold() };
+        let place = finding.origin.as_ref().map(|origin| format!(" See {origin}.")).unwrap_or_default();
+        writeln!(out)?;
+        terminal.paragraph(
+            out,
+            (format!("{}: ", finding.severity), style),
+            &format!("{}{place} [{}]", finding.message, finding.code),
+            PLAIN,
+        )?;
+    }
+    Ok(())
+}
+
+pub fn notes(out: &mut dyn Write, terminal: &Terminal, notes: &[String]) -> io::Result<()> {
+    if !notes.is_empty() {
+        writeln!(out)?;
+    }
+    notes.iter().try_for_each(|note| terminal.paragraph(out, ("note: ".into(), QUIET), note, QUIET))
+}

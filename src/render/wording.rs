@@ -1,0 +1,173 @@
+//! The sentences that every format shares.
+
+use itertools::Itertools;
+
+use super::matrix::Mark;
+use super::problems;
+use crate::model::text::{count, list};
+use crate::model::{
+    Assessment, Check, Method, Outcome, ProbeUsed, Profile, Report, Severity, Verdict, Watching,
+};
+
+pub fn verdict(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Pass => "PASS",
+        Outcome::Fail => "FAIL",
+        Outcome::Inconclusive => "INCONCLUSIVE",
+    }
+}
+
+/// `2 gaps, 1 cause`, or `all 40 required checks are allowed`.
+pub fn tally(assessments: &[Assessment]) -> String {
+    let marks = assessments.iter().flat_map(|assessment| &assessment.checks).counts_by(Mark::of);
+    let marked = |mark| marks.get(&mark).copied().unwrap_or(0);
+    let findings =
+        assessments.iter().flat_map(|assessment| &assessment.findings).counts_by(|finding| finding.severity);
+    let found = |severity| findings.get(&severity).copied().unwrap_or(0);
+    let gaps = marked(Mark::Forbidden) + marked(Mark::NotServed);
+    let causes = assessments
+        .iter()
+        .filter(|_| gaps > 0)
+        .flat_map(problems::of)
+        .filter(|problem| problem.is_gap())
+        .count();
+    let parts = [
+        (gaps, "gap"),
+        (causes, "cause"),
+        (found(Severity::Error), "error"),
+        (marked(Mark::Unknown), "unanswered check"),
+        (marked(Mark::Undecided), "possible gap"),
+        (marked(Mark::Baselined), "known gap"),
+        (marked(Mark::Inferred), "inferred gap"),
+        (marked(Mark::Optional), "refused optional need"),
+        (found(Severity::Warning), "warning"),
+    ];
+    let summaries = assessments.iter().map(Assessment::summary).collect_vec();
+    let required: usize = summaries.iter().map(|summary| summary.required).sum();
+    let allowed = match required {
+        _ if summaries.iter().any(|summary| summary.gaps + summary.unknown > 0) => None,
+        0 => Some("no check is required".into()),
+        1 => Some("the 1 required check is allowed".into()),
+        _ => Some(format!("all {required} required checks are allowed")),
+    };
+    let mut parts = parts.into_iter().filter(|(n, _)| *n > 0).map(|(n, noun)| count(n, noun)).collect_vec();
+    match allowed {
+        Some(allowed) if found(Severity::Error) > 0 => parts.push(allowed),
+        Some(allowed) => parts.insert(0, allowed),
+        None => {}
+    }
+    parts.join(", ")
+}
+
+/// `FAIL: 2 gaps, 1 cause`.
+pub fn headline(report: &Report) -> String {
+    let detail =
+        match report.checks().next().is_none() && report.assessments.iter().all(|a| a.findings.is_empty()) {
+            true => "nothing was checked".into(),
+            false => tally(&report.assessments),
+        };
+    format!("{}: {detail}", verdict(report.outcome()))
+}
+
+/// `deploy/web 1.2.0 as ops:web, watching all namespaces (WATCH_NAMESPACE is empty)`.
+pub fn who(profile: &Profile) -> String {
+    let name = profile
+        .workload
+        .as_ref()
+        .map(|id| id.reference())
+        .or(profile.probes.first().map(|probe| probe.name.clone()));
+    let what = name.into_iter().chain(profile.version.clone()).join(" ");
+    let subject = &profile.subject;
+    let mut text = match profile.role.as_deref() {
+        _ if what.is_empty() => subject.to_string(),
+        None | Some("operator") => format!("{what} as {subject}"),
+        Some(role) => format!("The {role} of {what}, as {subject}"),
+    };
+    text.extend(profile.watching.as_ref().map(|(watching, source)| match watching {
+        Watching::All => format!(", watching all namespaces ({source})"),
+        Watching::Listed(names) if names.len() > 4 => {
+            format!(", watching {} namespaces ({source})", names.len())
+        }
+        Watching::Listed(names) if names.is_empty() => format!(", watching no namespace ({source})"),
+        Watching::Listed(names) => format!(", watching {} ({source})", list(names, 4)),
+        Watching::Unknown(_) => ", watching namespaces that are not known (checked cluster-wide)".into(),
+    }));
+    text
+}
+
+/// Which releases a probe covers, and how its needs were found.
+pub fn provenance(probe: &ProbeUsed) -> String {
+    let releases =
+        |verb, releases: &[String]| (!releases.is_empty()).then(|| format!("{verb} {}", list(releases, 4)));
+    let facts = [
+        probe.versions.as_ref().map(|range| format!("covers {range}")),
+        releases("recorded from", &probe.recorded),
+        releases("read from the source of", &probe.read),
+        probe.partial.then(|| "known to be incomplete".into()),
+    ];
+    match facts.into_iter().flatten().join("; ") {
+        facts if facts.is_empty() => format!("Probe {}.", probe.name),
+        facts => format!("Probe {}: {facts}.", probe.name),
+    }
+}
+
+/// An assessment's small print.
+pub fn notes(assessment: &Assessment) -> Vec<String> {
+    let method = assessment.method.and_then(|method| match method {
+        Method::Impersonate => None,
+        Method::Sar => Some("Asked by SubjectAccessReview.".into()),
+        Method::Caller => Some("Asked with the caller's own credentials.".into()),
+    });
+    assessment
+        .profile
+        .probes
+        .iter()
+        .map(provenance)
+        .chain(method)
+        .chain(assessment.notes.iter().cloned())
+        .collect()
+}
+
+/// Why an assessment is inconclusive, where its checks do not show it.
+pub fn obstacle(assessment: &Assessment) -> Option<&str> {
+    let is_empty = assessment.checks.is_empty() && assessment.profile.role.is_none();
+    let nothing = "There is nothing to check. Name a workload, or give needs with -p, --from or --need.";
+    assessment.failure.as_deref().or(assessment.guesswork()).or(is_empty.then_some(nothing))
+}
+
+/// Whether `fix` would print anything.
+pub fn is_fixable(assessment: &Assessment) -> bool {
+    let is_wanted = |check: &Check| matches!(Mark::of(check), Mark::Forbidden | Mark::Inferred);
+    assessment.checks.iter().any(|check| is_wanted(check) && matches!(check.verdict, Verdict::Forbidden(_)))
+}
+
+/// The binding in an authorizer's reason, as `Kind [namespace/]name`; any other reason as it is.
+pub fn granted_by(reason: &str) -> String {
+    let Some(binding) = reason.strip_prefix("RBAC: allowed by ").and_then(|rest| rest.split(" of ").next())
+    else {
+        return reason.into();
+    };
+    // The API server quotes it, and puts the namespace last.
+    match binding.strip_suffix('"').and_then(|text| text.split_once(" \"")) {
+        Some((kind, name)) => format!("{kind} {}", name.rsplit('/').join("/")),
+        None => binding.into(),
+    }
+}
+
+/// A few lines for a pod's termination log, which keeps 4096 bytes.
+pub fn brief(report: &Report) -> String {
+    let mut lines = vec![headline(report)];
+    lines.extend(report.failure.clone());
+    for assessment in &report.assessments {
+        lines.extend(obstacle(assessment).map(Into::into));
+        let errors = assessment.findings.iter().filter(|finding| finding.severity == Severity::Error);
+        lines.extend(errors.map(|finding| finding.message.clone()));
+        let problems = problems::of(assessment).into_iter().filter(|problem| problem.mark >= Mark::Undecided);
+        lines.extend(problems.map(|problem| {
+            format!("{} lacks {} ({})", assessment.profile.subject, problem.what(), problem.code())
+        }));
+    }
+    let mut text = lines.iter().take(12).map(|line| crate::model::text::printable(line)).join("\n");
+    text.truncate(text.floor_char_boundary(4000));
+    text + "\n"
+}

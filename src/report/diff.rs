@@ -1,0 +1,147 @@
+//! What changed between two reports, and which of a run's gaps a baseline already has.
+
+use std::collections::{HashMap, HashSet};
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::{Check, Finding, Level, Report, Severity, Verdict};
+use crate::model;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Diff<'a> {
+    pub opened: Vec<&'a Check>,
+    /// Now allowed, or no longer required.
+    pub closed: Vec<&'a Check>,
+    /// The new report does not say what became of them.
+    pub unknown: Vec<&'a Check>,
+    pub still_open: Vec<&'a Check>,
+    /// Findings of severity `error` that the old report lacks.
+    pub new_errors: Vec<&'a Finding>,
+    /// A gap may have opened where the new report could not tell.
+    #[serde(skip)]
+    pub is_blind: bool,
+}
+
+/// The workload is no part of it, so renaming a Deployment opens nothing.
+fn key(check: &Check) -> [&str; 8] {
+    let Check { subject, verb, group, resource, subresource, name, namespace, path, .. } = check;
+    [subject, verb, group, resource, subresource, name, namespace, path].map(String::as_str)
+}
+
+fn gaps(report: &Report) -> impl Iterator<Item = &Check> {
+    report.checks.iter().filter(|check| check.is_gap()).unique_by(|check| key(check))
+}
+
+pub fn diff<'a>(old: &'a Report, new: &'a Report) -> Diff<'a> {
+    let before: HashSet<_> = gaps(old).map(key).collect();
+    let (still_open, opened): (Vec<_>, Vec<_>) = gaps(new).partition(|check| before.contains(&key(check)));
+    let open: HashSet<_> = still_open.iter().map(|check| key(check)).collect();
+    let is_unanswered = |check: &Check| {
+        check.result == Verdict::Unknown && check.level != Level::Context || check.undecided.is_some()
+    };
+    let mut after: HashMap<_, bool> = HashMap::new();
+    for check in new.checks.iter().filter(|check| before.contains(&key(check))) {
+        *after.entry(key(check)).or_default() |= is_unanswered(check) || check.result == Verdict::Unknown;
+    }
+    let unjudged: HashSet<&str> =
+        new.assessments.iter().filter(|a| a.error.is_some()).map(|a| a.subject.as_str()).collect();
+    let judged: HashSet<&str> =
+        new.checks.iter().map(|check| check.subject.as_str()).filter(|s| !unjudged.contains(s)).collect();
+    let (unknown, closed) = gaps(old).filter(|check| !open.contains(&key(check))).partition(|check| {
+        let is_unseen = || new.error.is_some() || !judged.contains(check.subject.as_str());
+        after.get(&key(check)).copied().unwrap_or_else(is_unseen)
+    });
+    let is_new = |finding: &&Finding| {
+        !old.findings.iter().any(|known| known.code == finding.code && known.message == finding.message)
+    };
+    let mut unanswered =
+        new.checks.iter().filter(|check| check.level == Level::Required && is_unanswered(check));
+    Diff {
+        opened,
+        closed,
+        unknown,
+        still_open,
+        new_errors: new
+            .findings
+            .iter()
+            .filter(|finding| finding.severity == Severity::Error)
+            .filter(is_new)
+            .collect(),
+        is_blind: new.error.is_some() || unanswered.any(|check| !before.contains(&key(check))),
+    }
+}
+
+/// Marks the gaps that the baseline has, and turns the errors that it has into warnings.
+pub fn apply_baseline(report: &mut model::Report, baseline: &Report) {
+    let known: HashSet<_> = gaps(baseline).map(key).collect();
+    for assessment in &mut report.assessments {
+        let subject = assessment.profile.subject.username();
+        for check in assessment.checks.iter_mut().filter(|check| check.is_gap()) {
+            check.baselined = known.contains(&key(&Check::of(check, &subject, "")));
+        }
+        for finding in &mut assessment.findings {
+            if baseline
+                .findings
+                .iter()
+                .any(|known| known.code == finding.code.to_string() && known.message == finding.message)
+            {
+                finding.severity = Severity::Warning;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each check is `resource level result`.
+    fn report(checks: &[&str]) -> Report {
+        let checks = checks.iter().map(|check| {
+            let (resource, level, result) = check.split(' ').collect_tuple().unwrap();
+            serde_json::json!({
+                "subject": "s", "verb": "get", "group": "", "resource": resource, "subresource": "", "name": "",
+                "namespace": "", "path": "", "level": level, "result": result, "evidence": "access-review",
+            })
+        });
+        let text = serde_json::json!({
+            "apiVersion": "rbac-probe/v1", "kind": "Report", "outcome": "fail", "summary": {}, "checks": checks.collect_vec(),
+        });
+        Report::parse(&text.to_string()).unwrap()
+    }
+
+    fn names(checks: &[&Check]) -> String {
+        checks.iter().map(|check| &check.resource).join(" ")
+    }
+
+    #[test]
+    fn each_old_gap_has_one_fate() {
+        let old = report(&[
+            "a required forbidden",
+            "b required forbidden",
+            "c required forbidden",
+            "d required not-served",
+            "e required allowed",
+        ]);
+        let new = report(&[
+            "a required allowed",
+            "b required unknown",
+            "d required forbidden",
+            "e required forbidden",
+        ]);
+        let diff = diff(&old, &new);
+        assert_eq!(
+            [&diff.opened, &diff.closed, &diff.unknown, &diff.still_open].map(|checks| names(checks)),
+            ["e", "a c", "b", "d"]
+        );
+        assert!(!diff.is_blind);
+    }
+
+    #[test]
+    fn a_run_that_checked_nothing_closes_nothing() {
+        let (old, new) = (report(&["a required forbidden"]), report(&[]));
+        assert_eq!(names(&diff(&old, &new).unknown), "a");
+    }
+}
