@@ -80,7 +80,7 @@ impl Splitter<'_> {
                 let sets: Vec<_> =
                     sets.iter().map(|set| self.all(set)).filter(|set| !set.is_empty()).collect();
                 let fact =
-                    (!sets.is_empty()).then(|| Fact { what: What::AnyOf(sets), spot: Spot::Watched, why });
+                    (!sets.is_empty()).then_some(Fact { what: What::AnyOf(sets), spot: Spot::Watched, why });
                 return Vec::from_iter(fact);
             }
             whole => Vec::from_iter(self.whole(whole.clone()).map(What::Whole)),

@@ -32,11 +32,7 @@ pub fn open<'a>(reader: impl Read + 'a) -> io::Result<(Kind, Box<dyn Read + 'a>)
     Ok((kind, Box::new(reader)))
 }
 
-fn peek<R: Read, T>(
-    mut reader: R,
-    bytes: usize,
-    judge: fn(&[u8]) -> T,
-) -> io::Result<(T, io::Chain<Cursor<Vec<u8>>, R>)> {
+fn peek<R: Read, T>(mut reader: R, bytes: usize, judge: fn(&[u8]) -> T) -> io::Result<(T, impl Read)> {
     let mut prefix = Vec::new();
     reader.by_ref().take(bytes as u64).read_to_end(&mut prefix)?;
     Ok((judge(&prefix), Cursor::new(prefix).chain(reader)))

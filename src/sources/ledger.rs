@@ -5,9 +5,9 @@ use std::collections::hash_map::Entry;
 use std::hash::{BuildHasher, RandomState};
 
 use super::Gathered;
-use crate::model::{Access, Basis, Demand, Finding, Need, Place, Subject, Why};
+use crate::model::{Access, Basis, Demand, Finding, Need, Place, Rule, Subject, Why};
 
-/// A need takes about 700 bytes, and a rule inside one counts as another.
+/// A need takes about 700 bytes, and one that holds rules counts as several.
 const MAX_NEEDS: usize = 25_000;
 /// A fix drops sample names anyway, so a few show all that there is to see.
 const MAX_SAMPLES: usize = 3;
@@ -69,11 +69,16 @@ impl Ledger {
             }
             Entry::Vacant(_) if self.weight >= MAX_NEEDS => self.has_dropped_needs = true,
             Entry::Vacant(position) => {
-                self.weight += if let Demand::Hold { rules, .. } = &need.demand { rules.len() } else { 1 };
+                self.weight += weight(&need.demand);
                 position.insert(self.gathered.needs.len());
                 self.gathered.needs.push((subject.cloned(), need));
             }
         }
+    }
+
+    /// No further need will be kept, and a note will say so.
+    pub fn is_full(&self) -> bool {
+        self.has_dropped_needs
     }
 
     pub fn finding(&mut self, finding: Finding) {
@@ -99,5 +104,18 @@ impl Ledger {
             ));
         }
         self.gathered
+    }
+}
+
+fn weight(demand: &Demand) -> usize {
+    let words = |rule: &Rule| {
+        let lists =
+            [&rule.api_groups, &rule.resources, &rule.resource_names, &rule.non_resource_urls, &rule.verbs];
+        lists.iter().map(|list| list.len()).sum::<usize>()
+    };
+    match demand {
+        Demand::Hold { rules, .. } => rules.iter().map(|rule| 1 + words(rule) / 8).sum(),
+        Demand::AnyOf(sets) => sets.len(),
+        _ => 1,
     }
 }

@@ -18,10 +18,10 @@ use itertools::Itertools;
 use memchr::memmem;
 use regex::bytes::Regex;
 
-use super::Gathered;
+use super::{Gathered, can_be_lock};
 use needs::Collector;
 use normalise::Passage;
-use repeats::Repeats;
+use repeats::{Reach, Repeats};
 use scan::Hit;
 use wording::Message;
 
@@ -41,7 +41,7 @@ fn visit(hit: &mut Hit, repeats: &mut Repeats, collector: &mut Collector) -> usi
     let (text, line) = (hit.text, hit.line.clone());
     let clause = repeats::clause(&text[line.clone()], hit.at - line.start);
     if let Some(clause) = &clause
-        && (repeats.has(clause.named) || repeats.has(clause.unnamed))
+        && (repeats.has_clause(clause, &text[line.clone()]) || clause.is_refusal && collector.is_full())
     {
         return line.start + clause.end;
     }
@@ -61,18 +61,27 @@ fn visit(hit: &mut Hit, repeats: &mut Repeats, collector: &mut Collector) -> usi
         let is_listed = end > line.end && matches!(message, Message::Escalation { .. });
         extent.start >= passage.focus.start && (extent.end <= passage.focus.end || is_listed)
     });
-    let (number, mut has_room, is_single) = (hit.line_number(), false, messages.len() == 1);
+    let is_obstacle = matches!(messages[..], [(Message::NotRbac { .. }, _)]);
+    let any_context =
+        clues::hints_at_more(&text[line.clone()]) || !messages.iter().any(|(message, _)| may_imply(message));
+    let (number, mut has_room) = (hit.line_number(), messages.len() != 1);
     for (message, extent) in messages {
         has_room |= collector.add(message, &passage.record(&extent), number);
     }
     // Only what was decided by this line alone may be skipped when the line comes again.
     if is_one_line {
         repeats.add(key);
-        if let Some(clause) = clause {
-            repeats.add(if has_room || !is_single { clause.named } else { clause.unnamed });
+        if let Some(clause) = clause.filter(|clause| clause.is_refusal || is_obstacle) {
+            repeats.add_clause(&clause, Reach { any_name: is_obstacle || !has_room, any_context });
         }
     }
     line.end
+}
+
+/// Whether an informer or an election may be behind it.
+fn may_imply(message: &Message) -> bool {
+    matches!(message, Message::Refusal { access, .. }
+        if ["list", "watch"].contains(&access.verb.as_str()) || access.resource().is_some_and(can_be_lock))
 }
 
 fn parse(text: &[u8], line: Range<usize>) -> (Passage, Vec<(Message, Range<usize>)>) {

@@ -85,6 +85,10 @@ impl Collector {
         true
     }
 
+    pub fn is_full(&self) -> bool {
+        self.ledger.is_full()
+    }
+
     pub fn close(mut self) -> Gathered {
         for (mut kind, line) in std::mem::take(&mut self.sources).into_iter().sorted_by_key(|(_, line)| *line)
         {

@@ -10,23 +10,44 @@ use memchr::memmem::Finder;
 use super::clues;
 
 const MAX_KEYS: usize = 200_000;
+/// Enough of a reason to tell one kind of obstacle from any other wording.
+const REASON_BYTES: usize = 40;
 
 #[derive(Default)]
 pub struct Repeats {
     keys: HashSet<u64, BuildHasherDefault<Mixer>>,
 }
 
-/// An unwrapped `NAME is forbidden: User ...`, up to the end of its scope.
+/// An unwrapped `NAME is forbidden: ...`, as far as it takes to tell it from any other.
 pub struct Clause {
-    pub named: u64,
+    named: u64,
     /// The same for every object name.
-    pub unnamed: u64,
+    unnamed: u64,
+    pub is_refusal: bool,
     pub end: usize,
+}
+
+/// Which other lines with the same clause have nothing to add.
+pub struct Reach {
+    pub any_name: bool,
+    /// Otherwise a line that hints at an informer or a lock is parsed again.
+    pub any_context: bool,
 }
 
 impl Repeats {
     pub fn has(&self, key: u64) -> bool {
         self.keys.contains(&key)
+    }
+
+    pub fn has_clause(&self, clause: &Clause, line: &[u8]) -> bool {
+        let keys = [clause.named, clause.unnamed];
+        keys.iter().any(|key| self.has(*key))
+            || keys.iter().any(|key| self.has(!key)) && !clues::hints_at_more(line)
+    }
+
+    pub fn add_clause(&mut self, clause: &Clause, reach: Reach) {
+        let key = if reach.any_name { clause.unnamed } else { clause.named };
+        self.add(if reach.any_context { key } else { !key });
     }
 
     pub fn add(&mut self, key: u64) {
@@ -39,29 +60,38 @@ impl Repeats {
 
 /// The clause whose `forbidden` is at this offset of the line.
 pub fn clause(line: &[u8], at: usize) -> Option<Clause> {
-    static SCOPE: LazyLock<Finder> = LazyLock::new(|| Finder::new(" the "));
-    let is_quoting = |byte: &u8| matches!(byte, b'"' | b'\\');
-    let is_naming = |byte: &u8| !matches!(byte, b'"' | b'\\' | b' ');
-    let run =
-        |from: usize, test: &dyn Fn(&u8) -> bool| from + line[from..].iter().take_while(|b| test(b)).count();
     let before = line[..at].strip_suffix(b" is ")?;
-    let scope = at + SCOPE.find(line[at..].starts_with(b"forbidden: User ").then(|| &line[at..])?)?;
-    let end = if line[scope..].starts_with(b" the cluster scope") {
-        scope + " the cluster scope".len()
-    } else {
-        let quote =
-            line[scope..].starts_with(b" the namespace ").then_some(scope + " the namespace ".len())?;
-        let end = run(run(quote, &is_quoting), &is_naming);
-        line.get(end).filter(|byte| is_quoting(byte)).map(|_| end)?
-    };
+    let reason = line[at..].strip_prefix(b"forbidden: ")?;
+    let is_refusal = reason.starts_with(b"User ");
+    let length = if is_refusal { end_of_scope(reason)? } else { reason.len().min(REASON_BYTES) };
     let quotes = before.iter().rev().take_while(|byte| is_quoting(byte)).count();
     let name = before[..before.len() - quotes].iter().rev().take_while(|byte| is_naming(byte)).count();
     let mut mixer = Mixer::default();
-    mixer.write(&line[at..end]);
-    mixer.write_u64(u64::from(quotes > 0) << 1 | u64::from(clues::hints_at_more(line)));
+    mixer.write(&reason[..length]);
+    mixer.write_u64(u64::from(quotes > 0));
     let unnamed = mixer.finish();
     mixer.write(&before[before.len() - quotes - name..]);
-    Some(Clause { named: mixer.finish(), unnamed, end })
+    Some(Clause { named: mixer.finish(), unnamed, is_refusal, end: line.len() - reason.len() + length })
+}
+
+fn end_of_scope(reason: &[u8]) -> Option<usize> {
+    static SCOPE: LazyLock<Finder> = LazyLock::new(|| Finder::new(" the "));
+    let scope = &reason[SCOPE.find(reason)?..];
+    if let Some(rest) = scope.strip_prefix(b" the cluster scope") {
+        return Some(reason.len() - rest.len());
+    }
+    let mut rest = scope.strip_prefix(b" the namespace ")?.iter();
+    rest.find(|byte| !is_quoting(byte))?;
+    rest.find(|byte| !is_naming(byte)).filter(|byte| is_quoting(byte))?;
+    Some(reason.len() - rest.len())
+}
+
+fn is_quoting(byte: &u8) -> bool {
+    matches!(byte, b'"' | b'\\')
+}
+
+fn is_naming(byte: &u8) -> bool {
+    !is_quoting(byte) && *byte != b' '
 }
 
 /// A key for whole lines, without the times and request IDs that differ between repeats.

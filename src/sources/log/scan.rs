@@ -33,6 +33,8 @@ const BLOCK: usize = 256 << 10;
 const REACH: usize = 8 << 10;
 /// How far a message may go on after its trigger. An escalation lists whole roles.
 const AHEAD: usize = 64 << 10;
+const BUFFER: usize = 2 * REACH + BLOCK + AHEAD;
+const PAGE: usize = 4096;
 
 /// A trigger, and the text around it.
 pub struct Hit<'a> {
@@ -67,7 +69,10 @@ impl Hit<'_> {
 
 /// Calls `visit` for each trigger. It returns the offset that it has dealt with the text up to.
 pub fn each_hit(mut reader: impl Read, mut visit: impl FnMut(&mut Hit) -> usize) -> io::Result<()> {
-    let mut buffer = vec![0; 2 * REACH + BLOCK + AHEAD];
+    let mut storage = vec![0; PAGE + BUFFER];
+    // On some processors the kernel copies a file several times faster to an aligned address.
+    let padding = storage.as_ptr().align_offset(PAGE).min(PAGE);
+    let buffer = &mut storage[padding..padding + BUFFER];
     let (mut filled, mut next) = (0, 0);
     let mut lines = LineCount { offset: 0, number: 1 };
     loop {

@@ -156,6 +156,25 @@ fn the_owner_of_a_refused_reference_is_what_is_reconciled() {
 }
 
 #[test]
+fn an_older_server_names_the_owner() {
+    let reason = format!(r#"{USER} cannot update dbs/finalizers.x.io in project "a""#);
+    let found = needs(format!("controller=other {}", OWNER.replace(", <nil>", &reason)));
+    assert_eq!(found, ["ops:op update dbs.x.io/finalizers @a"]);
+}
+
+#[test]
+fn a_message_folded_by_a_yaml_writer_is_read() {
+    let status = r#"
+    message: "failed: pods is forbidden: User \"ann\"\
+      \ cannot list resource \"pods\" in API group \"\" in the\
+      \ namespace \"a\""
+    message: 'pods "web" is forbidden: User "ann" cannot get resource
+      "pods" in API group "" at the cluster
+      scope'"#;
+    assert_eq!(needs(status), ["ann list pods @a", "ann get pods web~ @Cluster"]);
+}
+
+#[test]
 fn refusals_that_name_no_user_still_name_a_right() {
     let found = needs(
         r#"jobs.batch "a" is forbidden: cannot set an ownerRef on a resource you can't delete: , <nil>"#,

@@ -97,7 +97,7 @@ pub fn messages(text: &[u8], focus: &Range<usize>) -> Vec<(Message, Range<usize>
             b'F' if cursor.eat("Forbidden (user=") => kubelet(&mut cursor),
             b'F' | b'f' => unexplained(&mut cursor),
             b'u' if cursor.eat("user") => escalation(&mut cursor, Resource::default()),
-            b'c' if cursor.eat("cannot set blockOwnerDeletion if") => Some(Message::OwnerFinalizers),
+            b'c' if cursor.eat("cannot set blockOwnerDeletion if") => owner(&mut cursor),
             b'a' if cursor.eat("admission webhook") => webhook(&mut cursor, None),
             b'a' | b'A' => election(&mut cursor),
             b'k' if cursor.eat("kind source:") => source(&mut cursor),
@@ -175,7 +175,7 @@ fn forbidden(cursor: &mut Cursor, object: Option<Resource>) -> Option<Message> {
     } else if cursor.eat("user") {
         return escalation(cursor, object).or(Some(Message::Garbled));
     } else if cursor.eat("cannot set blockOwnerDeletion if") {
-        return Some(Message::OwnerFinalizers);
+        return owner(cursor);
     } else if object.plural.is_empty() {
         return None;
     } else if cursor.eat("cannot set an ownerRef on") {
@@ -243,6 +243,16 @@ fn refusal(cursor: &mut Cursor, name: &str) -> Option<Message> {
     Some(Message::Refusal { user, access: Access::new(&verb, resource.named(name)), scope })
 }
 
+/// Older servers go on to quote the authorizer, which names the owner and so leaves nothing to guess.
+fn owner(cursor: &mut Cursor) -> Option<Message> {
+    let mut ahead = *cursor;
+    let explained = ahead.seek(&["finalizers on:"], 100).and_then(|_| refusal(&mut ahead, ""));
+    if explained.is_some() {
+        *cursor = ahead;
+    }
+    explained.or(Some(Message::OwnerFinalizers))
+}
+
 /// Known verbs are matched first, so that they may be split by a line break.
 fn verb(cursor: &mut Cursor) -> Option<String> {
     let known = STANDARD_VERBS.into_iter().rev().chain(SPECIAL_VERBS).find(|verb| {
@@ -275,10 +285,12 @@ fn word_before_scope(cursor: &mut Cursor) -> Option<String> {
     }
 }
 
-/// `plural[.group][/subresource]`.
+/// `plural[.group][/subresource]`, or OpenShift 3's `plural/subresource.group`.
 fn resource(word: &str) -> Option<Resource> {
     let (head, subresource) = word.split_once('/').unwrap_or((word, ""));
     let (plural, group) = head.split_once('.').unwrap_or((head, ""));
+    let (subresource, group) =
+        subresource.split_once('.').filter(|_| group.is_empty()).unwrap_or((subresource, group));
     let is_legal =
         plural.starts_with(|c: char| c.is_ascii_lowercase() || c == '*') && head == head.to_lowercase();
     is_legal.then(|| Resource { subresource: subresource.into(), ..Resource::new(group, plural) })
