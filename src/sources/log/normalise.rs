@@ -109,7 +109,9 @@ fn shared_prefix(previous: &[u8], line: &[u8]) -> usize {
         let is_label = has(b"0123456789/[|>-") && !has(b"\"'{*") || follows_pod && is_plain;
         // Lines that repeat a refusal share its resource too.
         let rest = &shared[length + word.len()..];
-        let is_resource = rest.starts_with(b"\"") || rest.starts_with(b"is ");
+        let is_plural =
+            word.trim_ascii_end().split(|byte| *byte == b'.').next().is_some_and(|head| head.ends_with(b"s"));
+        let is_resource = is_plural && (rest.starts_with(b"\"") || rest.starts_with(b"is "));
         if word.len() < 2 || !word.ends_with(b" ") || !is_label || is_resource {
             break;
         }

@@ -175,6 +175,12 @@ fn a_message_folded_by_a_yaml_writer_is_read() {
 }
 
 #[test]
+fn a_pod_s_prefix_is_no_resource_though_a_quote_follows_it() {
+    let text = "[pod/a] User \"ann\n[pod/a] \" cannot list pods in the namespace \"b\n[pod/a] \"";
+    assert_eq!(needs(text), ["ann list pods @b"]);
+}
+
+#[test]
 fn refusals_that_name_no_user_still_name_a_right() {
     let found = needs(
         r#"jobs.batch "a" is forbidden: cannot set an ownerRef on a resource you can't delete: , <nil>"#,
