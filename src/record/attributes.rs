@@ -3,7 +3,7 @@
 use http::{HeaderMap, Method, Uri};
 use percent_encoding::percent_decode_str;
 
-use crate::model::{Access, Resource, Scope, Subject, Target};
+use crate::model::{Access, Resource, Scope, Subject};
 
 pub fn of(method: &Method, uri: &Uri) -> (Access, Scope) {
     let path = percent_decode_str(uri.path()).decode_utf8_lossy();
@@ -77,19 +77,6 @@ pub fn impersonation(headers: &HeaderMap) -> Vec<(Access, Scope)> {
         ))
     });
     user.chain(groups.chain(uids).chain(extras).map(|access| (access, Scope::Cluster))).collect()
-}
-
-/// Kubernetes grants these to everybody who is authenticated.
-pub fn is_public(access: &Access) -> bool {
-    match &access.target {
-        Target::Resource(resource) => access.verb == "create" && resource.plural.starts_with("selfsubject"),
-        Target::Url(path) => {
-            let is_under = ["/api/", "/apis/", "/openapi/"].iter().any(|root| path.starts_with(root));
-            let roots =
-                ["/api", "/apis", "/openapi", "/version", "/version/", "/healthz", "/livez", "/readyz"];
-            access.verb == "get" && (is_under || roots.contains(&path.as_str()))
-        }
-    }
 }
 
 #[cfg(test)]

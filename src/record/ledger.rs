@@ -10,6 +10,7 @@ use crate::model::{
     Access, Basis, BindingWrite, Demand, Discovery, Need, Place, RBAC_GROUP, Resolved, Resource,
     ResourceName, RoleKind, RoleWrite, Scope, Why,
 };
+use crate::sources::audit::is_open_to_all;
 use crate::sources::is_sample_name;
 
 /// Past this many names, an access counts as one on any object.
@@ -31,7 +32,7 @@ impl Ledger {
             return impersonation.into_iter().for_each(|(access, scope)| self.note_access(access, scope));
         }
         let (access, scope) = attributes::of(&head.method, &head.uri);
-        if attributes::is_public(&access) {
+        if is_open_to_all(&access) {
             return;
         }
         self.note_access(access.clone(), scope.clone());

@@ -153,15 +153,16 @@ impl Problem<'_> {
             .iter()
             .flat_map(|check| &check.avoided_by)
             .for_each(|change| *removed.entry(change).or_default() += 1);
+        let mut ways = removed.into_iter().sorted_by_key(|(_, gaps)| Reverse(*gaps)).peekable();
+        // A change that removes only some is worth a mention where none removes all.
+        let best = ways.peek()?.1;
         // Of several releases that do as well, the nearest is enough.
-        let ways = removed
-            .into_iter()
-            .unique_by(|(change, gaps)| (change.split('=').next().filter(|_| change.contains('=')), *gaps));
-        let ways = ways.sorted_by_key(|(_, gaps)| Reverse(*gaps)).take(3).map(|(change, gaps)| {
-            match gaps == self.checks.len() {
-                true => change.to_owned(),
-                false => format!("{change} (removes {gaps} of them)"),
-            }
+        let ways = ways
+            .take_while(|(_, gaps)| *gaps == best)
+            .unique_by(|(change, _)| change.split_once('=').map(|(name, _)| name));
+        let ways = ways.take(3).map(|(change, gaps)| match gaps == self.checks.len() {
+            true => change.to_owned(),
+            false => format!("{change} (removes {gaps} of them)"),
         });
         Some(ways.collect_vec().join("; or "))
             .filter(|ways| !ways.is_empty())

@@ -1,5 +1,6 @@
 //! The matrix on a terminal. It answers in order: is it broken, where, why, what do I type next.
 
+use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use anstyle::Style;
@@ -136,9 +137,13 @@ fn fold(matrix: &mut Matrix) -> usize {
     if unmet(matrix) > MOST_ROWS {
         matrix.merge(|row| (row.verbs.clone(), (row.worst() == Mark::Allowed).then(|| row.targets.clone())));
     }
-    // Each row that is left out costs a line of legend, so a single one stays.
-    let kept = unmet(matrix).max(MOST_ROWS);
-    if matrix.rows.len() > kept + 1 { matrix.rows.drain(kept..).count() } else { 0 }
+    // Beside a gap, what is allowed matters less. Leaving out a single row would save nothing.
+    let kept = if unmet(matrix) == 0 { MOST_ROWS } else { unmet(matrix).max(MOST_ROWS / 2) };
+    if matrix.rows.len() <= kept + 1 {
+        return 0;
+    }
+    matrix.rows.sort_by_key(|row| (Reverse(row.worst()), !row.verbs.contains(&"watch")));
+    matrix.rows.drain(kept..).count()
 }
 
 fn cells(row: &Row, terminal: &Terminal, is_wide: bool) -> Vec<Cell> {

@@ -69,10 +69,20 @@ impl Terminal {
             .collect_vec();
         let room = self.width.unwrap_or(usize::MAX).saturating_sub(GUTTER * widths.len().saturating_sub(1));
         widths.iter_mut().for_each(|width| *width = room.max(NARROWEST_COLUMN).min(*width));
-        while widths.iter().sum::<usize>() > room
-            && let Some(widest) = widths.iter_mut().filter(|width| **width > NARROWEST_COLUMN).max()
-        {
-            *widest -= 1;
+        // Words stay whole for as long as wrapping between them is enough.
+        let longest_word = |at: usize| {
+            rows.iter().flat_map(|row| row[at].0.split(' ')).map(display_width).max().unwrap_or(0)
+        };
+        for floors in [(0..widths.len()).map(longest_word).collect_vec(), vec![0; widths.len()]] {
+            while widths.iter().sum::<usize>() > room
+                && let Some((widest, _)) = widths
+                    .iter_mut()
+                    .zip(&floors)
+                    .filter(|(width, floor)| **width > NARROWEST_COLUMN.max(**floor))
+                    .max()
+            {
+                *widest -= 1;
+            }
         }
         let fitted = rows.iter().map(|row| {
             let cell = |((text, style), width): (&Cell, &usize)| {

@@ -1,0 +1,86 @@
+//! What the tests share: control planes, the plugin, and a proxy that misbehaves on request.
+
+mod plane;
+mod plugin;
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+pub use plane::Plane;
+pub use plugin::{BINARY, Output, Plugin, plugin};
+
+static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());
+
+/// A path in the repository.
+pub fn root(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// For what the API server does a moment after a write, such as aggregation.
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !holds() {
+        assert!(Instant::now() < deadline, "timed out waiting until {what}");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+/// A namespace with the account `operator`, which a Role there grants these rules.
+pub fn account(namespace: &str, rules: &str) -> String {
+    format!(
+        "
+{{apiVersion: v1, kind: Namespace, metadata: {{name: {namespace}}}}}
+---
+{{apiVersion: v1, kind: ServiceAccount, metadata: {{name: operator, namespace: {namespace}}}}}
+{}",
+        grant(namespace, "operator", &format!("{namespace}:operator"), rules)
+    )
+}
+
+/// A role and its binding to `NAMESPACE:NAME`, in a namespace or, if that is empty, cluster-wide.
+pub fn grant(namespace: &str, name: &str, account: &str, rules: &str) -> String {
+    let (home, account) = account.split_once(':').unwrap();
+    let (prefix, place) = if namespace.is_empty() {
+        ("Cluster", String::new())
+    } else {
+        ("", format!(", namespace: {namespace}"))
+    };
+    format!(
+        "---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {prefix}Role
+metadata: {{name: {name}{place}}}
+rules: [{rules}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {prefix}RoleBinding
+metadata: {{name: {name}{place}}}
+roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: {prefix}Role, name: {name}}}
+subjects: [{{kind: ServiceAccount, name: {account}, namespace: {home}}}]
+"
+    )
+}
+
+/// One rule, from comma-separated lists.
+pub fn rule(groups: &str, resources: &str, verbs: &str) -> String {
+    let list = |items: &str| format!("{:?}", items.split(',').collect::<Vec<_>>());
+    format!("{{apiGroups: {}, resources: {}, verbs: {}}}", list(groups), list(resources), list(verbs))
+}
+
+/// A Deployment named `operator` that runs as the account of that name.
+pub fn deployment(namespace: &str, container: &str) -> String {
+    format!(
+        "---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{name: operator, namespace: {namespace}}}
+spec:
+  selector: {{matchLabels: {{app: operator}}}}
+  template:
+    metadata: {{labels: {{app: operator}}}}
+    spec: {{serviceAccountName: operator, containers: [{{name: main, {container}}}]}}
+"
+    )
+}
