@@ -44,6 +44,9 @@ impl<'a> Planner<'a> {
         for found in found {
             let why = match (&found.not_served, why.basis) {
                 (Some(_), Basis::Declared | Basis::Inferred) => why.optional(),
+                (_, Basis::Observed) if self.is_ambiguous(typed) => {
+                    why.optional().because("several groups have this kind")
+                }
                 _ => why.clone(),
             };
             let served = found.served_verbs();
@@ -155,6 +158,13 @@ impl<'a> Planner<'a> {
         Some(found)
     }
 
+    /// A log gives a Go type's name, and not its group.
+    fn is_ambiguous(&self, typed: &ResourceName) -> bool {
+        let mut namesakes =
+            self.layout.discovery.resources().iter().filter(|served| served.kind == typed.name);
+        typed.group.is_none() && namesakes.nth(1).is_some()
+    }
+
     /// A review takes `*` literally, so a wildcard stands for each thing that is served.
     fn matching(&self, typed: &ResourceName) -> Vec<Found<'a>> {
         let group = typed.group.as_deref().unwrap_or_default();
@@ -226,9 +236,12 @@ impl<'a> Planner<'a> {
         place: &Place,
         why: &Why,
     ) -> Result<Node, TooLarge> {
-        // Binding a ClusterRole, or using a pod policy, is authorized in the namespace at hand.
-        let is_namespaced =
-            found.served.is_none_or(|served| served.namespaced) || ["bind", "use"].contains(&verb);
+        let is_namespaced = match verb {
+            // Binding a ClusterRole, or using a pod policy, is authorized in the namespace at hand.
+            "bind" | "use" => true,
+            "approve" | "sign" | "attest" => found.served.is_some_and(|served| served.namespaced),
+            _ => found.served.is_none_or(|served| served.namespaced),
+        };
         let is_one_namespace =
             found.resource.is("", "namespaces") && !name.is_empty() && !["list", "watch"].contains(&verb);
         let (scopes, why) = match (is_namespaced, is_one_namespace) {
@@ -240,7 +253,9 @@ impl<'a> Planner<'a> {
         if let Some(verdict) = found.beyond_authorization(verb, why.basis) {
             self.plan.beyond.insert(Arc::new(access.clone()), verdict);
         }
-        let traits = Traits { is_namespaced, not_served: found.not_served.clone() };
+        // Any other verb is a question that only an authorizer is asked, so nothing need serve it.
+        let not_served = found.not_served.clone().filter(|_| STANDARD_VERBS.contains(&verb));
+        let traits = Traits { is_namespaced, not_served };
         self.checks(access, traits, Purpose::Request, &scopes, &why)
     }
 }

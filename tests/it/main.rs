@@ -1,4 +1,15 @@
 //! Drives the real executable against a real API server.
 
+mod asking;
+mod authorizers;
+mod bad_input;
+mod causes;
+mod connecting;
+mod escalation;
+mod faults;
+mod oracle;
+mod recording;
 mod stories;
 mod support;
+mod troubleshooting;
+mod verdicts;

@@ -1,5 +1,6 @@
 //! What the tests share: control planes, the plugin, and a proxy that misbehaves on request.
 
+mod front;
 mod plane;
 mod plugin;
 
@@ -7,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+pub use front::{Front, Reply, Seen};
 pub use plane::Plane;
 pub use plugin::{BINARY, Output, Plugin, plugin};
 

@@ -98,9 +98,36 @@ impl Plane {
     #[track_caller]
     pub fn apply(&self, manifests: &str) {
         self.kubectl("apply --validate=false -f -").stdin(manifests).exits(0);
+        self.settle();
         if manifests.contains("kind: CustomResourceDefinition") {
             super::eventually("the CRDs are served", || {
                 self.kubectl("wait --for=condition=Established crd --all").run().code == 0
+            });
+        }
+    }
+
+    /// Returns once the authorizer has seen every role and binding so far. Each kind reaches it in
+    /// order, so it is enough to see a new one of each.
+    pub fn settle(&self) {
+        let name = format!("settle-{}", fastrand::u64(..));
+        let post = |path: &str, body: Value| self.request(&self.admin_token, "POST", path, &body).1;
+        for (prefix, kind, verb) in
+            [("namespaces/default/", "Role", "get"), ("cluster", "ClusterRole", "list")]
+        {
+            let path = format!("/apis/rbac.authorization.k8s.io/v1/{prefix}role");
+            let metadata = json!({"name": name});
+            post(
+                &format!("{path}s"),
+                json!({"metadata": metadata, "rules": [{"apiGroups": [""], "resources": [name], "verbs": [verb]}]}),
+            );
+            post(
+                &format!("{path}bindings"),
+                json!({"metadata": metadata, "roleRef": {"kind": kind, "name": name}, "subjects": [{"kind": "User", "name": name}]}),
+            );
+            let review = json!({"spec": {"user": name, "resourceAttributes": {"namespace": "default", "resource": name, "verb": verb}}});
+            super::eventually("RBAC is in effect", || {
+                post("/apis/authorization.k8s.io/v1/subjectaccessreviews", review.clone())["status"]["allowed"]
+                    == true
             });
         }
     }

@@ -1,0 +1,198 @@
+//! Operators that no probe knows: logs, audit logs, roles, inference, `learn` and `scan`.
+
+use std::io::Write;
+
+use serde_json::{Value, json};
+
+use crate::support::{Front, Plane, Reply, account, deployment, grant, plugin, root, rule};
+
+fn refusal(namespace: &str, verb: &str, resource: &str) -> String {
+    format!(
+        r#"{resource} is forbidden: User "system:serviceaccount:{namespace}:operator" cannot {verb} resource "{resource}" in API group "" in the namespace "{namespace}""#
+    )
+}
+
+#[test]
+fn a_real_refusal_is_read_back_fixed_and_then_allowed() {
+    let plane = Plane::shared();
+    plane.apply(&account("refused", ""));
+    let token = plane.token("refused:operator");
+    let paths = ["/api/v1/namespaces/refused/pods/web-1", "/apis/apps/v1/deployments", "/metrics"];
+    let log: String = paths
+        .iter()
+        .map(|path| {
+            json!({"level": "error", "error": plane.request(&token, "GET", path, &Value::Null).1["message"]})
+                .to_string()
+                + "\n"
+        })
+        .collect();
+    let output = plane.plugin("--from - -o json").stdin(&log).exits(1);
+    assert!(
+        ["get /metrics @", "get pods web-1 @refused", "list deployments.apps @"]
+            .iter()
+            .all(|gap| output.checks("forbidden").contains(&gap.to_string()))
+    );
+    output.says("\"origin\":{\"file\":\"(standard input)\",\"line\":3}");
+    let fix = plane.plugin("fix --from -").stdin(&log).exits(0);
+    assert!(!fix.says("not limited to pods \"web-1\"").stdout.contains("web-1"));
+    plane.apply(&fix.stdout);
+    plane.plugin("--from -").stdin(&log).exits(0);
+}
+
+#[test]
+fn the_servers_own_audit_log_is_read_gzipped_and_by_subject() {
+    let plane = Plane::shared();
+    plane.apply(&account("audited", &rule("", "pods", "list")));
+    plane.kubectl("get pods -n audited --as system:serviceaccount:audited:operator").exits(0);
+    plane.request(
+        &plane.token("audited:operator"),
+        "POST",
+        "/api/v1/namespaces/audited/configmaps",
+        &json!({"metadata": {"name": "c"}}),
+    );
+    let check = || {
+        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        plane
+            .audit_log()
+            .iter()
+            .filter(|event| event["requestURI"].as_str().unwrap().contains("/audited"))
+            .for_each(|event| writeln!(gzip, "{event}").unwrap());
+        plane.plugin("--from - --sa audited:operator -o json").stdin(gzip.finish().unwrap()).run()
+    };
+    crate::support::eventually("the event is written", || check().code == 1);
+    assert_eq!(
+        (check().checks("allowed"), check().checks("forbidden")),
+        (vec!["list pods @audited".into()], vec!["create configmaps @audited".into()])
+    );
+}
+
+#[test]
+fn a_role_manifest_is_a_promise_to_be_checked() {
+    let plane = Plane::shared();
+    plane.apply(&account("promised", &rule("", "pods", "list")));
+    let promise = grant("promised", "operator", "promised:operator", &rule("", "pods", "list,watch"));
+    assert_eq!(
+        plane.plugin("--from - -o json").stdin(promise).exits(1).gaps(),
+        ["watch pods @promised missing-verb"]
+    );
+}
+
+#[test]
+fn input_that_says_nothing_or_names_nobody_is_inconclusive() {
+    let plane = Plane::shared();
+    plane
+        .plugin("--from -")
+        .stdin(b"all is well \xff\n")
+        .exits(3)
+        .says("nothing was recognised")
+        .says("audit events");
+    let anonymous = r#"{"msg":"Starting EventSource","controller":"x","source":"kind source: *v1.Secret"}"#;
+    plane.plugin("--from -").stdin(anonymous).exits(3).says("--sa");
+}
+
+#[test]
+fn a_renamed_image_still_shows_its_fault_by_inference() {
+    for (story, image, gap) in [
+        ("jaeger-cluster-wide", "jaegertracing/jaeger-operator", "list secrets @"),
+        ("onepassword-watch-namespaces", "1password/onepassword-operator", "list namespaces @"),
+    ] {
+        let manifests = std::fs::read_to_string(root(&format!("examples/{story}/cluster.yaml")))
+            .unwrap()
+            .replace(&format!("image: {image}"), "image: renamed");
+        let run = |command: &str| plugin(&format!("{command} --manifests -")).stdin(&manifests);
+        assert!(
+            run("check -o json").exits(3).says("inference alone").checks("forbidden").contains(&gap.into())
+        );
+        assert!(run("check -o json --strict").exits(1).gaps().contains(&format!("{gap} namespaced-grant")));
+        run("fix").exits(0).says("# needed by: inferred (a guess)");
+    }
+}
+
+#[test]
+fn inference_does_not_nag_about_a_leader_election_role() {
+    let election = [
+        rule(",coordination.k8s.io", "configmaps,leases", "get,list,watch,create,update,patch,delete"),
+        rule("", "events", "create,patch"),
+    ];
+    let manifests = [
+        account("ops", &election.join(",")),
+        grant("", "main", "ops:operator", &rule("", "pods", "list,watch")),
+        deployment("ops", "image: x, args: [--leader-elect]"),
+    ];
+    let output = plugin("--manifests - --strict -o json").stdin(manifests.concat()).exits(0);
+    assert_eq!(output.checks("allowed").len(), 5);
+}
+
+#[test]
+fn a_workloads_logs_and_events_are_read_and_a_failure_to_is_a_note() {
+    let plane = Plane::shared();
+    let pod = "---\n{apiVersion: v1, kind: Pod, metadata: {name: operator-1, namespace: logs, labels: {app: operator}}, spec: {serviceAccountName: operator, containers: [{name: main, image: x}]}}\n";
+    let event = json!({"apiVersion": "v1", "kind": "Event", "metadata": {"name": "e", "namespace": "logs"}, "type": "Warning", "involvedObject": {"name": "thing", "namespace": "logs"}, "message": refusal("logs", "create", "services")});
+    plane.apply(
+        &[account("logs", ""), deployment("logs", "image: x"), pod.into(), format!("---\n{event}")].concat(),
+    );
+    // The control plane has no kubelet.
+    let kubelet = |reply: fn(&str) -> Reply| {
+        Front::start(
+            Some(plane),
+            move |seen| if seen.path.contains("/log?") { reply(&seen.path) } else { Reply::Pass },
+        )
+    };
+    let run = |front: &Front, extra: &str| {
+        plane
+            .plugin(&format!("deploy/operator -n logs -o json {extra}"))
+            .env("KUBECONFIG", front.kubeconfig(plane))
+    };
+    let working = kubelet(|path| {
+        Reply::Status(
+            200,
+            refusal("logs", "delete", if path.contains("previous=true") { "secrets" } else { "pods" }),
+        )
+    });
+    assert_eq!(
+        run(&working, "").exits(1).checks("forbidden"),
+        ["create services @logs", "delete pods @logs", "delete secrets @logs"]
+    );
+    run(&working, "--no-logs").exits(3);
+    let broken = kubelet(|_| Reply::Status(500, String::new()));
+    assert_eq!(
+        run(&broken, "").exits(1).says("logs could not be read").checks("forbidden"),
+        ["create services @logs"]
+    );
+}
+
+#[test]
+fn learn_prints_a_probe_that_finds_the_same_gaps() {
+    let log = format!("Failed to watch *v1.Pod: failed to list *v1.Pod: {}", refusal("ops", "list", "pods"));
+    let probe = plugin("learn --from - --watch-namespaces ops").stdin(log).exits(0);
+    probe.says("informers: - resource: pods");
+    let manifests = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&manifests, account("other", "")).unwrap();
+    let check =
+        plugin("--sa other:operator -p - --watch-namespaces team -o json --manifests").arg(manifests.path());
+    assert_eq!(
+        check.stdin(probe.stdout).exits(1).checks("forbidden"),
+        ["list pods @team", "watch pods @team"]
+    );
+}
+
+#[test]
+fn a_scan_judges_each_operator_and_counts_the_rest() {
+    let story = |name: &str| format!("--manifests examples/{name}/cluster.yaml");
+    let unknown = [account("ops", &rule("", "pods", "list,watch")), deployment("ops", "image: x")].concat();
+    let others = [
+        deployment("web", "image: x").replace("name: operator,", "name: web,"),
+        deployment("bad", "image: x, args: {}"),
+    ]
+    .concat();
+    let scan = |arguments: String| {
+        plugin(&format!("scan -A --manifests - {arguments}")).stdin([unknown.as_str(), &others].concat())
+    };
+    let all =
+        scan(format!("{} {}", story("jaeger-helm-cluster-role"), story("habitat-one-namespace"))).exits(1);
+    all.says("of 3 operators, 1 failed, 1 passed and 1 could not be judged")
+        .says("fix deploy/jaeger-operator -n jaeger-helm");
+    all.says("Passed over 1 workload").says("Not judged").says("Deployment bad/operator");
+    scan(story("habitat-one-namespace")).exits(0);
+    scan(String::new()).exits(3);
+}
