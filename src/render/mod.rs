@@ -4,8 +4,13 @@ pub mod data;
 pub mod diff;
 pub mod excess;
 pub mod grants;
+mod html;
+mod junit;
+mod markdown;
 mod matrix;
 mod problems;
+mod remarks;
+mod sarif;
 mod scan;
 mod table;
 pub mod terminal;
@@ -16,6 +21,9 @@ use std::io::{self, Write};
 use crate::model::Report;
 pub use terminal::Terminal;
 
+const TOOL: &str = env!("CARGO_PKG_NAME");
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Format {
     /// The matrix, with causes
@@ -25,6 +33,14 @@ pub enum Format {
     Wide,
     Json,
     Yaml,
+    /// For a pull request or a bug report
+    Markdown,
+    /// Test results, for a CI system
+    Junit,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// One self-contained page with the whole matrix
+    Html,
 }
 
 #[derive(Default)]
@@ -43,5 +59,9 @@ pub fn report(out: &mut dyn Write, format: Format, report: &Report, options: &Op
         Format::Wide => table::write(out, report, options, true),
         Format::Json => data::report_json(out, report),
         Format::Yaml => data::report_yaml(out, report),
+        Format::Markdown => markdown::write(out, report, options),
+        Format::Junit => junit::write(out, report, options),
+        Format::Sarif => sarif::write(out, report),
+        Format::Html => html::write(out, report, options),
     }
 }
