@@ -14,7 +14,7 @@ use super::matrix::{Mark, Matrix, Row};
 use super::problems::Problem;
 use super::remarks::{self, Remark, Weight};
 use super::{Options, TOOL, VERSION, wording};
-use crate::model::text::{list, printable};
+use crate::model::text::printable;
 use crate::model::{Assessment, Check, Level, Outcome, Report, Scope};
 
 /// Every cell still has its own cause.
@@ -74,11 +74,9 @@ struct Grid {
 }
 
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 struct GridRow {
     resource: String,
     verbs: String,
-    needed_by: String,
     /// By scope, a position in `Data::cells`.
     cells: Vec<usize>,
 }
@@ -171,7 +169,6 @@ impl Store {
             GridRow {
                 resource: shown(row.targets.iter().join(", ")),
                 verbs: shown(row.verbs.join(" ")),
-                needed_by: shown(list(row.needed_by(), 3)),
                 cells: by_scope.iter().map(|checks| self.cell(checks)).collect(),
             }
         };

@@ -194,3 +194,61 @@ pub fn headline(report: &Report, options: &Options) -> String {
         with(Outcome::Inconclusive),
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::model::{Access, Basis, Evidence, Profile, Purpose, Scope, Subject, Verdict, Why};
+
+    /// One allowed check, and one at this level that got no answer.
+    fn report(level: Level) -> Report {
+        let check = |path, level, verdict| Check {
+            access: Access::url("get", path).into(),
+            scope: Scope::Cluster,
+            purpose: Purpose::Request,
+            level,
+            needs: Arc::new([Why::new("test", Basis::Stated).into()]),
+            verdict,
+            evidence: Evidence::AccessReview,
+            cause: None,
+            avoided_by: Vec::new(),
+            baselined: false,
+        };
+        let assessment = Assessment {
+            profile: Profile {
+                subject: Subject::from_username("someone"),
+                role: None,
+                workload: None,
+                probes: Vec::new(),
+                version: None,
+                own: "ops".into(),
+                watching: None,
+            },
+            method: None,
+            scopes: vec![Scope::Cluster],
+            checks: vec![
+                check("/a", Level::Required, Verdict::Allowed("".into())),
+                check("/b", level, Verdict::Unknown("timed out".into())),
+            ],
+            findings: Vec::new(),
+            notes: Vec::new(),
+            failure: None,
+        };
+        Report { assessments: vec![assessment], ..Report::default() }
+    }
+
+    #[test]
+    fn an_unanswered_check_weighs_as_it_does_on_the_outcome() {
+        for (level, outcome, weight) in [
+            (Level::Required, Outcome::Inconclusive, Weight::Open),
+            (Level::Optional, Outcome::Pass, Weight::Harmless),
+        ] {
+            let report = report(level);
+            let remarks = of(&report);
+            assert_eq!((remarks.outcome, remarks.sections[0].weight()), (outcome, weight));
+            assert!(remarks.of_run.is_none());
+        }
+    }
+}

@@ -1,14 +1,14 @@
 // Draws each matrix from the data that html.rs embeds. Report text only ever becomes text nodes.
 
 /**
- * @typedef {{resource: string, verbs: string, neededBy: string, cells: number[]}} Row
+ * @typedef {{resource: string, verbs: string, cells: number[]}} Row
  * @typedef {{scopes: string[], columns: number[][], rows: Row[]}} Grid
  * @typedef {{label: string, tone: string, answers: [number, number][][]}} Cell
  * @typedef {{rows: Row[], columns: number[][]}} View
  */
 
 // A page at a time keeps the document small, however many namespaces differ.
-const PAGE = { rows: 150, columns: 25 };
+const PAGE = { rows: 200, columns: 25 };
 const MOST_ANSWERS = 4;
 
 /** @type {{grids: Grid[], cells: Cell[], texts: string[]}} */
@@ -95,7 +95,8 @@ class Matrix {
     }
     const rows = this.view.rows.slice(this.first.rows, this.first.rows + PAGE.rows);
     const columns = this.view.columns.slice(this.first.columns, this.first.columns + PAGE.columns);
-    const help = "Arrow keys move between cells; / searches. In (brackets): not needed there. +N: more namespaces with the same results.";
+    const help =
+      "Arrow keys move between cells; / searches. In (brackets): not needed there. +N: more namespaces with the same results.";
     home.replaceChildren(
       ...this.pager("rows"),
       ...this.pager("columns"),
@@ -128,8 +129,10 @@ class Matrix {
    * @param {number[][]} columns
    */
   table(rows, columns) {
-    const titles = columns.map((scopes) => this.name(scopes[0]) + (scopes.length > 1 ? ` +${scopes.length - 1}` : ""));
-    const head = ["Resource", "Verbs", "Needed by", ...titles].map((title) => element("th", { scope: "col" }, title));
+    const titles = columns.map(
+      (scopes) => this.name(scopes[0]) + (scopes.length > 1 ? ` +${scopes.length - 1}` : ""),
+    );
+    const head = ["Resource", "Verbs", ...titles].map((title) => element("th", { scope: "col" }, title));
     const cells = rows.map((row) =>
       columns.map((scopes) => {
         const { tone, label } = data.cells[row.cells[scopes[0]]];
@@ -137,8 +140,15 @@ class Matrix {
       }),
     );
     const body = rows.map((row, y) => {
-      const names = [row.verbs, row.neededBy].map((text) => element("td", {}, text));
-      return element("tr", {}, element("th", { scope: "row" }, row.resource), ...names, ...cells[y]);
+      // A long name wraps after a dot or a slash.
+      const name = row.resource.split(/(?<=[./])/).flatMap((part) => [part, element("wbr", {})]);
+      return element(
+        "tr",
+        {},
+        element("th", { scope: "row" }, ...name),
+        element("td", {}, row.verbs),
+        ...cells[y],
+      );
     });
     const table = element(
       "table",
@@ -148,7 +158,13 @@ class Matrix {
     );
 
     // The grid is one tab stop, which starts on the first row's gap.
-    let [x, y] = [Math.max(0, columns.findIndex((scopes) => isUnmet[rows[0].cells[scopes[0]]])), 0];
+    let [x, y] = [
+      Math.max(
+        0,
+        columns.findIndex((scopes) => isUnmet[rows[0].cells[scopes[0]]]),
+      ),
+      0,
+    ];
     /** @param {number[]} to */
     const select = ([toX, toY]) => {
       cells[y][x].tabIndex = -1;
@@ -200,13 +216,18 @@ class Matrix {
     /** @param {string[]} pair */
     const line = ([label, text]) => element("dl", {}, element("dt", {}, label), element("dd", {}, text));
     const parts = [...alike].slice(0, MOST_ANSWERS).flatMap(([cell, names]) => {
-      const where = names.slice(0, 12).join(", ") + (names.length > 12 ? ` and ${names.length - 12} more` : "");
-      const answers = data.cells[cell].answers.map((lines) => lines.map((pair) => pair.map((at) => data.texts[at])));
+      const where =
+        names.slice(0, 12).join(", ") + (names.length > 12 ? ` and ${names.length - 12} more` : "");
+      const answers = data.cells[cell].answers.map((lines) =>
+        lines.map((pair) => pair.map((at) => data.texts[at])),
+      );
       if (answers.length === 0) answers.push([["Result", "not checked here"]]);
       return answers.map((lines) => element("div", {}, ...[["Where", where], ...lines].map(line)));
     });
     if (alike.size > MOST_ANSWERS) {
-      parts.push(element("div", {}, `And ${alike.size - MOST_ANSWERS} more. Search for a namespace to see its own.`));
+      parts.push(
+        element("div", {}, `And ${alike.size - MOST_ANSWERS} more. Search for a namespace to see its own.`),
+      );
     }
     this.detail.replaceChildren(element("h3", {}, `${row.verbs} ${row.resource}`), ...parts);
   }
@@ -217,7 +238,9 @@ class Matrix {
   }
 }
 
-const matrices = [...document.querySelectorAll("details")].map((section, at) => new Matrix(section, data.grids[at]));
+const matrices = [...document.querySelectorAll("details")].map(
+  (section, at) => new Matrix(section, data.grids[at]),
+);
 const total = data.grids.reduce((sum, grid) => sum + grid.rows.length, 0);
 
 function update() {
