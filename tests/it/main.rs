@@ -1,4 +1,5 @@
 //! Drives the real executable against a real API server.
 
+mod formats;
 mod stories;
 mod support;
