@@ -7,6 +7,7 @@ mod causes;
 mod connecting;
 mod escalation;
 mod faults;
+mod formats;
 mod oracle;
 mod recording;
 mod stories;
