@@ -1,9 +1,11 @@
 //! Completion for a shell and for kubectl, and the man pages.
 
-use std::path::PathBuf;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::{Arg, Args, CommandFactory, FromArgMatches};
+use anyhow::Context;
+use clap::{Arg, Args, Command, CommandFactory, FromArgMatches, ValueHint};
 use itertools::Itertools;
 
 use super::args::Cli;
@@ -19,6 +21,7 @@ const PATIENCE: Duration = Duration::from_secs(3);
 const WITH_FILES: u8 = 0;
 const NO_SPACE: u8 = 2;
 const NO_FILES: u8 = 4;
+const KINDS: [&str; 6] = ["deploy/", "sts/", "ds/", "pod/", "csv/", "sa/"];
 
 /// Print a shell's completion script for kubectl-rbac_probe
 #[derive(Args)]
@@ -27,7 +30,7 @@ Examples:
   source <(kubectl rbac-probe completion bash)
 
 To complete `kubectl rbac-probe` itself, with probes and workloads, put a link to the plugin on the PATH:
-  ln -s kubectl-rbac_probe ~/.local/bin/kubectl_complete-rbac_probe")]
+  ln -s \"$(command -v kubectl-rbac_probe)\" ~/.local/bin/kubectl_complete-rbac_probe")]
 pub struct ScriptArgs {
     /// The shell
     shell: clap_complete::Shell,
@@ -45,17 +48,62 @@ pub struct CompleteArgs {
 }
 
 pub fn script(args: ScriptArgs) -> anyhow::Result<u8> {
-    let mut script = Vec::new();
-    let mut cli = Cli::command();
+    let cli = Cli::command();
     let name = cli.get_name().to_owned();
-    clap_complete::generate(args.shell, &mut cli, name, &mut script);
-    output::print(|out| out.write_all(&script)).map(|()| 0)
+    // The generators would offer the hidden commands too.
+    let mut shown = Command::new(&name)
+        .version(env!("CARGO_PKG_VERSION"))
+        .args(cli.get_arguments())
+        .subcommands(visible(&cli));
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut shown, &name, &mut script);
+    // The bash generator spells a hyphen in the program's name in two ways, so no command matches.
+    let script =
+        String::from_utf8(script)?.replace(&name.replace('-', "__subcmd__"), &name.replace('-', "__"));
+    output::print(|out| out.write_all(script.as_bytes())).map(|()| 0)
 }
 
 pub fn man_pages(args: ManArgs) -> anyhow::Result<u8> {
-    std::fs::create_dir_all(&args.folder)?;
-    clap_mangen::generate_to(Cli::command(), &args.folder)?;
+    let mut cli = Cli::command().disable_help_subcommand(true);
+    cli.build();
+    std::fs::create_dir_all(&args.folder)
+        .and_then(|()| write_pages(&cli, &args.folder))
+        .with_context(|| format!("cannot write to {}", args.folder.display()))?;
     Ok(0)
+}
+
+fn write_pages(command: &Command, folder: &Path) -> std::io::Result<()> {
+    // clap_mangen prints no text for a flag that only the long help shows.
+    let mut full = command.clone().mut_args(|arg| arg.hide_short_help(false));
+    let usage = full.render_usage().to_string();
+    let man = clap_mangen::Man::new(full).source(concat!("rbac-probe ", env!("CARGO_PKG_VERSION")));
+    let mut page = Vec::new();
+    // An empty date would shift the fields of the title.
+    let man = man.date("\"\"");
+    man.render_title(&mut page)?;
+    man.render_name_section(&mut page)?;
+    verbatim(&mut page, "SYNOPSIS", usage.trim_start_matches("Usage: "))?;
+    man.render_options_section(&mut page)?;
+    if command.has_subcommands() {
+        man.render_subcommands_section(&mut page)?;
+    }
+    if let Some(text) = command.get_after_help().map(ToString::to_string) {
+        let examples = text.trim_start_matches("Examples:\n").trim_start_matches("Example:\n");
+        verbatim(&mut page, "EXAMPLES", examples)?;
+    }
+    std::fs::write(folder.join(man.get_filename()), page)?;
+    visible(command).try_for_each(|command| write_pages(command, folder))
+}
+
+/// A section that can be pasted into a shell.
+fn verbatim(page: &mut Vec<u8>, title: &str, text: &str) -> std::io::Result<()> {
+    let escaped = text.replace('\\', r"\e").replace('-', r"\-").replace('\'', r"\(aq").replace('`', r"\(ga");
+    let lines = escaped.replace('~', r"\(ti").lines().map(|line| format!(r"\&{}", line.trim())).join("\n");
+    writeln!(page, ".SH {title}\n.nf\n{lines}\n.fi")
+}
+
+fn visible(command: &Command) -> impl Iterator<Item = &Command> {
+    command.get_subcommands().filter(|command| !command.is_hide_set())
 }
 
 /// Answers kubectl: one candidate a line, then a directive.
@@ -63,124 +111,155 @@ pub async fn candidates(args: CompleteArgs) -> anyhow::Result<u8> {
     let (current, before) = args.words.split_last().map_or(("", &[][..]), |(last, before)| (last, before));
     let mut cli = Cli::command();
     cli.build();
-    let named = before.iter().fold(&cli, |command, word| command.find_subcommand(word).unwrap_or(command));
-    let is_top = std::ptr::eq(named, &cli);
-    let command = if is_top { cli.find_subcommand("check").unwrap_or(named) } else { named };
-    let flag = |word: &str| {
-        let is_named = |arg: &&Arg| {
-            arg.get_long().is_some_and(|long| word == format!("--{long}"))
-                || arg.get_short().is_some_and(|short| word == format!("-{short}"))
-        };
-        command
-            .get_arguments()
-            .find(is_named)
-            .filter(|arg| arg.get_action().takes_values() && !arg.is_require_equals_set())
-    };
-    let inline = current.split_once('=').and_then(|(name, value)| Some((flag(name)?, value)));
-    let (found, typed, directive) = match inline.or_else(|| Some((flag(before.last()?)?, current))) {
-        Some((arg, typed)) => {
-            let (found, directive) = values(arg, before).await;
-            (found, typed, directive)
-        }
-        None if current.starts_with('-') => {
-            let flags = command.get_arguments().filter(|arg| !arg.is_hide_set());
-            (
-                flags
-                    .filter_map(|arg| Some(described(&format!("--{}", arg.get_long()?), arg.get_help())))
-                    .collect(),
-                current,
-                NO_FILES,
-            )
-        }
-        None => {
-            let commands = named.get_subcommands().filter(|command| !command.is_hide_set());
-            let mut found =
-                commands.map(|command| described(command.get_name(), command.get_about())).collect_vec();
-            let (more, directive) = positional(command, current, before).await;
-            found.extend(more);
-            (found, current, directive)
-        }
+    let line = Line::read(&cli, before);
+    // The shell keeps `--flag=` by itself, and expects only the value.
+    let inline = current.split_once('=').and_then(|(name, value)| Some((line.flag(name)?, value)));
+    let (typed, (found, directive)) = match line.awaiting.map(|arg| (arg, current)).or(inline) {
+        _ if line.is_foreign => (current, (Vec::new(), WITH_FILES)),
+        Some((arg, typed)) => (typed, line.values(arg, typed).await),
+        None if current.starts_with('-') => (current, (line.flag_names(), NO_FILES)),
+        None => (current, line.operands(current).await),
     };
     let found = found.into_iter().filter(|candidate| candidate.starts_with(typed)).collect_vec();
-    let is_prefix = !found.is_empty() && found.iter().all(|candidate| candidate.ends_with('/'));
+    let is_prefix = !found.is_empty() && found.iter().all(|candidate| KINDS.contains(&candidate.as_str()));
     let directive = if is_prefix { directive | NO_SPACE } else { directive };
     output::print(|out| writeln!(out, "{}", found.into_iter().chain([format!(":{directive}")]).join("\n")))
         .map(|()| 0)
 }
 
 fn described(word: &str, help: Option<&clap::builder::StyledStr>) -> String {
-    format!("{word}\t{}", help.map(ToString::to_string).unwrap_or_default())
+    help.map_or(word.into(), |help| format!("{word}\t{help}"))
 }
 
-async fn values(arg: &Arg, before: &[String]) -> (Vec<String>, u8) {
-    let possible = arg
-        .get_possible_values()
-        .iter()
-        .map(|value| described(value.get_name(), value.get_help()))
-        .collect_vec();
-    match arg.get_id().as_str() {
-        "probe" | "name" => (catalogue::names().map(Into::into).collect(), WITH_FILES),
-        "namespace" | "watch_namespaces" | "show_namespaces" => {
-            (names(Kind::Namespace, before).await, NO_FILES)
+/// The words before the cursor. clap's own parser gives up on a line that is not finished.
+struct Line<'a> {
+    /// The last command that was typed, or the plugin itself.
+    named: &'a Command,
+    /// Whose arguments apply: `check` until another is named.
+    command: &'a Command,
+    flags: Vec<(&'a Arg, Option<&'a str>)>,
+    operands: usize,
+    /// The flag whose value is being typed.
+    awaiting: Option<&'a Arg>,
+    /// After `--`, the words are another program's.
+    is_foreign: bool,
+}
+
+impl<'a> Line<'a> {
+    fn read(cli: &'a Command, words: &'a [String]) -> Self {
+        let command = cli.find_subcommand("check").unwrap_or(cli);
+        let mut line =
+            Self { named: cli, command, flags: Vec::new(), operands: 0, awaiting: None, is_foreign: false };
+        for word in words {
+            if let Some(arg) = line.awaiting.take() {
+                line.flags.push((arg, Some(word)));
+            } else if word == "--" {
+                line.is_foreign = true;
+                break;
+            } else if word.starts_with('-') {
+                line.read_flag(word);
+            } else if let Some(command) = line.named.find_subcommand(word).filter(|_| line.operands == 0) {
+                (line.named, line.command) = (command, command);
+            } else {
+                line.operands += 1;
+            }
         }
-        "sa" | "installer" => (names(Kind::ServiceAccount, before).await, NO_FILES),
-        _ if possible.is_empty() => (possible, WITH_FILES),
-        _ => (possible, NO_FILES),
+        line
     }
-}
 
-async fn positional(command: &clap::Command, current: &str, before: &[String]) -> (Vec<String>, u8) {
-    match command.get_positionals().next() {
-        Some(arg) if arg.get_id() != "workload" => values(arg, before).await,
-        Some(_) => match current
-            .split_once('/')
-            .and_then(|(kind, _)| Some((kind, format!("{kind}/-").parse::<WorkloadRef>().ok()?)))
-        {
-            Some((typed, named)) => (
-                names(named.kind, before).await.iter().map(|name| format!("{typed}/{name}")).collect(),
-                NO_FILES,
-            ),
-            None => (["deploy/", "sts/", "ds/", "pod/", "csv/", "sa/"].map(String::from).to_vec(), NO_FILES),
-        },
-        None => (Vec::new(), NO_FILES),
+    fn read_flag(&mut self, word: &'a str) {
+        let (name, value) = match word.starts_with("--") {
+            true => word.split_once('='),
+            false => word.split_at_checked(2).filter(|(_, value)| !value.is_empty()),
+        }
+        .map_or((word, None), |(name, value)| (name, Some(value.trim_start_matches('='))));
+        match self.flag(name) {
+            Some(arg)
+                if value.is_none() && arg.get_action().takes_values() && !arg.is_require_equals_set() =>
+            {
+                self.awaiting = Some(arg)
+            }
+            Some(arg) => self.flags.push((arg, value)),
+            None => {}
+        }
     }
-}
 
-/// From the cluster that the words so far select. Any failure means no candidates.
-async fn names(kind: Kind, before: &[String]) -> Vec<String> {
-    let list = async {
+    fn flag(&self, word: &str) -> Option<&'a Arg> {
+        self.command.get_arguments().find(|arg| {
+            arg.get_long().is_some_and(|long| word == format!("--{long}"))
+                || arg.get_short().is_some_and(|short| word == format!("-{short}"))
+        })
+    }
+
+    fn flag_names(&self) -> Vec<String> {
+        let flags = self.command.get_arguments().filter(|arg| !arg.is_hide_set());
+        flags.filter_map(|arg| Some(described(&format!("--{}", arg.get_long()?), arg.get_help()))).collect()
+    }
+
+    async fn operands(&self, typed: &str) -> (Vec<String>, u8) {
+        let commands = visible(self.named).filter(|_| self.operands == 0);
+        let commands = commands.map(|command| described(command.get_name(), command.get_about()));
+        let repeats = |arg: &&Arg| arg.get_num_args().is_some_and(|range| range.max_values() > 1);
+        let positionals = || self.command.get_positionals();
+        let (more, directive) = match positionals().nth(self.operands).or(positionals().find(repeats)) {
+            Some(arg) => self.values(arg, typed).await,
+            None => (Vec::new(), NO_FILES),
+        };
+        (commands.chain(more).collect(), directive)
+    }
+
+    async fn values(&self, arg: &Arg, typed: &str) -> (Vec<String>, u8) {
+        // What is already settled of `deploy/NAME`, `NAMESPACE:NAME` or `a,b`.
+        let (settled, found) = match (arg.get_id().as_str(), typed.split_once(['/', ':'])) {
+            ("probe" | "name", _) => ("", catalogue::names().map(Into::into).collect()),
+            ("workload", None) => ("", KINDS.map(String::from).to_vec()),
+            ("workload", Some((kind, _))) => match format!("{kind}/any").parse::<WorkloadRef>() {
+                Ok(workload) => (&typed[..=kind.len()], self.names(workload.kind, None).await),
+                Err(_) => ("", Vec::new()),
+            },
+            ("sa" | "installer", None) => ("", self.names(Kind::ServiceAccount, None).await),
+            ("sa" | "installer", Some((namespace, _))) => {
+                (&typed[..=namespace.len()], self.names(Kind::ServiceAccount, Some(namespace)).await)
+            }
+            (id, _) => {
+                let comma = arg.get_value_delimiter().and_then(|comma| typed.rfind(comma));
+                let found = match id {
+                    "namespace" | "watch_namespaces" | "show_namespaces" => {
+                        self.names(Kind::Namespace, None).await
+                    }
+                    _ => (arg.get_possible_values().iter().filter(|value| !value.is_hide_set()))
+                        .map(|value| described(value.get_name(), value.get_help()))
+                        .collect(),
+                };
+                (comma.map_or("", |at| &typed[..=at]), found)
+            }
+        };
+        let is_path = arg.get_value_hint() == ValueHint::AnyPath
+            || arg.get_value_names().into_iter().flatten().any(|name| name.contains("FILE"));
+        let found = found.iter().map(|rest| format!("{settled}{rest}")).collect();
+        (found, if is_path { WITH_FILES } else { NO_FILES })
+    }
+
+    /// From the cluster that the words so far select. Any failure means no candidates.
+    async fn names(&self, kind: Kind, namespace: Option<&str>) -> Vec<String> {
+        let list = async {
+            let endpoint = self.connection()?.resolve().ok()?;
+            let namespace = namespace.unwrap_or(&endpoint.config.default_namespace).to_owned();
+            let cluster = Cluster::connect(endpoint, DEFAULT_CONCURRENCY, Stop::default()).await.ok()?;
+            let (filter, mut names) = (Filter { namespace: &namespace, ..Filter::default() }, Vec::new());
+            cluster.list(kind, filter, |object| names.push(object.name)).await.ok()?;
+            Some(names)
+        };
+        tokio::time::timeout(PATIENCE, list).await.ok().flatten().unwrap_or_default()
+    }
+
+    fn connection(&self) -> Option<ConnectOptions> {
         let parser =
-            ConnectOptions::augment_args(clap::Command::new("").no_binary_name(true).ignore_errors(true));
-        let is_connection_flag = |word: &String| {
-            let name = word.split('=').next().unwrap_or_default();
-            name == "-n"
-                || name == "-s"
-                || parser.get_arguments().any(|arg| name.strip_prefix("--") == arg.get_long())
-        };
-        let is_value = |at: usize| {
-            at > 0
-                && is_connection_flag(&before[at - 1])
-                && !before[at - 1].contains('=')
-                && !before[at].starts_with('-')
-        };
-        let words = (0..before.len())
-            .filter(|&at| is_connection_flag(&before[at]) || is_value(at))
-            .map(|at| &before[at])
-            .collect_vec();
-        let endpoint = ConnectOptions::from_arg_matches(&parser.clone().try_get_matches_from(words).ok()?)
-            .ok()?
-            .resolve()
-            .ok()?;
-        let namespace = endpoint.config.default_namespace.clone();
-        let cluster = Cluster::connect(endpoint, DEFAULT_CONCURRENCY, Stop::default()).await.ok()?;
-        let mut names = Vec::new();
-        cluster
-            .list(kind, Filter { namespace: &namespace, ..Filter::default() }, |object| {
-                names.push(object.name)
-            })
-            .await
-            .ok()?;
-        Some(names)
-    };
-    tokio::time::timeout(PATIENCE, list).await.ok().flatten().unwrap_or_default()
+            ConnectOptions::augment_args(Command::new("").no_binary_name(true).args_override_self(true));
+        let words = self.flags.iter().filter_map(|(arg, value)| {
+            let long = parser.get_arguments().find(|known| known.get_id() == arg.get_id())?.get_long()?;
+            Some(value.map_or(format!("--{long}"), |value| format!("--{long}={value}")))
+        });
+        ConnectOptions::from_arg_matches(&parser.clone().try_get_matches_from(words).ok()?).ok()
+    }
 }

@@ -1,4 +1,5 @@
 //! Drives the real executable against a real API server.
 
+mod completion;
 mod stories;
 mod support;
