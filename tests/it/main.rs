@@ -1,5 +1,6 @@
 //! Drives the real executable against a real API server.
 
 mod completion;
+mod recipes;
 mod stories;
 mod support;
