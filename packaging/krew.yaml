@@ -1,0 +1,16 @@
+# A template: `scripts/release manifest` fills it in, and adds one platform for each archive.
+apiVersion: krew.googlecontainertools.github.com/v1alpha2
+kind: Plugin
+metadata:
+  name: rbac-probe
+spec:
+  version: "@VERSION@"
+  homepage: "@HOMEPAGE@"
+  shortDescription: Find and fix an operator's RBAC gaps
+  description: |
+    Compares what an operator's informers and reconcilers need with what the
+    cluster grants its ServiceAccount, cluster-wide and in each namespace.
+    Shows each gap with its cause, and prints the RBAC that closes it.
+  caveats: |
+    For tab completion, see: kubectl rbac-probe completion --help
+  platforms:
