@@ -57,11 +57,11 @@ pub fn options(duplicate_keys: DuplicateKeyPolicy) -> Options {
 pub fn explain(error: &serde_saphyr::Error) -> (u64, String) {
     let line = error.location().map_or(0, |location| location.line());
     let text = error.to_string();
-    let cause = text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause);
+    let cause = text.split_once(" at line ").map_or(text.as_str(), |(cause, _)| cause);
     let lowercase = cause.to_lowercase();
     let cause = if lowercase.contains("depth") || lowercase.contains("recursion") {
         format!("it is nested deeper than the limit of {MAX_DEPTH} levels")
-    } else if lowercase.contains("alias replay") {
+    } else if ["alias replay", "recordedanchor"].iter().any(|words| lowercase.contains(words)) {
         format!("its aliases expand past the limit of {MAX_ALIAS_NODES} nodes")
     } else {
         cause.to_owned()

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
+use itertools::Itertools;
 use tokio::time::Instant;
 
 use super::args::{Grants, How, RunArgs};
@@ -13,7 +14,7 @@ use super::session::Session;
 use crate::cluster::ConnectOptions;
 use crate::engine::{self, Error};
 use crate::model::text::duration;
-use crate::model::{Outcome, Report};
+use crate::model::{Method, Outcome, Report};
 use crate::render::{self, Format, Options, wording};
 use crate::report::{self, diff::apply_baseline};
 
@@ -79,31 +80,20 @@ struct ReportArgs {
 }
 
 pub async fn check(args: CheckArgs, argv: &Argv) -> anyhow::Result<u8> {
-    let options =
-        Options { terminal: output::terminal(), fix_arguments: argv.repeatable(&[]), is_scan: false };
-    run(Session::new(args.run), &args.report, options, None).await
+    run(args.run, &args.report, argv, None).await
 }
 
 pub async fn scan(args: ScanArgs, argv: &Argv) -> anyhow::Result<u8> {
     let ScanArgs { all_namespaces, report, grants, how, connect } = args;
-    let options = Options {
-        terminal: output::terminal(),
-        fix_arguments: argv.repeatable(&["namespace"]),
-        is_scan: true,
-    };
-    let session = Session::new(RunArgs { grants, how, connect, ..RunArgs::default() });
-    run(session, &report, options, Some(all_namespaces)).await
+    run(RunArgs { grants, how, connect, ..RunArgs::default() }, &report, argv, Some(all_namespaces)).await
 }
 
 /// `scans_all` is `None` for a check.
-async fn run(
-    session: anyhow::Result<Session>,
-    args: &ReportArgs,
-    options: Options,
-    scans_all: Option<bool>,
-) -> anyhow::Result<u8> {
+async fn run(inputs: RunArgs, args: &ReportArgs, argv: &Argv, scans_all: Option<bool>) -> anyhow::Result<u8> {
+    let names_nobody = inputs.who.workload.is_none() && inputs.who.sa.is_none() && scans_all.is_none();
     let report = async {
-        let (session, baseline) = (session?, args.baseline.as_ref().map(report::Report::load).transpose()?);
+        let (session, baseline) =
+            (Session::new(inputs)?, args.baseline.as_ref().map(report::Report::load).transpose()?);
         let attempt = async || {
             let (world, request) = (session.world().await?, &session.request);
             let mut report = match scans_all {
@@ -119,6 +109,9 @@ async fn run(
     let report = report.await.inspect_err(|error| leave_summary(args, &format!("error: {error:#}\n")))?;
     let status = report.outcome().exit_code();
     leave_summary(args, &wording::brief(&report));
+    let is_scan = scans_all.is_some();
+    let fix_arguments = fix_arguments(argv, &report, is_scan, names_nobody);
+    let options = Options { terminal: output::terminal(), fix_arguments, is_scan };
     match &report.failure {
         Some(failure)
             if report.assessments.is_empty() && matches!(args.output, Format::Table | Format::Wide) =>
@@ -136,6 +129,17 @@ async fn run(
     // A million checks take longer to free than the process takes to end.
     std::mem::forget(report);
     Ok(status)
+}
+
+/// A Job checks its own account, but a person runs the fix, with other credentials.
+fn fix_arguments(argv: &Argv, report: &Report, is_scan: bool, names_nobody: bool) -> String {
+    let caller =
+        report.assessments.iter().exactly_one().ok().filter(|only| only.method == Some(Method::Caller));
+    let account = caller.map(|only| &only.profile.subject).filter(|subject| subject.namespace().is_some());
+    let dropped =
+        [is_scan.then_some("namespace"), account.map(|_| "method")].into_iter().flatten().collect_vec();
+    let named = account.filter(|_| names_nobody).map(|account| format!("--sa {account} "));
+    named.unwrap_or_default() + &argv.repeatable(&dropped)
 }
 
 async fn until_it_passes(

@@ -13,9 +13,12 @@ const ANY_FORM: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupD
 #[derive(Deserialize)]
 #[serde(tag = "kind")]
 enum Root {
-    APIGroupDiscoveryList { items: Option<Vec<Group>> },
-    APIVersions { versions: Vec<String> },
-    APIGroupList { groups: Vec<LegacyGroup> },
+    #[serde(rename = "APIGroupDiscoveryList")]
+    Aggregated { items: Option<Vec<Group>> },
+    #[serde(rename = "APIVersions")]
+    Core { versions: Vec<String> },
+    #[serde(rename = "APIGroupList")]
+    Groups { groups: Vec<LegacyGroup> },
 }
 
 #[derive(Default, Deserialize)]
@@ -98,14 +101,14 @@ impl Cluster {
         discovery.minor = version.ok().and_then(|version| version.minor.trim_end_matches('+').parse().ok());
         for root in [core?, groups?] {
             let legacy: Vec<(String, String)> = match root {
-                Root::APIGroupDiscoveryList { items } => {
+                Root::Aggregated { items } => {
                     items.into_iter().flatten().for_each(|group| add_group(&mut discovery, group));
                     continue;
                 }
-                Root::APIVersions { versions } => {
+                Root::Core { versions } => {
                     versions.into_iter().map(|version| (String::new(), version)).collect()
                 }
-                Root::APIGroupList { groups } => (groups.iter())
+                Root::Groups { groups } => (groups.iter())
                     .flat_map(|group| group.versions.iter().map(|v| (group.name.clone(), v.version.clone())))
                     .collect(),
             };

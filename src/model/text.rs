@@ -35,15 +35,16 @@ pub fn sentence(text: impl Display) -> String {
     text
 }
 
-/// Escapes whatever could move a terminal's cursor, start a new line or reorder text.
-///
-/// Names and reasons come from clusters, logs and probes, none of which we control.
+/// Whether a character could move a terminal's cursor, start a new line or reorder text.
+pub fn is_active(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        || matches!(c, '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// Escapes active characters. Names and reasons come from clusters, logs and probes, none of which
+/// we control.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_active = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-            || matches!(c, '\u{feff}' | '\u{fffe}' | '\u{ffff}')
-    };
     if !text.contains(is_active) {
         return text.into();
     }

@@ -240,6 +240,3 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -100,11 +100,23 @@ impl<'a> Diagnosis<'a> {
     }
 
     fn granted_elsewhere(&mut self, check: &Check) -> Option<Cause> {
+        if self.has_stale_copy(&check.access, &check.scope) {
+            return None;
+        }
         let key = (check.access.clone(), check.scope == Scope::Cluster);
         if !self.elsewhere.contains_key(&key) {
             self.elsewhere.insert(key.clone(), self.find_elsewhere(&check.access, &check.scope));
         }
         self.elsewhere[&key].clone()
+    }
+
+    /// Whether the Role that grants it elsewhere is bound here too, and only lacks the verb.
+    fn has_stale_copy(&self, access: &Access, scope: &Scope) -> bool {
+        let local = self.held(scope).filter(|held| held.role.id.kind() == RoleKind::Role);
+        local.filter(|held| held.rule.matches_target(&access.target)).any(|held| {
+            let mut roles = self.grants.all().filter_map(|grant| grant.role);
+            roles.any(|role| role.id.name == held.role.id.name && allows(role, access))
+        })
     }
 
     fn find_elsewhere(&self, access: &Access, scope: &Scope) -> Option<Cause> {
@@ -115,10 +127,15 @@ impl<'a> Diagnosis<'a> {
         let first = grants.first()?;
         let held = held_by(first).find(|held| held.rule.allows(access))?;
         let role = &held.role.id;
-        let namespaces = list(grants.iter().filter_map(|grant| grant.binding.scope.namespace()).unique(), 3);
+        let homes = grants.iter().filter_map(|grant| grant.binding.scope.namespace()).unique().collect_vec();
+        let namespaces = list(&homes, 3);
         let is_cluster_role = role.kind() == RoleKind::ClusterRole;
+        let granter = match is_cluster_role || homes.len() == 1 {
+            true => format!("{} grants this", sentence(role)),
+            false => format!("{} and others grant this", sentence(role)),
+        };
         if *scope != Scope::Cluster {
-            let message = format!("{} grants this, but only in {namespaces}.", sentence(role));
+            let message = format!("{granter}, but only in {namespaces}.");
             let repair = match is_cluster_role {
                 true => "Add a RoleBinding to it in each namespace that lacks one.",
                 false => "Grant the same with a Role and RoleBinding in each namespace that lacks it.",
@@ -129,9 +146,7 @@ impl<'a> Diagnosis<'a> {
             self.discovery.get(&resource.group, &resource.plural).is_none_or(|served| served.namespaced)
         });
         let message = match (is_namespaced, is_cluster_role) {
-            (true, _) => {
-                format!("{} grants this only in {namespaces}, but it is needed cluster-wide.", sentence(role))
-            }
+            (true, _) => format!("{granter} only in {namespaces}, but it is needed cluster-wide."),
             (false, true) => format!(
                 "{role} has the rule, but is bound only by RoleBindings (in {namespaces}), which cannot grant anything cluster-scoped."
             ),
@@ -377,6 +392,3 @@ fn no_rule(access: &Access) -> Cause {
     };
     cause(CauseCode::NoRule, message, "Add a rule for it.")
 }
-
-#[cfg(test)]
-mod tests;

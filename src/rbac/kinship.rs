@@ -48,8 +48,19 @@ impl Kin<'_> {
             .filter(|binding| !binding.is_default())
             .filter(|binding| !binding.subjects.iter().any(|named| named.is(&username, &groups)))
             .flat_map(|binding| binding.subjects.iter().map(move |named| (binding, named)))
-            .filter(|(_, named)| self.resembles(named, &username))
+            .filter(|(binding, named)| {
+                self.resembles(named, &username) && !self.serves_others(binding, named)
+            })
             .collect()
+    }
+
+    /// A namesake in another namespace is somebody else's when its binding is for a third party too.
+    fn serves_others(&self, binding: &Binding, named: &Named) -> bool {
+        let is_at_home = |named: &Named| self.subject.namespace() == Some(named.namespace.as_str());
+        let is_account = |named: &Named| named.kind == "ServiceAccount";
+        let is_related =
+            |other: &Named| is_account(other) && (other.namespace == named.namespace || is_at_home(other));
+        is_account(named) && !is_at_home(named) && !binding.subjects.iter().all(is_related)
     }
 
     fn resembles(&self, named: &Named, username: &str) -> bool {

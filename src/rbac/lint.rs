@@ -2,15 +2,17 @@
 
 use std::collections::HashSet;
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::grants::{Grant, Grants};
-use crate::model::text::{list, sentence};
+use super::policy::Role;
+use crate::model::text::{count, list, sentence};
 use crate::model::{
     Access, Check, Discovery, Finding, FindingCode, Level, Purpose, STANDARD_VERBS, Scope, Target,
 };
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 enum Flaw {
     ClusterScoped,
     StarSubresource,
@@ -36,6 +38,8 @@ pub fn lint(grants: &Grants, discovery: &Discovery, checks: &[Check]) -> Vec<Fin
             Finding::new(FindingCode::DanglingBinding, message).at(grants[0].binding.origin.clone())
         })
         .collect();
+    // A Role that is copied into a thousand namespaces has one flaw, not a thousand.
+    let mut flawed_roles: IndexMap<(Flaw, String), Vec<&Role>> = IndexMap::new();
     for grant in own().unique_by(|grant| &grant.binding.role) {
         // Kubernetes' own roles are written to be bound either way.
         let Some(role) = grant.role.filter(|role| !role.is_default()) else { continue };
@@ -43,22 +47,28 @@ pub fn lint(grants: &Grants, discovery: &Discovery, checks: &[Check]) -> Vec<Fin
         let flawed = atoms.filter_map(|atom| Some((flaw(&atom, grant, grants, discovery)?, atom)));
         for (flaw, atoms) in &flawed.sorted_by_key(|(flaw, _)| *flaw).chunk_by(|(flaw, _)| *flaw) {
             let targets = list(atoms.map(|(_, atom)| atom.unnamed().target).unique(), 5);
-            let role_name = sentence(&role.id);
-            let message = match flaw {
-                Flaw::ClusterScoped => format!(
-                    "{role_name} names {targets}, but only a ClusterRoleBinding can grant what is cluster-scoped."
-                ),
-                Flaw::StarSubresource => format!(
-                    "{role_name} names {targets}, but a * after the slash matches nothing. Name each subresource."
-                ),
-                Flaw::NameOnCreate => format!(
-                    "{role_name} limits create or deletecollection on {targets} by resourceNames, but those requests carry no name."
-                ),
-            };
-            findings.push(Finding::new(FindingCode::IneffectiveRule, message).at(role.origin.clone()));
+            flawed_roles.entry((flaw, targets)).or_default().push(role);
         }
     }
+    findings.extend(flawed_roles.iter().map(|((flaw, targets), roles)| ineffective(*flaw, targets, roles)));
     findings
+}
+
+fn ineffective(flaw: Flaw, targets: &str, roles: &[&Role]) -> Finding {
+    let others = (roles.len() > 1).then(|| format!(", like {},", count(roles.len() - 1, "other role")));
+    let role = sentence(&roles[0].id) + &others.unwrap_or_default();
+    let message = match flaw {
+        Flaw::ClusterScoped => {
+            format!("{role} names {targets}, but only a ClusterRoleBinding can grant what is cluster-scoped.")
+        }
+        Flaw::StarSubresource => {
+            format!("{role} names {targets}, but a * after the slash matches nothing. Name each subresource.")
+        }
+        Flaw::NameOnCreate => format!(
+            "{role} limits create or deletecollection on {targets} by resourceNames, but those requests carry no name."
+        ),
+    };
+    Finding::new(FindingCode::IneffectiveRule, message).at(roles[0].origin.clone())
 }
 
 fn flaw(atom: &Access, grant: &Grant, grants: &Grants, discovery: &Discovery) -> Option<Flaw> {

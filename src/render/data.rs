@@ -4,11 +4,11 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use crate::model;
+use crate::model::{self, text::is_active};
 use crate::report::Report;
 
 pub fn json(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, value)?;
+    write_inert(out, &serde_json::to_vec_pretty(value)?)?;
     writeln!(out)
 }
 
@@ -21,15 +21,26 @@ pub fn yaml(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
 /// One check a line, so that the report can be searched with grep and never sits in memory twice.
 pub fn report_json(out: &mut dyn Write, report: &model::Report) -> io::Result<()> {
     let head = serde_json::to_string_pretty(&Report::head_of(report))?;
-    out.write_all(head.strip_suffix("]\n}").expect("the empty list of checks comes last").as_bytes())?;
+    write_inert(out, head.strip_suffix("]\n}").expect("the empty list of checks comes last").as_bytes())?;
     let mut line = Vec::new();
     for (check, number) in Report::checks_of(report).zip(0..) {
         line.clear();
         line.extend(if number == 0 { "\n    " } else { ",\n    " }.bytes());
         serde_json::to_writer(&mut line, &check)?;
-        out.write_all(&line)?;
+        write_inert(out, &line)?;
     }
     writeln!(out, "\n  ]\n}}")
+}
+
+/// serde_json escapes only ASCII's control characters, and JSON is read on terminals too.
+fn write_inert(out: &mut dyn Write, json: &[u8]) -> io::Result<()> {
+    if json.is_ascii() {
+        return out.write_all(json);
+    }
+    String::from_utf8_lossy(json).chars().try_for_each(|c| match !c.is_ascii() && is_active(c) {
+        true => write!(out, "\\u{:04x}", u32::from(c)),
+        false => write!(out, "{c}"),
+    })
 }
 
 pub fn report_yaml(out: &mut dyn Write, report: &model::Report) -> io::Result<()> {

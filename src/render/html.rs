@@ -110,7 +110,7 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
             is_open: !options.is_scan && at < MOST_OPEN || remarks.sections.len() == 1,
             cards: section.remarks.iter().take(MOST_REMARKS).map(Card::of).collect(),
             left_out: section.remarks.len().saturating_sub(MOST_REMARKS),
-            next: section.next(options),
+            next: options.next(section.assessment),
             notes: wording::notes(assessment).into_iter().map(shown).collect(),
         }
     });
@@ -121,7 +121,7 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
     let page = Page {
         tool: format!("{TOOL} {VERSION}"),
         outcome: remarks.outcome,
-        headline: remarks::headline(report, options),
+        headline: options.headline(report),
         of_run: remarks.of_run.iter().map(Card::of).collect(),
         sections: sections.collect(),
         notes: report.notes.iter().map(shown).collect(),

@@ -36,7 +36,7 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
         let lines = std::iter::once(wording::who(&assessment.profile))
             .chain(wording::notes(assessment))
             .chain(report.notes.iter().cloned())
-            .chain(section.next(options).map(|command| format!("Next: {command}")));
+            .chain(options.next(section.assessment).map(|command| format!("Next: {command}")));
         let mut suite = suite(&section.name(), tests);
         suite.set_system_out(lines.map(|line| printable(&line).into_owned()).join("\n"));
         document.add_test_suite(suite);

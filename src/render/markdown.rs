@@ -20,7 +20,7 @@ const LONGEST_TEXT: usize = 800;
 
 pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Result<()> {
     let remarks = remarks::of(report);
-    let mut blocks = vec![format!("## {}", remarks::headline(report, options))];
+    let mut blocks = vec![format!("## {}", options.headline(report))];
     blocks.extend(remarks.of_run.iter().map(remark));
     if options.is_scan {
         blocks.extend(overview(&remarks.sections));
@@ -33,7 +33,7 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
         }
         blocks.extend(section.remarks.iter().take(MOST_REMARKS).map(remark));
         blocks.extend(more(section.remarks.len(), MOST_REMARKS, "more cause"));
-        blocks.extend(section.next(options).filter(|_| options.is_scan).map(next));
+        blocks.extend(options.next(section.assessment).filter(|_| options.is_scan).map(next));
     }
     let notes = report.assessments.iter().flat_map(wording::notes).chain(report.notes.iter().cloned());
     let notes = notes.unique().map(|note| format!("- {}", text(&note))).join("\n");
@@ -50,7 +50,8 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
         }
         writeln!(out, "{block}\n")?;
     }
-    if let Some(command) = remarks.sections.iter().filter(|_| !options.is_scan).find_map(|s| s.next(options))
+    if let Some(command) =
+        remarks.sections.iter().filter(|_| !options.is_scan).find_map(|s| options.next(s.assessment))
     {
         writeln!(out, "{}\n", next(command))?;
     }

@@ -18,7 +18,8 @@ pub mod wording;
 
 use std::io::{self, Write};
 
-use crate::model::Report;
+use crate::model::text::printable;
+use crate::model::{Assessment, Report};
 pub use terminal::Terminal;
 
 const TOOL: &str = env!("CARGO_PKG_NAME");
@@ -50,6 +51,25 @@ pub struct Options {
     pub fix_arguments: String,
     /// One summary row per workload, in place of each matrix.
     pub is_scan: bool,
+}
+
+impl Options {
+    fn headline(&self, report: &Report) -> String {
+        match self.is_scan && !report.assessments.is_empty() {
+            true => wording::scan_headline(report),
+            false => wording::headline(report),
+        }
+    }
+
+    /// The command that prints an assessment's fix, if there is one.
+    fn next(&self, assessment: &Assessment) -> Option<String> {
+        let workload = match &assessment.profile.workload {
+            _ if !wording::is_fixable(assessment) => return None,
+            _ if !self.is_scan => String::new(),
+            id => id.as_ref().map(|id| format!("{} -n {} ", id.reference(), id.namespace))?,
+        };
+        Some(printable(format!("kubectl rbac-probe fix {workload}{}", self.fix_arguments).trim_end()).into())
+    }
 }
 
 pub fn report(out: &mut dyn Write, format: Format, report: &Report, options: &Options) -> io::Result<()> {

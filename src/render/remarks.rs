@@ -10,8 +10,8 @@ use itertools::Itertools;
 
 use super::matrix::Mark;
 use super::problems::{self, Problem};
-use super::{Options, wording};
-use crate::model::text::{count, printable, sentence};
+use super::wording;
+use crate::model::text::{printable, sentence};
 use crate::model::{Assessment, Check, Finding, Level, Outcome, Report, Severity};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -90,19 +90,6 @@ impl<'a> Section<'a> {
         let role = profile.role.as_ref().map(|role| format!(" ({role})"));
         format!("{}{}{}", workload.unwrap_or_default(), profile.subject, role.unwrap_or_default())
     }
-
-    /// The command that prints its fix, if there is one.
-    pub fn next(&self, options: &Options) -> Option<String> {
-        let workload = match &self.assessment.profile.workload {
-            _ if !wording::is_fixable(self.assessment) => return None,
-            _ if !options.is_scan => String::new(),
-            id => id.as_ref().map(|id| format!("{} -n {} ", id.reference(), id.namespace))?,
-        };
-        Some(
-            printable(format!("kubectl rbac-probe fix {workload}{}", options.fix_arguments).trim_end())
-                .into(),
-        )
-    }
 }
 
 impl<'a> Remark<'a> {
@@ -176,23 +163,6 @@ impl<'a> Remark<'a> {
         });
         std::iter::once(self.heading()).chain(lines).join("\n")
     }
-}
-
-/// A scan's totals would hide the workloads that could not be judged, so it counts workloads.
-pub fn headline(report: &Report, options: &Options) -> String {
-    if !options.is_scan || report.assessments.is_empty() {
-        return wording::headline(report);
-    }
-    let outcomes = report.assessments.iter().map(Assessment::outcome).collect_vec();
-    let with = |wanted| outcomes.iter().filter(|outcome| **outcome == wanted).count();
-    format!(
-        "{}: of {}, {} failed, {} passed and {} could not be judged",
-        wording::verdict(report.outcome()),
-        count(outcomes.len(), "operator"),
-        with(Outcome::Fail),
-        with(Outcome::Pass),
-        with(Outcome::Inconclusive),
-    )
 }
 
 #[cfg(test)]

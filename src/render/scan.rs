@@ -6,22 +6,11 @@ use itertools::Itertools;
 
 use super::terminal::{STRONG, header, plain};
 use super::{Options, table, wording};
-use crate::model::text::count;
 use crate::model::{Assessment, Basis, Level, Outcome, Report};
 
 pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Result<()> {
     let terminal = &options.terminal;
-    let outcomes = report.assessments.iter().counts_by(|assessment| wording::verdict(assessment.outcome()));
-    let with = |outcome| outcomes.get(wording::verdict(outcome)).copied().unwrap_or(0);
-    let totals = format!(
-        "{}: of {}, {} failed, {} passed and {} could not be judged",
-        wording::verdict(report.outcome()),
-        count(report.assessments.len(), "operator"),
-        with(Outcome::Fail),
-        with(Outcome::Pass),
-        with(Outcome::Inconclusive),
-    );
-    table::headline(out, terminal, report, &totals)?;
+    table::headline(out, terminal, report, &wording::scan_headline(report))?;
     let assessments = report
         .assessments
         .iter()
@@ -58,14 +47,7 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
         terminal.line(out, &wording::who(&assessment.profile), STRONG.underline())?;
         table::explanations(out, terminal, assessment, false)?;
         table::findings(out, terminal, assessment)?;
-        if let Some(id) = assessment.profile.workload.as_ref().filter(|_| wording::is_fixable(assessment)) {
-            writeln!(out)?;
-            table::next(
-                out,
-                terminal,
-                &format!("{} -n {} {}", id.reference(), id.namespace, options.fix_arguments),
-            )?;
-        }
+        table::next(out, terminal, options.next(assessment))?;
     }
     table::notes(out, terminal, &report.notes)
 }

@@ -18,7 +18,7 @@ const MOST_PROBLEMS: usize = 10;
 
 pub fn write(out: &mut dyn Write, report: &Report, options: &Options, is_wide: bool) -> io::Result<()> {
     let terminal = &options.terminal;
-    headline(out, terminal, report, &wording::headline(report))?;
+    headline(out, terminal, report, &options.headline(report))?;
     for assessment in &report.assessments {
         let is_one_of_many = report.assessments.len() > 1;
         if is_one_of_many {
@@ -48,11 +48,8 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options, is_wide: b
     if report.assessments.len() != 1 {
         notes(out, terminal, &report.notes)?;
     }
-    if !options.is_scan && report.assessments.iter().any(wording::is_fixable) {
-        writeln!(out)?;
-        next(out, terminal, &options.fix_arguments)?;
-    }
-    Ok(())
+    let mut commands = report.assessments.iter().filter_map(|assessment| options.next(assessment)).unique();
+    commands.try_for_each(|command| next(out, terminal, Some(command)))
 }
 
 pub fn headline(out: &mut dyn Write, terminal: &Terminal, report: &Report, text: &str) -> io::Result<()> {
@@ -69,13 +66,8 @@ pub fn outcome_style(outcome: Outcome) -> Style {
 }
 
 /// Never wrapped, so that it can be copied.
-pub fn next(out: &mut dyn Write, terminal: &Terminal, arguments: &str) -> io::Result<()> {
-    writeln!(
-        out,
-        "{} {}",
-        terminal.paint("Next:", STRONG),
-        printable(format!("kubectl rbac-probe fix {arguments}").trim_end())
-    )
+pub fn next(out: &mut dyn Write, terminal: &Terminal, command: Option<String>) -> io::Result<()> {
+    command.map_or(Ok(()), |command| writeln!(out, "\n{} {command}", terminal.paint("Next:", STRONG)))
 }
 
 /// A text of our own that has several lines, such as the grant that a caller needs.

@@ -69,6 +69,20 @@ pub fn headline(report: &Report) -> String {
     format!("{}: {detail}", verdict(report.outcome()))
 }
 
+/// A scan's totals would hide the workloads that could not be judged, so it counts workloads.
+pub fn scan_headline(report: &Report) -> String {
+    let outcomes = report.assessments.iter().map(Assessment::outcome).collect_vec();
+    let with = |wanted| outcomes.iter().filter(|outcome| **outcome == wanted).count();
+    format!(
+        "{}: of {}, {} failed, {} passed and {} could not be judged",
+        verdict(report.outcome()),
+        count(outcomes.len(), "operator"),
+        with(Outcome::Fail),
+        with(Outcome::Pass),
+        with(Outcome::Inconclusive),
+    )
+}
+
 /// `deploy/web 1.2.0 as ops:web, watching all namespaces (WATCH_NAMESPACE is empty)`.
 pub fn who(profile: &Profile) -> String {
     let name = profile

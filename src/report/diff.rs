@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Check, Finding, Level, Report, Severity, Verdict};
+use super::{Check, Finding, Level, Outcome, Report, Severity, Verdict};
 use crate::model;
 
 #[derive(Serialize)]
@@ -49,15 +49,21 @@ pub fn diff<'a>(old: &'a Report, new: &'a Report) -> Diff<'a> {
         new.assessments.iter().filter(|a| a.error.is_some()).map(|a| a.subject.as_str()).collect();
     let judged: HashSet<&str> =
         new.checks.iter().map(|check| check.subject.as_str()).filter(|s| !unjudged.contains(s)).collect();
-    let (unknown, closed) = gaps(old).filter(|check| !open.contains(&key(check))).partition(|check| {
-        let is_unseen = || new.error.is_some() || !judged.contains(check.subject.as_str());
-        after.get(&key(check)).copied().unwrap_or_else(is_unseen)
-    });
+    let (unknown, closed): (Vec<_>, _) =
+        gaps(old).filter(|check| !open.contains(&key(check))).partition(|check| {
+            let is_unseen = || new.error.is_some() || !judged.contains(check.subject.as_str());
+            after.get(&key(check)).copied().unwrap_or_else(is_unseen)
+        });
     let is_new = |finding: &&Finding| {
         !old.findings.iter().any(|known| known.code == finding.code && known.message == finding.message)
     };
-    let mut unanswered =
-        new.checks.iter().filter(|check| check.level == Level::Required && is_unanswered(check));
+    let mut unanswered = new.checks.iter().filter(|check| {
+        check.undecided.is_some() || check.level == Level::Required && check.result == Verdict::Unknown
+    });
+    let is_blind = new.error.is_some()
+        || !unjudged.is_empty()
+        || unanswered.any(|check| !before.contains(&key(check)))
+        || new.outcome == Outcome::Inconclusive && unknown.is_empty();
     Diff {
         opened,
         closed,
@@ -69,7 +75,7 @@ pub fn diff<'a>(old: &'a Report, new: &'a Report) -> Diff<'a> {
             .filter(|finding| finding.severity == Severity::Error)
             .filter(is_new)
             .collect(),
-        is_blind: new.error.is_some() || unanswered.any(|check| !before.contains(&key(check))),
+        is_blind,
     }
 }
 
@@ -137,6 +143,13 @@ mod tests {
             ["e", "a c", "b", "d"]
         );
         assert!(!diff.is_blind);
+    }
+
+    #[test]
+    fn an_inconclusive_run_may_hide_a_new_gap() {
+        let old = report(&["a required allowed"]);
+        let new = Report { outcome: Outcome::Inconclusive, ..report(&[]) };
+        assert!(diff(&old, &new).is_blind);
     }
 
     #[test]

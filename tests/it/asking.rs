@@ -65,6 +65,16 @@ fn a_caller_who_may_not_ask_is_told_the_smallest_grant() {
 }
 
 #[test]
+fn the_fix_for_a_self_check_names_the_account() {
+    let (plane, ..) = setup("ask-next", "");
+    let output = plane.plugin_as("ask-next:operator", "--method self --need watch:pods").exits(1);
+    assert!(
+        output.stdout.ends_with("Next: kubectl rbac-probe fix --sa ask-next:operator --need watch:pods\n"),
+        "{output:?}"
+    );
+}
+
+#[test]
 fn the_method_self_never_answers_for_somebody_else() {
     let (plane, caller, check) = setup("ask-self", &rule("", "pods", "list,watch"));
     plane

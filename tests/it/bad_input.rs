@@ -8,7 +8,7 @@ const CHECK: &str = "--manifests - --sa ops:operator --need get:/version";
 fn bad_arguments_name_their_cause() {
     let cases = [
         ("my-operator", "deploy/NAME"),
-        ("fxi deploy/a", "fix"),
+        ("chekc deploy/a", "check"),
         ("--need secrets", "VERBS:RESOURCE"),
         ("--need lsit:secrets", "did you mean list?"),
         ("--sa ops:Operator --need get:pods", "not a ServiceAccount name"),

@@ -53,6 +53,8 @@ fn a_rule_that_is_nearly_right_is_the_cause() {
 fn a_binding_that_is_nearly_right_is_the_cause() {
     let pods = rule("", "pods", "list");
     assert_eq!(cause(&[grant("team", "r", OWN, &pods)], "list:pods"), "other-namespace");
+    let stale_copy = grant("ops", "r", OWN, &rule("", "pods", "get"));
+    assert_eq!(cause(&[grant("team", "r", OWN, &pods), stale_copy], "list:pods"), "missing-verb");
     assert_eq!(cause(&[grant("", "r", "system:operator", &pods)], "list:pods"), "wrong-subject");
     assert_eq!(cause(&[grant("ops", "r", "ops:operater", &pods)], "list:pods"), "wrong-subject");
     assert_eq!(cause(&[binding_only(own(&pods))], "list:pods"), "missing-role");
@@ -81,6 +83,9 @@ fn other_peoples_rbac_is_no_near_miss() {
     assert_eq!(cause(&namesake, "list:pods"), "no-rule");
     assert_eq!(cause(&[role_only(grant("", "pod-reader", OWN, &pods))], "list:pods"), "no-rule");
     assert_eq!(cause(&[grant("ops", "web", "ops:web", &pods)], "list:pods"), "no-rule");
+    let shared = grant("", "r", "gone:operator", &pods)
+        .replace("subjects: [", "subjects: [{kind: Group, name: devs}, ");
+    assert_eq!(cause(&[shared], "list:pods"), "no-rule");
 }
 
 #[test]
@@ -100,6 +105,8 @@ fn grants_that_do_nothing_are_warnings() {
     for rule in [rule("", "nodes", "get"), rule("", "pods/*", "get"), named.into()] {
         assert_eq!(run(&[own(&rule)], "get:/version").findings(), ["ineffective-rule"], "{rule}");
     }
+    let copies = ["a", "b", "c"].map(|namespace| grant(namespace, "r", OWN, &rule("", "nodes", "get")));
+    assert_eq!(run(&copies, "get:/version").says("like 2 other roles").findings(), ["ineffective-rule"]);
     let dangling = run(&[binding_only(own(""))], "get:/version");
     assert_eq!((dangling.code, dangling.findings()), (0, vec!["dangling-binding".into()]));
     assert_eq!(run(&[own(&rule("", "namespaces", "get"))], "get:/version").findings(), [""; 0]);

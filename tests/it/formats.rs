@@ -155,7 +155,7 @@ fn hostile_text_stays_text() {
     );
     let run = |command: &str, code| folder.plugin(&format!("{command} {OPERATOR} -p probe.yaml")).exits(code);
     let check = |format: &str| run(&format!("check -o {format}"), 1);
-    for format in FORMATS.into_iter().filter(|format| *format != "json") {
+    for format in FORMATS {
         let text = check(format).stdout;
         assert!(!text.contains(['\u{1b}', '\u{7}', '\u{202e}', '\u{ffff}']), "{format}: {text}");
         assert!(!text.contains("\n# kind"), "{format}: {text}");

@@ -73,6 +73,7 @@ impl Setup {
             json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": own}}),
             json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": other}}),
             json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "operator", "namespace": own}}),
+            json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "operator", "namespace": other}}),
         ];
         let subjects = [
             json!({"kind": "ServiceAccount", "name": "operator", "namespace": own}),
@@ -123,7 +124,9 @@ impl Setup {
                 ("token", verb) => verb == "create",
                 ("", "upsert") => plural == "leases",
                 ("", "update") => plural != "leases",
-                ("", "deletecollection" | "apply") => plural != "namespaces",
+                ("", "deletecollection") => plural != "namespaces",
+                // An empty Deployment is refused as invalid before its create is authorized.
+                ("", "apply") => !["namespaces", "deployments"].contains(&plural),
                 ("", _) => true,
                 (_, verb) => ["get", "update", "patch"].contains(&verb),
             };
