@@ -228,7 +228,7 @@ fn logs() {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     let refusal = r#"pods is forbidden: User \"system:serviceaccount:ops:operator\" cannot list resource \"pods\" in API group \"\" at the cluster scope"#;
     let line = |number: usize| {
-        let message = if number % 100 == 0 {
+        let message = if number.is_multiple_of(100) {
             refusal
         } else {
             "Reconciling the object, whose spec has changed since the last pass"

@@ -4,6 +4,7 @@ name: olm-install
 description: What installing one ClusterServiceVersion takes; used by `check csv/NAME`
 operator:
   serviceAccount: olm:olm-operator-serviceaccount
+  versions: ">=0.31.0, <0.32.0"
   repository: https://github.com/operator-framework/operator-lifecycle-manager
 established:
   read: [v0.31.0]

@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use std::collections::HashSet;
+use std::ptr;
+
 use clap::Args;
 use itertools::Itertools;
 
@@ -82,11 +85,11 @@ pub async fn run(args: FixArgs) -> anyhow::Result<u8> {
     errors.iter().for_each(|finding| output::warn(&format!("no grant fixes this: {}", finding.message)));
     let doubts = doubts(&report, args.optional);
     doubts.iter().for_each(|doubt| output::warn(doubt));
-    let is_printed = |check: &&Check| granted.iter().any(|(_, printed)| std::ptr::eq(*printed, *check));
+    let printed: HashSet<*const Check> = granted.iter().map(|(_, check)| ptr::from_ref(*check)).collect();
     let left = report
         .checks()
         .filter(|check| check.level == Level::Optional && check.verdict.is_forbidden() && !args.optional);
-    match left.take(1000).filter(|check| !is_printed(check)).count() {
+    match left.filter(|check| !printed.contains(&ptr::from_ref(*check))).count() {
         0 => {}
         left => output::say(&format!(
             "Left out: {}. --optional grants those too.",

@@ -18,7 +18,7 @@ pub struct Item {
     needs: Vec<String>,
 }
 
-/// Each entry is the inside of a flow mapping.
+/// Each entry is the inside of a flow mapping, with a newline wherever a long one may break.
 #[derive(Default)]
 pub struct Entries {
     informers: BTreeSet<(Spot, String)>,
@@ -60,7 +60,7 @@ impl Entries {
         let rank = |fact: &Fact| {
             (fact.is_optional(), fact.why.by != "informer", fact.why.by != "cached read", fact.why.by.clone())
         };
-        for fact in facts.into_iter().sorted_by_cached_key(rank) {
+        for fact in without_rebound_roles(facts).into_iter().sorted_by_cached_key(rank) {
             let (order, pairs) = match &fact.what {
                 What::Request(Access { verb, target }) => {
                     requests.entry((fact.spot.clone(), target.clone(), verb.clone())).or_insert(fact);
@@ -92,7 +92,9 @@ impl Entries {
         for (spot, resource) in with_verb(requests, "list") {
             let key = |verb: &str| (spot.clone(), Target::Resource(resource.clone()), verb.to_owned());
             let is_optional = requests[&key("list")].is_optional();
-            if requests.get(&key("watch")).is_none_or(|watch| watch.is_optional() != is_optional) {
+            let is_watched =
+                requests.get(&key("watch")).is_some_and(|watch| watch.is_optional() == is_optional);
+            if !is_watched || !resource.subresource.is_empty() {
                 continue;
             }
             requests.remove(&key("watch"));
@@ -175,13 +177,29 @@ impl Entries {
     }
 }
 
+/// A role that is written and then bound is seen twice, and the bound one says it all.
+fn without_rebound_roles(mut facts: Vec<Fact>) -> Vec<Fact> {
+    let role = |fact: &Fact| match &fact.what {
+        What::Whole(Demand::Role(role)) => Some((role.clone(), fact.spot.clone(), fact.is_optional())),
+        _ => None,
+    };
+    let roles = facts.iter().filter_map(role).collect_vec();
+    facts.retain(|fact| {
+        role(fact).is_none_or(|(role, spot, is_optional)| {
+            role.bound || !roles.contains(&(RoleWrite { bound: true, ..role }, spot, is_optional))
+        })
+    });
+    facts
+}
+
 /// The items as a block sequence, each line after this indentation.
 pub fn block(items: &[Item], indent: &str) -> String {
     let item = |Item { pairs, needs }: &Item| match needs.as_slice() {
         [] if pairs.contains(", ") => format!("{indent}- {{{pairs}}}\n"),
         [] => format!("{indent}- {pairs}\n"),
         _ => {
-            let needs = needs.iter().map(|need| format!("{indent}    - {{{need}}}\n")).join("");
+            let needs = needs.iter().map(|need| need.replace('\n', &format!("\n{indent}        ")));
+            let needs = needs.map(|need| format!("{indent}    - {{{need}}}\n")).join("");
             format!("{indent}- {pairs}\n{indent}  needs:\n{needs}")
         }
     };
@@ -194,7 +212,7 @@ pub fn flow(items: &[Item]) -> String {
         [] => format!("{{{pairs}}}"),
         _ => format!("{{{pairs}, needs: {}}}", mappings(needs)),
     };
-    items.iter().map(item).join(", ")
+    items.iter().map(item).join(", ").replace("[\n", "[").replace('\n', " ")
 }
 
 fn mappings(entries: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
@@ -268,9 +286,10 @@ fn role(role: &RoleWrite) -> String {
             .map(|(key, items)| format!("{key}: {}", sequence(*items)))
             .join(", ")
     };
+    let rules = role.rules.iter().map(|each| format!("\n{{{}}}", rule(each))).join(",");
     let pairs = [
         (!role.name.is_empty()).then(|| format!("name: {}", scalar(&role.name))),
-        (!role.rules.is_empty()).then(|| format!("rules: {}", mappings(role.rules.iter().map(rule)))),
+        (!role.rules.is_empty()).then(|| format!("rules: [{rules}]")),
         role.copies.as_ref().map(|name| format!("copies: {}", scalar(name))),
         role.aggregation_rule.then(|| "aggregationRule: true".into()),
         role.bound.then(|| "bound: true".into()),

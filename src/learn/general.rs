@@ -21,7 +21,8 @@ pub fn generalise(facts: &[Fact], context: &Context) -> Vec<Fact> {
     };
     let locks: HashSet<(Target, Spot)> = requests(facts)
         .into_iter()
-        .filter(|(.., is_lock)| *is_lock)
+        // A Lease that is only created is for somebody else to hold.
+        .filter(|(access, _, is_lock)| *is_lock && access.verb != "create")
         .map(|(access, spot, _)| (access.unnamed().target, spot))
         .collect();
     let mut general: Vec<Fact> = facts.iter().map(|fact| placed(fact, &locks, context)).collect();
@@ -82,8 +83,10 @@ pub fn is_unscoped(access: &Access, context: &Context) -> bool {
 fn placed(fact: &Fact, locks: &HashSet<(Target, Spot)>, context: &Context) -> Fact {
     let (is_anywhere, is_lock) = match &fact.what {
         What::Request(access) => {
-            let is_locking = is_lock_request(access, fact)
-                || access.verb == "create" && locks.contains(&(access.target.clone(), fact.spot.clone()));
+            let is_locking = match access.verb.as_str() {
+                "create" => locks.contains(&(access.target.clone(), fact.spot.clone())),
+                _ => is_lock_request(access, fact),
+            };
             (is_unscoped(access, context), is_locking)
         }
         What::Whole(Demand::Role(role)) => (role.kind == RoleKind::ClusterRole, false),

@@ -57,6 +57,7 @@ fn recorded(requests: &str) -> Vec<Need> {
 fn entries(needs: &[Need], watching: &Watching) -> Vec<String> {
     let text = probe_text(needs, &context(watching));
     Probe::parse("p.yaml", &text).unwrap_or_else(|error| panic!("{error}\n{text}"));
+    let text = text.replace("[\n          ", "[");
     let items = text.lines().filter_map(|line| line.trim().strip_prefix("- "));
     items.filter(|item| !item.starts_with("name:")).map(String::from).collect()
 }
@@ -158,6 +159,26 @@ fn every_kind_of_need_is_written_as_it_was_read() {
         assert_eq!(extend(&text, "p.yaml", &read, &context(&listed())).unwrap(), text);
         extend(HEADER, "p.yaml", &read, &context(&listed())).unwrap();
     }
+}
+
+#[test]
+fn a_lease_that_is_only_created_is_no_lock() {
+    let entries = entries(&recorded("create leases.coordination.k8s.io a"), &listed());
+    assert_eq!(entries, ["{resource: leases.coordination.k8s.io, verbs: [create]}"]);
+}
+
+#[test]
+fn a_subresource_is_no_informer() {
+    let entries = entries(&recorded("list,watch services/finalizers"), &Watching::All);
+    assert_eq!(entries, ["{resource: services/finalizers, verbs: [list, watch]}"]);
+}
+
+#[test]
+fn a_role_that_is_then_bound_is_written_once() {
+    let role = |bound| format!("{{role: {{copies: admin{bound}}}}}");
+    let text =
+        format!("{HEADER}reconcilers: [{{name: r, needs: [{}, {}]}}]", role(""), role(", bound: true"));
+    assert_eq!(entries(&needs_of(&text, &listed()), &listed()), [role(", bound: true")]);
 }
 
 #[test]

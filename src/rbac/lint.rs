@@ -46,27 +46,30 @@ pub fn lint(grants: &Grants, discovery: &Discovery, checks: &[Check]) -> Vec<Fin
         let atoms = role.rules.iter().flat_map(|rule| rule.atoms()).filter(|atom| !relied_on.contains(atom));
         let flawed = atoms.filter_map(|atom| Some((flaw(&atom, grant, grants, discovery)?, atom)));
         for (flaw, atoms) in &flawed.sorted_by_key(|(flaw, _)| *flaw).chunk_by(|(flaw, _)| *flaw) {
-            let targets = list(atoms.map(|(_, atom)| atom.unnamed().target).unique(), 5);
-            flawed_roles.entry((flaw, targets)).or_default().push(role);
+            let (verbs, targets): (Vec<_>, Vec<_>) =
+                atoms.map(|(_, atom)| (atom.verb.clone(), atom.unnamed().target)).unzip();
+            let verbs = verbs.iter().sorted_by_key(|verb| Access::verb_order(verb)).dedup();
+            let rights = format!("{} on {}", list(verbs, 4), list(targets.iter().unique(), 5));
+            flawed_roles.entry((flaw, rights)).or_default().push(role);
         }
     }
-    findings.extend(flawed_roles.iter().map(|((flaw, targets), roles)| ineffective(*flaw, targets, roles)));
+    findings.extend(flawed_roles.iter().map(|((flaw, rights), roles)| ineffective(*flaw, rights, roles)));
     findings
 }
 
-fn ineffective(flaw: Flaw, targets: &str, roles: &[&Role]) -> Finding {
+fn ineffective(flaw: Flaw, rights: &str, roles: &[&Role]) -> Finding {
     let others = (roles.len() > 1).then(|| format!(", like {},", count(roles.len() - 1, "other role")));
     let role = sentence(&roles[0].id) + &others.unwrap_or_default();
     let message = match flaw {
         Flaw::ClusterScoped => {
-            format!("{role} names {targets}, but only a ClusterRoleBinding can grant what is cluster-scoped.")
+            format!("{role} has {rights}, but only a ClusterRoleBinding can grant what is cluster-scoped.")
         }
         Flaw::StarSubresource => {
-            format!("{role} names {targets}, but a * after the slash matches nothing. Name each subresource.")
+            format!("{role} has {rights}, but a * after the slash matches nothing. Name each subresource.")
         }
-        Flaw::NameOnCreate => format!(
-            "{role} limits create or deletecollection on {targets} by resourceNames, but those requests carry no name."
-        ),
+        Flaw::NameOnCreate => {
+            format!("{role} limits {rights} by resourceNames, but those requests carry no name.")
+        }
     };
     Finding::new(FindingCode::IneffectiveRule, message).at(roles[0].origin.clone())
 }

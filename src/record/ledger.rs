@@ -36,6 +36,11 @@ impl Ledger {
             return;
         }
         self.note_access(access.clone(), scope.clone());
+        // An informer that streams its first list falls back to a plain one where a server cannot.
+        let mut query = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
+        if access.verb == "watch" && query.any(|(key, value)| key == "sendInitialEvents" && value == "true") {
+            self.note_access(Access { verb: "list".into(), ..access.clone() }, scope.clone());
+        }
         let Some(resource) = access.resource().filter(|resource| resource.subresource.is_empty()) else {
             return;
         };
@@ -192,4 +197,21 @@ fn why(basis: Basis, access: &Access) -> Why {
 
 fn place(scope: &Scope) -> Place {
     scope.namespace().map_or(Place::Cluster, |namespace| Place::Namespaces(vec![namespace.into()]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_streaming_list_also_needs_list() {
+        let mut ledger = Ledger::default();
+        let request = http::Request::get("/api/v1/pods?watch=true&sendInitialEvents=true").body(()).unwrap();
+        ledger.note_request(&request.into_parts().0, &[]);
+        let demands: Vec<_> = ledger.needs.into_iter().map(|need| need.demand).collect();
+        assert_eq!(
+            demands,
+            ["watch", "list"].map(|verb| Demand::from(&Access::new(verb, Resource::new("", "pods"))))
+        );
+    }
 }

@@ -10,7 +10,7 @@ use super::matrix::{Mark, Matrix, Row};
 use super::terminal::{BAD, Cell, DOUBTFUL, GOOD, PLAIN, QUIET, STRONG, Terminal, header, plain};
 use super::{Options, problems, wording};
 use crate::model::text::{count, list, printable, sentence};
-use crate::model::{Assessment, Level, Outcome, Report, Severity};
+use crate::model::{Assessment, Level, Outcome, Report, STANDARD_VERBS, Severity};
 
 /// A table of more rows is folded, so that it fits a screen.
 const MOST_ROWS: usize = 16;
@@ -150,7 +150,7 @@ fn cells(row: &Row, terminal: &Terminal, is_wide: bool) -> Vec<Cell> {
         _ => row.targets.iter().join(", "),
     };
     let mut cells =
-        [targets, row.verbs.join(" "), needed_by].map(plain).into_iter().chain(marks).collect_vec();
+        [targets, verbs(&row.verbs, is_wide), needed_by].map(plain).into_iter().chain(marks).collect_vec();
     if is_wide {
         let relevant =
             || row.all_checks().filter(|check| check.level != Level::Context || row.worst() < Mark::Allowed);
@@ -166,6 +166,17 @@ fn cells(row: &Row, terminal: &Terminal, is_wide: bool) -> Vec<Cell> {
         );
     }
     cells
+}
+
+/// Seven or eight verbs would wrap over several lines.
+fn verbs(verbs: &[&str], is_wide: bool) -> String {
+    let missing = STANDARD_VERBS.iter().filter(|verb| !verbs.contains(verb)).collect_vec();
+    match missing[..] {
+        _ if is_wide || verbs.len() + missing.len() > STANDARD_VERBS.len() => verbs.join(" "),
+        [] => "all".into(),
+        [verb] => format!("all but {verb}"),
+        _ => verbs.join(" "),
+    }
 }
 
 fn mark_style(mark: Mark) -> Style {
@@ -233,4 +244,16 @@ pub fn notes(out: &mut dyn Write, terminal: &Terminal, notes: &[String]) -> io::
         writeln!(out)?;
     }
     notes.iter().try_for_each(|note| terminal.paragraph(out, ("note: ".into(), QUIET), note, QUIET))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_standard_verbs_are_shortened() {
+        assert_eq!(verbs(&STANDARD_VERBS, false), "all");
+        assert_eq!(verbs(&STANDARD_VERBS[1..], false), "all but get");
+        assert!(verbs(&[&STANDARD_VERBS[..], &["bind"]].concat(), false).ends_with("deletecollection bind"));
+    }
 }

@@ -39,7 +39,7 @@ pub fn tally(assessments: &[Assessment]) -> String {
         (marked(Mark::Undecided), "possible gap"),
         (marked(Mark::Baselined), "known gap"),
         (marked(Mark::Inferred), "inferred gap"),
-        (marked(Mark::Optional), "refused optional need"),
+        (marked(Mark::Optional), "unmet optional need"),
         (found(Severity::Warning), "warning"),
     ];
     let summaries = assessments.iter().map(Assessment::summary).collect_vec();
@@ -110,7 +110,7 @@ pub fn who(profile: &Profile) -> String {
 }
 
 /// Which releases a probe covers, and how its needs were found.
-pub fn provenance(probe: &ProbeUsed) -> String {
+fn provenance(probe: &ProbeUsed) -> Option<String> {
     let releases =
         |verb, releases: &[String]| (!releases.is_empty()).then(|| format!("{verb} {}", list(releases, 4)));
     let facts = [
@@ -119,10 +119,8 @@ pub fn provenance(probe: &ProbeUsed) -> String {
         releases("read from the source of", &probe.read),
         probe.partial.then(|| "known to be incomplete".into()),
     ];
-    match facts.into_iter().flatten().join("; ") {
-        facts if facts.is_empty() => format!("Probe {}.", probe.name),
-        facts => format!("Probe {}: {facts}.", probe.name),
-    }
+    let facts = facts.into_iter().flatten().join("; ");
+    (!facts.is_empty()).then(|| format!("Probe {}: {facts}.", probe.name))
 }
 
 /// An assessment's small print.
@@ -136,7 +134,7 @@ pub fn notes(assessment: &Assessment) -> Vec<String> {
         .profile
         .probes
         .iter()
-        .map(provenance)
+        .filter_map(provenance)
         .chain(method)
         .chain(assessment.notes.iter().cloned())
         .collect()

@@ -142,6 +142,11 @@ fn a_live_csv_is_placed_by_its_operator_group() {
 }
 
 #[test]
+fn a_bundle_goes_to_the_namespace_that_is_named() {
+    plugin(&format!("--manifests {CSV} -n widgets")).run().says("as widgets:operator");
+}
+
+#[test]
 fn what_generate_prints_is_enough_and_has_no_excess() {
     let plane = Plane::shared();
     let story = read("examples/onepassword-watch-namespaces/cluster.yaml");

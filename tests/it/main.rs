@@ -3,6 +3,7 @@
 mod asking;
 mod authorizers;
 mod bad_input;
+mod catalogue;
 mod causes;
 mod completion;
 mod connecting;
@@ -10,6 +11,7 @@ mod escalation;
 mod faults;
 mod formats;
 mod oracle;
+mod readme;
 mod recipes;
 mod recording;
 mod stories;

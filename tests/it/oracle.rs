@@ -308,7 +308,9 @@ fn a_fix_allows_every_need_and_nothing_else() {
         );
         let fix = plane.plugin(&format!("fix {of_needed}")).exits(0).stdout;
         assert!(!fix.contains('*') && fix.is_empty() == gaps.is_empty(), "{fix}");
-        fix.is_empty().then_some(()).unwrap_or_else(|| plane.apply(&fix));
+        if !fix.is_empty() {
+            plane.apply(&fix);
+        }
         assert!(needed.iter().all(|call| call.passes(plane, &token)), "seed {seed}\n{fix}");
         for new in cells(&of_all, "allowed", |_| true).difference(&before) {
             let is_covered = |gap: &[String; 7]| {

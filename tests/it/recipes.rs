@@ -15,7 +15,7 @@ const OPERATOR: &str = "deploy/onepassword-connect-operator -n onepassword";
 const GAPS: [&str; 2] = ["list namespaces @ namespaced-grant", "watch namespaces @ namespaced-grant"];
 
 /// The folder with helm, which is installed on first use.
-static HELM: LazyLock<PathBuf> = LazyLock::new(|| {
+pub static HELM: LazyLock<PathBuf> = LazyLock::new(|| {
     let output = Command::new(root("scripts/install-helm")).stderr(Stdio::inherit()).output().unwrap();
     assert!(output.status.success(), "Helm could not be installed");
     String::from_utf8(output.stdout).unwrap().trim().into()
