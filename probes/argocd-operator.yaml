@@ -9,11 +9,16 @@ operator:
   repository: https://github.com/argoproj-labs/argocd-operator
 established:
   read: [v0.13.0]
+  recorded: [v0.13.0]
 
 watch:
   - {from: WATCH_NAMESPACE}
 features:
   source-namespaces: an ArgoCD sets sourceNamespaces
+  applicationset: an ArgoCD enables the ApplicationSet controller
+  notifications: an ArgoCD enables the notifications controller
+  dex: an ArgoCD signs in through Dex
+  keycloak: an ArgoCD signs in through Keycloak
 
 informers:
   - resource:
@@ -115,6 +120,37 @@ reconcilers:
             - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
           bound: true
         when: {set: CONTROLLER_CLUSTER_ROLE}
+      - role:
+          name: argocd-argocd-dex-server
+          rules: [{apiGroups: [""], resources: [secrets, configmaps], verbs: [get, list, watch]}]
+          bound: true
+        when: {set: CONTROLLER_CLUSTER_ROLE, feature: dex}
+      - role:
+          name: argocd-applicationset-controller
+          rules:
+            - apiGroups: [argoproj.io]
+              resources: [applications, applicationsets, applicationsets/finalizers]
+              verbs: [get, list, watch, create, update, patch, delete]
+            - {apiGroups: [argoproj.io], resources: [applicationsets/status], verbs: [get, update, patch]}
+            - {apiGroups: [argoproj.io], resources: [appprojects], verbs: [get, list, watch]}
+            - {apiGroups: [""], resources: [events], verbs: [get, list, watch, create, patch]}
+            - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, patch, delete]}
+            - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
+            - {apiGroups: [apps, extensions], resources: [deployments], verbs: [get, list, watch]}
+            - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, update, patch, delete]}
+          bound: true
+        when: {set: CONTROLLER_CLUSTER_ROLE, feature: applicationset}
+        source: controllers/argocd/applicationset.go
+      - role:
+          name: argocd-argocd-notifications-controller
+          rules:
+            - {apiGroups: [argoproj.io], resources: [applications, appprojects], verbs: [get, list, watch, update, patch]}
+            - {apiGroups: [""], resources: [configmaps, secrets], verbs: [list, watch]}
+            - {apiGroups: [""], resources: [configmaps], resourceNames: [argocd-notifications-cm], verbs: [get]}
+            - {apiGroups: [""], resources: [secrets], resourceNames: [argocd-notifications-secret], verbs: [get]}
+          bound: true
+        when: {set: CONTROLLER_CLUSTER_ROLE, feature: notifications}
+        source: controllers/argocd/notifications.go
       - {roleBinding: {clusterRole: $(CONTROLLER_CLUSTER_ROLE)}, when: {set: CONTROLLER_CLUSTER_ROLE}}
       - {roleBinding: {clusterRole: $(SERVER_CLUSTER_ROLE)}, when: {set: SERVER_CLUSTER_ROLE}}
 
@@ -136,6 +172,17 @@ reconcilers:
       - {resource: oauthclients.oauth.openshift.io, verbs: [get, create, delete]}
       - {resource: proxies.config.openshift.io, verbs: [get], names: [cluster], optional: true, reason: without it a cluster proxy goes unnoticed}
       - {resource: configmaps, verbs: [get], names: [console-config], namespaces: [openshift-console], optional: true}
+
+  - name: Keycloak removal
+    when: {feature: keycloak, not: *templates}
+    effect: degrades
+    source: controllers/argocd/keycloak.go
+    needs:
+      - resource: ingresses.extensions
+        verbs: [delete]
+        names: [keycloak]
+        optional: true
+        reason: Keycloak's Ingress is deleted through an API that Kubernetes 1.22 removed, so it stays behind
 
   - name: ArgoCDExport
     effect: degrades

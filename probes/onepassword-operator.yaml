@@ -9,6 +9,7 @@ operator:
   repository: https://github.com/1Password/onepassword-operator
 established:
   read: [v1.0.0, v1.5.0, v1.12.0, 9c3b1b9]
+  recorded: [v1.12.0]
 
 settings:
   --metrics-secure: {default: "true"}
