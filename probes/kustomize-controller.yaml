@@ -9,6 +9,7 @@ operator:
   repository: https://github.com/fluxcd/kustomize-controller
 established:
   read: [v1.9.4]
+  recorded: [v1.9.4]
 # Unless a Kustomization names an account, the controller applies whatever its source holds as itself.
 partial: true
 
