@@ -9,6 +9,7 @@ operator:
   repository: https://github.com/prometheus-operator/prometheus-operator
 established:
   read: [v0.92.1]
+  recorded: [v0.92.1]
 
 settings:
   --namespaces: {repeatable: true, aliases: [-namespaces]}
@@ -23,6 +24,7 @@ settings:
 watch:
   - from: --namespaces
 
+# Before it starts a controller, the operator reviews its own get, list and watch on the kind and update on its status.
 # Each controller has its own namespaces and starts only if its CRD is served, so its informers are listed with it.
 reconcilers:
   - name: startup
