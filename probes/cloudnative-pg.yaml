@@ -10,6 +10,7 @@ operator:
   repository: https://github.com/cloudnative-pg/cloudnative-pg
 established:
   read: [v1.30.0]
+  recorded: [v1.30.0]
 
 settings:
   MANAGE_WEBHOOK_CONFIGURATIONS: {default: "true"}
@@ -39,6 +40,7 @@ informers:
       - rolebindings.rbac.authorization.k8s.io
     effect: exits
   - resource: [nodes, clusterimagecatalogs.postgresql.cnpg.io]
+    scope: cluster
     effect: exits
     reason: watched cluster-wide even when WATCH_NAMESPACE is set
     source: internal/controller/cluster_controller.go
