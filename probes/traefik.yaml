@@ -158,6 +158,7 @@ reconcilers:
     needs:
       - resource: [namespaces, gatewayclasses.gateway.networking.k8s.io]
         verbs: [list, watch]
+        scope: cluster
         reason: watched even with a namespace list
       - {resource: [services, endpointslices.discovery.k8s.io, secrets, configmaps], verbs: [list, watch]}
       - resource:
@@ -168,8 +169,8 @@ reconcilers:
           - referencegrants.gateway.networking.k8s.io
           - backendtlspolicies.gateway.networking.k8s.io
         verbs: [list, watch]
+      - {resource: gatewayclasses.gateway.networking.k8s.io/status, verbs: [update], scope: cluster, effect: degrades}
       - resource:
-          - gatewayclasses.gateway.networking.k8s.io/status
           - gateways.gateway.networking.k8s.io/status
           - httproutes.gateway.networking.k8s.io/status
           - grpcroutes.gateway.networking.k8s.io/status
