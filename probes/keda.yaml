@@ -9,6 +9,7 @@ operator:
   repository: https://github.com/kedacore/keda
 established:
   read: [v2.20.2]
+  recorded: [v2.20.2]
 
 settings:
   --leader-election-id: {default: operator.keda.sh}
@@ -19,6 +20,8 @@ settings:
 watch:
   - {from: WATCH_NAMESPACE, unset: exit, all: ['""']}
 features:
+  aws-identity: A trigger takes its AWS role from the workload's ServiceAccount
+  service-endpoints: A metrics-api trigger sets aggregateFromKubeServiceEndpoints
   bound-tokens: A TriggerAuthentication uses boundServiceAccountToken
   replicasets: A ScaledObject targets a bare ReplicaSet
 
@@ -31,6 +34,7 @@ informers:
       - horizontalpodautoscalers.autoscaling
     effect: exits
   - resource: [clustertriggerauthentications.keda.sh, clustercloudeventsources.eventing.keda.sh]
+    scope: cluster
     effect: exits
     reason: watched cluster-wide even when WATCH_NAMESPACE is set
   - resource: secrets
@@ -38,13 +42,20 @@ informers:
     namespaces: [$(KEDA_CLUSTER_OBJECT_NAMESPACE)]
     reason: start-up waits for this cache, whichever namespaces are watched
     source: cmd/operator/main.go
-  - resource: [deployments.apps, statefulsets.apps, configmaps, serviceaccounts]
+  - resource: [deployments.apps, statefulsets.apps, configmaps]
     lazy: true
-    reason: reads the target, its environment and its identity
+    reason: reads the target and its environment
+    source: pkg/scaling/resolver/scale_resolvers.go
+  - resource: serviceaccounts
+    lazy: true
+    when: {any: [{feature: aws-identity}, {feature: bound-tokens}]}
     source: pkg/scaling/resolver/scale_resolvers.go
   - {resource: secrets, lazy: true, when: {not: {equals: {KEDA_RESTRICT_SECRET_ACCESS: "true"}}}}
   - {resource: [jobs.batch, pods], lazy: true, source: pkg/scaling/executor/scale_jobs.go}
-  - {resource: endpointslices.discovery.k8s.io, lazy: true, source: pkg/scalers/metrics_api_scaler.go}
+  - resource: endpointslices.discovery.k8s.io
+    lazy: true
+    when: {feature: service-endpoints}
+    source: pkg/scalers/metrics_api_scaler.go
   - {resource: replicasets.apps, lazy: true, when: {feature: replicasets}}
 
 reconcilers:
@@ -100,13 +111,16 @@ reconcilers:
   - name: trigger-auth
     effect: degrades
     needs:
-      - {resource: [triggerauthentications.keda.sh, clustertriggerauthentications.keda.sh], verbs: [update]}
-      - {resource: [triggerauthentications.keda.sh/status, clustertriggerauthentications.keda.sh/status], verbs: [patch]}
+      - {resource: triggerauthentications.keda.sh, verbs: [update]}
+      - {resource: triggerauthentications.keda.sh/status, verbs: [patch]}
+      - {resource: clustertriggerauthentications.keda.sh, verbs: [update], scope: cluster}
+      - {resource: clustertriggerauthentications.keda.sh/status, verbs: [patch], scope: cluster}
       - {resource: serviceaccounts/token, verbs: [create], when: {feature: bound-tokens}}
-      - {events: events.k8s.io, about: clustertriggerauthentications.keda.sh}
+      - {events: events.k8s.io, namespaces: [default], reason: events about its cluster-scoped kinds go there}
   - name: cloud-events
     effect: degrades
     needs:
-      - {resource: [cloudeventsources.eventing.keda.sh, clustercloudeventsources.eventing.keda.sh], verbs: [update]}
-      - resource: [cloudeventsources.eventing.keda.sh/status, clustercloudeventsources.eventing.keda.sh/status]
-        verbs: [patch]
+      - {resource: cloudeventsources.eventing.keda.sh, verbs: [update]}
+      - {resource: cloudeventsources.eventing.keda.sh/status, verbs: [patch]}
+      - {resource: clustercloudeventsources.eventing.keda.sh, verbs: [update], scope: cluster}
+      - {resource: clustercloudeventsources.eventing.keda.sh/status, verbs: [patch], scope: cluster}
