@@ -9,6 +9,7 @@ operator:
   repository: https://github.com/cert-manager/cert-manager
 established:
   read: [v1.21.1]
+  recorded: [v1.21.1]
 
 settings:
   --namespace: {file: {path: $(--config), key: namespace}}
@@ -50,6 +51,13 @@ informers:
   - {resource: listenersets.gateway.networking.k8s.io, when: {enabled: --enable-gateway-api-listenerset}}
 
 reconcilers:
+  - name: startup
+    needs:
+      - path: /livez/ping
+        verbs: [head]
+        optional: true
+        reason: only looks for a flow control header, which a refusal carries too
+        source: pkg/controller/context.go
   - name: leader
     when: {enabled: --leader-elect}
     needs:
