@@ -9,6 +9,7 @@ operator:
   repository: https://github.com/elastic/cloud-on-k8s
 established:
   read: [v3.5.0]
+  recorded: [v3.5.0]
 
 settings:
   --namespaces: {repeatable: true, aliases: [NAMESPACES], file: {path: $(--config), key: namespaces}}
