@@ -10,9 +10,11 @@ operator:
   repository: https://github.com/external-secrets/external-secrets
 established:
   read: [v2.9.0]
+  recorded: [v2.9.0]
 
 settings:
   --leader-election-id: {default: external-secrets-controller}
+  --enable-generator-state: {default: "true"}
   --enable-secret-store-reconciler: {default: "true"}
   --enable-push-secret-reconciler: {default: "true"}
   --enable-cluster-store-reconciler: {default: "true"}
@@ -39,14 +41,17 @@ informers:
     when: {any: [{enabled: --enable-push-secret-reconciler}, {enabled: --enable-cluster-push-secret-reconciler}]}
     effect: exits
   - resource: clustersecretstores.external-secrets.io
+    scope: cluster
     when: {enabled: --enable-cluster-store-reconciler}
     effect: exits
     reason: --namespace does not turn off --enable-cluster-store-reconciler
   - resource: [clusterexternalsecrets.external-secrets.io, namespaces]
+    scope: cluster
     when: {enabled: --enable-cluster-external-secret-reconciler}
     effect: exits
     reason: --namespace does not turn off --enable-cluster-external-secret-reconciler
   - resource: [clusterpushsecrets.external-secrets.io, namespaces]
+    scope: cluster
     when: {enabled: --enable-cluster-push-secret-reconciler}
     effect: exits
     reason: --namespace does not turn off --enable-cluster-push-secret-reconciler
@@ -57,7 +62,7 @@ informers:
     source: pkg/controllers/secretstore/client_manager.go
   - {resource: configmaps, lazy: true, when: {enabled: --enable-configmaps-caching}}
   - {resource: serviceaccounts, lazy: true, when: {feature: service-account-auth}}
-  - {resource: clustergenerators.generators.external-secrets.io, lazy: true, when: {feature: cluster-generators}}
+  - {resource: clustergenerators.generators.external-secrets.io, scope: cluster, lazy: true, when: {feature: cluster-generators}}
   - resource:
       - acraccesstokens.generators.external-secrets.io
       - beyondtrustworkloadcredentialsdynamicsecrets.generators.external-secrets.io
@@ -98,6 +103,8 @@ reconcilers:
       - {resource: serviceaccounts/token, verbs: [create], when: {feature: service-account-auth}}
       - resource: generatorstates.generators.external-secrets.io
         verbs: [create, update, delete]
+        when: {enabled: --enable-generator-state, any: [{feature: generators}, {feature: cluster-generators}]}
+        reason: keeps what a generator must later revoke
         source: runtime/statemanager/statemanager.go
       - {owner: externalsecrets.external-secrets.io, adopts: [secrets]}
       - events: core
@@ -113,13 +120,18 @@ reconcilers:
     needs:
       - {resource: pushsecrets.external-secrets.io, verbs: [update]}
       - {resource: pushsecrets.external-secrets.io/status, verbs: [patch]}
+      - resource: generatorstates.generators.external-secrets.io
+        verbs: [create, update, delete]
+        when: {any: [{feature: generators}, {feature: cluster-generators}]}
+        reason: a PushSecret keeps generator state even with --enable-generator-state off
+        source: pkg/controllers/pushsecret/pushsecret_controller.go
   - name: cluster-store
     when: {enabled: --enable-cluster-store-reconciler}
     effect: degrades
     needs:
-      - {resource: clustersecretstores.external-secrets.io, verbs: [update]}
-      - {resource: clustersecretstores.external-secrets.io/status, verbs: [patch]}
-      - {events: core, about: clustersecretstores.external-secrets.io}
+      - {resource: clustersecretstores.external-secrets.io, verbs: [update], scope: cluster}
+      - {resource: clustersecretstores.external-secrets.io/status, verbs: [patch], scope: cluster}
+      - {events: core, namespaces: [default], reason: events about a cluster-scoped kind go there}
   - name: cluster-secret
     when: {enabled: --enable-cluster-external-secret-reconciler}
     effect: degrades
@@ -127,16 +139,17 @@ reconcilers:
     needs:
       - resource: [clusterexternalsecrets.external-secrets.io, clusterexternalsecrets.external-secrets.io/status]
         verbs: [patch]
+        scope: cluster
       - {resource: externalsecrets.external-secrets.io, verbs: [create, update, delete]}
       - {resource: namespaces, verbs: [update], reason: puts a finalizer on each namespace it fills}
-      - owner: clusterexternalsecrets.external-secrets.io
+      - {owner: clusterexternalsecrets.external-secrets.io, scope: cluster}
   - name: cluster-push
     when: {enabled: --enable-cluster-push-secret-reconciler}
     effect: degrades
     needs:
-      - {resource: clusterpushsecrets.external-secrets.io/status, verbs: [patch]}
+      - {resource: clusterpushsecrets.external-secrets.io/status, verbs: [patch], scope: cluster}
       - {resource: pushsecrets.external-secrets.io, verbs: [create, update, delete]}
-      - owner: clusterpushsecrets.external-secrets.io
+      - {owner: clusterpushsecrets.external-secrets.io, scope: cluster}
   - name: metrics
     when: {enabled: --metrics-auth}
     needs:
