@@ -9,6 +9,7 @@
 #[allow(dead_code, unused_imports, reason = "it is shared with the tests")]
 mod support;
 
+use std::ffi::OsStr;
 use std::io::Write;
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -22,9 +23,11 @@ const RESOURCES: &str = "pods services endpoints configmaps secrets serviceaccou
     ingresses.networking.k8s.io networkpolicies.networking.k8s.io horizontalpodautoscalers.autoscaling \
     poddisruptionbudgets.policy leases.coordination.k8s.io endpointslices.discovery.k8s.io";
 const VERBS: &str = "list,watch,create,update,delete";
-const RUNS: usize = 5;
+const ROUNDS: usize = 7;
+/// h2load's flags for 32 requests in flight.
+const HTTP2: &str = "-c 1 -m 32";
+const HTTP1: &str = "--h1 -c 32";
 
-/// The median of several runs.
 struct Measured {
     seconds: f64,
     megabytes: f64,
@@ -35,6 +38,9 @@ fn main() {
     let is_wanted = |part: &str| parts.is_empty() || parts.iter().any(|wanted| wanted == part);
     if is_wanted("logs") {
         logs();
+    }
+    if is_wanted("scan") {
+        scan(&Plane::start(&[("AUDIT", "0")], &[]));
     }
     let plane = Plane::start(&[("AUDIT", "0")], &[]);
     let rules = RESOURCES.split_whitespace().map(|name| name.split_once('.').unwrap_or((name, "")));
@@ -49,9 +55,6 @@ fn main() {
     }
     if is_wanted("exact") {
         exact(&plane);
-    }
-    if is_wanted("scan") {
-        scan(&plane);
     }
     if is_wanted("large") || is_wanted("huge") {
         large(&plane, is_wanted("huge"));
@@ -96,111 +99,103 @@ fn arguments(namespaces: usize) -> String {
     format!("--sa fleet:operator {needs} {lists}")
 }
 
-/// Output is written in full, and thrown away.
-fn timed(command: &str, prepare: impl Fn(Plugin) -> Plugin, status: i32) -> Measured {
-    let runs = (0..RUNS).map(|_| {
-        let shell = Plugin::of("sh", r#"-c 'exec time -f %M "$@" >/dev/null' sh"#);
-        let shell = prepare(shlex::split(command).unwrap().into_iter().fold(shell, Plugin::arg));
-        let start = Instant::now();
-        let kilobytes: f64 = shell.exits(status).stderr.lines().last().unwrap().parse().unwrap();
-        Measured { seconds: start.elapsed().as_secs_f64(), megabytes: kilobytes / 1024.0 }
-    });
-    runs.sorted_by(|a, b| a.seconds.total_cmp(&b.seconds)).nth(RUNS / 2).unwrap()
+/// One run. Output is written in full, and thrown away.
+fn timed(command: &str, env: &[(&str, &OsStr)], status: i32) -> Measured {
+    let shell = Plugin::of("sh", r#"-c 'exec time -f %M "$@" >/dev/null' sh"#);
+    let shell = shlex::split(command).unwrap().into_iter().fold(shell, Plugin::arg);
+    let shell = env.iter().fold(shell, |shell, (name, value)| shell.env(name, value));
+    let start = Instant::now();
+    let kilobytes: f64 = shell.exits(status).stderr.lines().last().unwrap().parse().unwrap();
+    Measured { seconds: start.elapsed().as_secs_f64(), megabytes: kilobytes / 1024.0 }
 }
 
 fn run(plane: &Plane, arguments: &str, status: i32) -> Measured {
-    timed(&format!("{BINARY} {arguments}"), |shell| shell.env("KUBECONFIG", &plane.kubeconfig), status)
+    timed(&format!("{BINARY} {arguments}"), &[("KUBECONFIG", plane.kubeconfig.as_os_str())], status)
 }
 
-/// Impersonated access reviews a second, with 32 in flight: the better of HTTP/2 and HTTP/1.1.
-fn server_rate(plane: &Plane) -> f64 {
+/// The median of each figure. A machine's speed drifts, so a ratio is taken within each round.
+fn medians<const N: usize>(mut round: impl FnMut() -> [f64; N]) -> [f64; N] {
+    let rounds = (0..ROUNDS).map(|_| round()).collect_vec();
+    std::array::from_fn(|at| {
+        rounds.iter().map(|round| round[at]).sorted_by(f64::total_cmp).nth(ROUNDS / 2).unwrap()
+    })
+}
+
+/// Impersonated access reviews a second.
+fn server_rate(plane: &Plane, protocol: &str) -> f64 {
     let attributes = json!({"namespace": "tenant-1", "verb": "list", "resource": "pods", "version": "v1"});
-    let body = plane.file(&json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview", "spec": {"resourceAttributes": attributes}}).to_string());
-    let headers = format!(
-        "-H 'authorization: Bearer {}' -H 'impersonate-user: system:serviceaccount:fleet:operator' -H 'content-type: application/json'",
-        plane.admin_token
-    );
-    let [h2, h1] = ["-c 1 -m 32", "--h1 -c 32"].map(|protocol| {
-        let load = format!(
-            "-n 5000 {protocol} {headers} -d {} {}/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
-            body.display(),
-            plane.server
-        );
-        let rates = (0..3).map(|_| {
-            let output = Plugin::of("h2load", &load).exits(0);
-            output
-                .says("5000 2xx")
-                .stdout
-                .split(" req/s")
-                .next()
-                .unwrap()
-                .rsplit(' ')
-                .next()
-                .unwrap()
-                .parse::<f64>()
-                .unwrap()
-        });
-        rates.sorted_by(f64::total_cmp).nth(1).unwrap()
-    });
-    println!("server: {h2:.0} reviews/s over HTTP/2, {h1:.0} over HTTP/1.1");
-    h2.max(h1)
+    let body = plane.file(&json!({"spec": {"resourceAttributes": attributes}}).to_string());
+    let headers = [
+        &format!("authorization: Bearer {}", plane.admin_token),
+        "impersonate-user: system:serviceaccount:fleet:operator",
+        "content-type: application/json",
+    ];
+    let load = Plugin::of("h2load", &format!("-n 5000 {protocol} -d")).arg(body);
+    let load = headers.iter().fold(load, |load, header| load.arg("-H").arg(header));
+    let output =
+        load.arg(format!("{}/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", plane.server)).exits(0);
+    let (before, _) = output.says("5000 2xx").stdout.split_once(" req/s").unwrap();
+    before.rsplit(' ').next().unwrap().parse().unwrap()
 }
 
 fn small(plane: &Plane) {
-    let start = Instant::now();
-    for _ in 0..30 {
-        plane.kubectl("auth can-i list pods -n tenant-1 --as system:serviceaccount:fleet:operator").exits(0);
-    }
-    let can_i = 30.0 / start.elapsed().as_secs_f64();
-    let seconds = run(plane, &arguments(3), 0).seconds;
-    println!(
-        "300 checks: {seconds:.3} s, {:.0} times a can-i loop at {can_i:.1}/s (target 80)",
-        300.0 / seconds / can_i
-    );
+    let can_i = "auth can-i list pods -n tenant-1 --as system:serviceaccount:fleet:operator";
+    let [seconds, rate, ratio] = medians(|| {
+        let start = Instant::now();
+        (0..10).for_each(|_| _ = plane.kubectl(can_i).exits(0));
+        let (rate, seconds) = (10.0 / start.elapsed().as_secs_f64(), run(plane, &arguments(3), 0).seconds);
+        [seconds, rate, 300.0 / seconds / rate]
+    });
+    println!("300 checks: {seconds:.2} s, {ratio:.0} times a can-i loop at {rate:.1}/s (target 80)");
     let front = Front::start(Some(plane), |_| Reply::Delay(Duration::from_millis(50)));
-    let delayed = timed(
-        &format!("{BINARY} {}", arguments(3)),
-        |shell| shell.env("KUBECONFIG", front.kubeconfig(plane)),
-        0,
-    );
-    println!("300 checks, 50 ms added to each request: {:.2} s (target 1.5)", delayed.seconds);
+    let (command, kubeconfig) = (format!("{BINARY} {}", arguments(3)), front.kubeconfig(plane));
+    let [seconds] = medians(|| [timed(&command, &[("KUBECONFIG", kubeconfig.as_os_str())], 0).seconds]);
+    println!("300 checks, 50 ms added to each request: {seconds:.2} s (target 1.5)");
 }
 
 fn exact(plane: &Plane) {
-    let (rate, command) = (server_rate(plane), format!("{BINARY} {} --exact", arguments(50)));
-    for (protocol, disabled) in [("HTTP/2", ""), ("HTTP/1.1", "1")] {
-        let seconds = timed(
-            &command,
-            |shell| shell.env("KUBECONFIG", &plane.kubeconfig).env("DISABLE_HTTP2", disabled),
-            0,
-        )
-        .seconds;
+    /// With the context cells, and the one that tries the method.
+    const REVIEWS: f64 = 5201.0;
+    let command = format!("{BINARY} {} --exact", arguments(50));
+    for (name, protocol, disabled) in [("HTTP/2", HTTP2, ""), ("HTTP/1.1", HTTP1, "1")] {
+        let env = [("KUBECONFIG", plane.kubeconfig.as_os_str()), ("DISABLE_HTTP2", disabled.as_ref())];
+        let [seconds, rate, ratio] = medians(|| {
+            let (rate, seconds) = (server_rate(plane, protocol), timed(&command, &env, 0).seconds);
+            [seconds, rate, REVIEWS / seconds / rate]
+        });
         println!(
-            "5,000 checks, --exact, {protocol}: {seconds:.2} s, {:.2} of the server's rate over 5,201 reviews (target 0.85)",
-            5201.0 / seconds / rate
+            "5,000 checks, --exact, {name}: {seconds:.2} s, {ratio:.2} of the server's {rate:.0}/s (target 0.85)"
         );
     }
 }
 
 fn large(plane: &Plane, goes_on: bool) {
-    let rate = server_rate(plane);
-    let [table, json] = ["table", "json"].map(|format| {
-        let measured = run(plane, &format!("{} -o {format}", arguments(1000)), 1);
-        let Measured { seconds, megabytes } = measured;
-        println!("100,000 checks, {format}: {seconds:.2} s, {:.0} times the server's rate (target 20), {megabytes:.0} MB (target 150)", 1e5 / seconds / rate);
-        measured
+    let bases = ["table", "json"].map(|format| {
+        let [seconds, megabytes, rate, ratio] = medians(|| {
+            let rate = server_rate(plane, HTTP2);
+            let Measured { seconds, megabytes } = run(plane, &format!("{} -o {format}", arguments(1000)), 1);
+            [seconds, megabytes, rate, 1e5 / seconds / rate]
+        });
+        println!(
+            "100,000 checks, {format}: {seconds:.2} s, {ratio:.0} times the server's {rate:.0}/s (target 20), \
+             {megabytes:.0} MB (target 150)"
+        );
+        (format, Measured { seconds, megabytes })
     });
-    if goes_on {
-        add_tenants(plane, 1000..10_000);
-        for (format, base) in [("table", table), ("json", json)] {
-            let Measured { seconds, megabytes } =
-                run(plane, &format!("{} -o {format}", arguments(10_000)), 1);
-            println!(
-                "10,000 namespaces, {format}: {seconds:.1} s and {megabytes:.0} MB, {:.1} and {:.1} times those of 1,000 (target 12)",
-                seconds / base.seconds,
-                megabytes / base.megabytes
-            );
-        }
+    if !goes_on {
+        return;
+    }
+    add_tenants(plane, 1000..10_000);
+    for (format, base) in bases {
+        let [seconds, megabytes] = medians(|| {
+            let measured = run(plane, &format!("{} -o {format}", arguments(10_000)), 1);
+            [measured.seconds, measured.megabytes]
+        });
+        let (slower, larger) = (seconds / base.seconds, megabytes / base.megabytes);
+        println!(
+            "10,000 namespaces, {format}: {seconds:.1} s and {megabytes:.0} MB, \
+             {slower:.1} and {larger:.1} times those of 1,000 (target 12)"
+        );
     }
 }
 
@@ -216,10 +211,11 @@ fn scan(plane: &Plane) {
         front.count(|seen| seen.path == "/apis"),
         front.count(|seen| seen.path.contains("/rbac.") && !seen.path.contains("continue=")),
     );
-    let (pages, seconds) =
-        (front.count(|seen| seen.path.contains("/rbac.")), run(plane, "scan -A --strict", 1).seconds);
+    let (pages, requests) = (front.count(|seen| seen.path.contains("/rbac.")), front.count(|_| true));
+    let [seconds] = medians(|| [run(plane, "scan -A --strict", 1).seconds]);
     println!(
-        "scan -A over 200 workloads: {seconds:.2} s, {discovery} discovery, {first_pages} RBAC lists in {pages} pages"
+        "scan -A over 200 workloads: {seconds:.2} s, {requests} requests, {discovery} discovery, \
+         {first_pages} RBAC lists in {pages} pages"
     );
 }
 
@@ -240,11 +236,13 @@ fn logs() {
     let block: String = (0..10_000).map(line).collect();
     (0..(1usize << 30).div_ceil(block.len())).for_each(|_| file.write_all(block.as_bytes()).unwrap());
     let path = file.path().display();
-    // GNU grep stops at the first match when its output is /dev/null.
-    let grep = timed(&format!("sh -c 'grep -c forbidden {path} | cat'"), |shell| shell, 0).seconds;
-    let Measured { seconds, megabytes } = timed(&format!("{BINARY} learn --from {path}"), |shell| shell, 0);
+    let [seconds, megabytes, ratio] = medians(|| {
+        // GNU grep stops at the first match when its output is /dev/null.
+        let grep = timed(&format!("sh -c 'grep -c forbidden {path} | cat'"), &[], 0);
+        let ours = timed(&format!("{BINARY} learn --from {path}"), &[], 0);
+        [ours.seconds, ours.megabytes, ours.seconds / grep.seconds]
+    });
     println!(
-        "1 GiB of log: {seconds:.2} s, {:.1} times grep -c (target 3), {megabytes:.0} MB (target 50)",
-        seconds / grep
+        "1 GiB of log: {seconds:.2} s, {ratio:.1} times grep -c (target 3), {megabytes:.0} MB (target 50)"
     );
 }

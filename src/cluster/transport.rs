@@ -20,6 +20,7 @@ use kube::client::ConfigExt;
 use kube::config::AuthInfo;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use rustls::ClientConfig;
+use tokio::sync::Semaphore;
 use tower::util::BoxCloneSyncService;
 use tower::{BoxError, Service, ServiceBuilder, ServiceExt};
 
@@ -28,6 +29,7 @@ use super::{ConnectError, Endpoint, tls};
 use crate::model::Subject;
 
 const USER_AGENT: &str = concat!("rbac-probe/", env!("CARGO_PKG_VERSION"));
+const WAIT_FOR_FIRST: Duration = Duration::from_millis(100);
 
 type Sender = BoxCloneSyncService<Request<Full<Bytes>>, Response<Incoming>, BoxError>;
 
@@ -42,6 +44,9 @@ pub enum Protocol {
 pub struct Transport {
     negotiated: Sender,
     http1: Sender,
+    /// Held by the first request, and closed after it. Until that shows whether the server has
+    /// HTTP/2, every other would open a connection of its own.
+    first: Semaphore,
     /// `host:port`, for messages.
     server: String,
     bearer: Option<Bearer>,
@@ -73,6 +78,7 @@ impl Transport {
                 .join(":"),
             negotiated: sender(&config, tls.clone(), Protocol::Negotiated)?,
             http1: sender(&config, tls, Protocol::Http1)?,
+            first: Semaphore::new(1),
             bearer,
             caller_headers: caller_headers(&user)
                 .ok_or("a name to impersonate cannot be sent in a header".to_owned())?,
@@ -105,7 +111,10 @@ impl Transport {
         }
         let sent = headers.get(header::AUTHORIZATION).cloned();
         let sender = if protocol == Protocol::Http1 { &self.http1 } else { &self.negotiated };
-        let response = sender.clone().oneshot(request).await.map_err(|error| {
+        let _first = tokio::time::timeout(WAIT_FOR_FIRST, self.first.acquire()).await;
+        let response = sender.clone().oneshot(request).await;
+        self.first.close();
+        let response = response.map_err(|error| {
             let cause =
                 std::iter::successors(Some(&*error as &dyn std::error::Error), |error| error.source()).last();
             format!("cannot reach {}: {}", self.server, cause.map(ToString::to_string).unwrap_or_default())

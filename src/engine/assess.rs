@@ -205,10 +205,14 @@ async fn explain(world: &World<'_>, assessment: &mut Assessment, policy: Option<
     let grants = Grants::of(known, kin.subject);
     assessment.findings.extend(rbac::lint(&grants, &world.discovery, &assessment.checks));
     let is_explained = |check: &Check| check.level != Level::Context && check.verdict.is_forbidden();
-    if !assessment.checks.iter().any(is_explained) {
+    let refused_in: HashSet<&Scope> =
+        assessment.checks.iter().filter(|check| is_explained(check)).map(|check| &check.scope).collect();
+    if refused_in.is_empty() {
         return;
     }
-    let misnamed = existence::without_real_accounts(world, kin.lookalikes(known)).await;
+    let mut lookalikes = kin.lookalikes(known);
+    lookalikes.retain(|(binding, _)| binding.scope == Scope::Cluster || refused_in.contains(&binding.scope));
+    let misnamed = existence::without_real_accounts(world, lookalikes).await;
     let mut diagnosis = Diagnosis::new(known, &grants, &world.discovery, kin, misnamed);
     for check in assessment.checks.iter_mut().filter(|check| is_explained(check)) {
         // With no rule in sight, "no rule is near" would be a guess.

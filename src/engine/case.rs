@@ -229,7 +229,11 @@ fn decide_watching(
             format!("The operator refuses to start, because {source}."),
         ));
     }
+    let adds_own = readings.iter().any(|(probe, facts)| probe.adds_own(facts));
     case.watching = match watch {
+        WatchRequest::Known(Watching::Listed(names)) if adds_own => {
+            Watching::Listed(names.into_iter().chain([case.profile.own.clone()]).unique().collect())
+        }
         WatchRequest::Known(watching) => watching,
         WatchRequest::Selected(selector) => {
             let watching = world.selected(&selector);

@@ -103,12 +103,12 @@ pub async fn without_real_accounts<'p>(
     lookalikes: Vec<(&'p Binding, &'p Named)>,
 ) -> Vec<(&'p Binding, &'p Named)> {
     let accounts = lookalikes.iter().filter(|(_, named)| named.kind == "ServiceAccount");
-    let reads = accounts.map(|(_, named)| (&named.namespace, &named.name)).unique().map(
-        |(namespace, name)| async move {
-            let is_absent = matches!(world.get(Kind::ServiceAccount, namespace, name).await, Ok(None));
-            is_absent.then_some((namespace, name))
-        },
-    );
+    let reads =
+        accounts.map(|(_, named)| (&named.namespace, &named.name)).unique().map(
+            |(namespace, name)| async move {
+                world.lacks_account(namespace, name).await.then_some((namespace, name))
+            },
+        );
     let absent: HashSet<_> = join_all(reads).await.into_iter().flatten().collect();
     let is_nobody =
         |named: &Named| named.kind != "ServiceAccount" || absent.contains(&(&named.namespace, &named.name));

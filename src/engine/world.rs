@@ -14,6 +14,8 @@ use crate::model::{Discovery, Finding, Labels, Selector, Watching};
 use crate::rbac::Policy;
 
 type Listing = Result<Rc<[Object]>, ApiError>;
+/// For what a scan asks once per workload.
+type Memo<K, V> = RefCell<HashMap<K, Rc<OnceCell<V>>>>;
 
 pub struct World<'a> {
     /// `None` under `--manifests`.
@@ -30,8 +32,8 @@ pub struct World<'a> {
     pub namespaces: Option<BTreeMap<String, Labels>>,
     pub findings: Vec<Finding>,
     pub notes: Vec<String>,
-    /// By namespace, since a scan asks once per workload.
-    warnings: RefCell<HashMap<String, Rc<OnceCell<Listing>>>>,
+    warnings: Memo<String, Listing>,
+    absent_accounts: Memo<(String, String), bool>,
 }
 
 impl<'a> World<'a> {
@@ -50,7 +52,8 @@ impl<'a> World<'a> {
             namespaces: None,
             findings: Vec::new(),
             notes: Vec::new(),
-            warnings: RefCell::default(),
+            warnings: Memo::default(),
+            absent_accounts: Memo::default(),
         };
         match cluster {
             Some(cluster) => world.read_live(cluster).await?,
@@ -187,6 +190,14 @@ impl<'a> World<'a> {
                 "the namespaces labelled {selector} could not be listed. Name them with --watch-namespaces"
             )),
         }
+    }
+
+    /// Whether a ServiceAccount is known not to exist.
+    pub async fn lacks_account(&self, namespace: &str, name: &str) -> bool {
+        let cell =
+            self.absent_accounts.borrow_mut().entry((namespace.into(), name.into())).or_default().clone();
+        let read = || async { matches!(self.get(Kind::ServiceAccount, namespace, name).await, Ok(None)) };
+        *cell.get_or_init(read).await
     }
 
     /// A namespace's Warning events.

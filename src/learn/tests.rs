@@ -3,7 +3,7 @@ use std::sync::LazyLock;
 use fastrand::Rng;
 
 use super::*;
-use crate::model::{Access, Basis, Demand, Place, Resource, ResourceName, Rule, Why};
+use crate::model::{Access, ApiResource, Basis, Demand, Place, Resource, ResourceName, Rule, Why};
 use crate::probe::Facts;
 use crate::sources::is_sample_name;
 
@@ -165,6 +165,19 @@ fn every_kind_of_need_is_written_as_it_was_read() {
 fn a_lease_that_is_only_created_is_no_lock() {
     let entries = entries(&recorded("create leases.coordination.k8s.io a"), &listed());
     assert_eq!(entries, ["{resource: leases.coordination.k8s.io, verbs: [create]}"]);
+}
+
+#[test]
+fn a_cluster_scoped_custom_resource_says_so() {
+    let (mut discovery, watching) = (DISCOVERY.clone(), Watching::All);
+    let nodes = discovery.get("", "nodes").unwrap().clone();
+    discovery.add(ApiResource { group: "example.test".into(), ..nodes });
+    let context = Context { discovery: &discovery, ..context(&watching) };
+    let text = probe_text(&recorded("list,watch nodes; list,watch nodes.example.test"), &context);
+    assert!(
+        text.ends_with("- resource: nodes\n  - {resource: nodes.example.test, scope: cluster}\n"),
+        "{text}"
+    );
 }
 
 #[test]

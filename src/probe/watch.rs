@@ -83,9 +83,19 @@ impl Probe {
         if self.file.watch.is_empty() {
             return USUAL_SETTINGS.into_iter().find(|name| context.setting(name, false) != Ok(None));
         }
+        self.watch_entry(facts)?.from.as_deref()
+    }
+
+    /// Whether the operator watches its own namespace besides those that it is given.
+    pub(crate) fn adds_own(&self, facts: &Facts) -> bool {
+        self.watch_entry(facts).is_some_and(|entry| entry.plus_own)
+    }
+
+    fn watch_entry(&self, facts: &Facts) -> Option<&Watch> {
+        let context = Context { probe: &self.file, facts, watching: &Watching::All };
         let applies =
             |entry: &&Watch| entry.when.as_ref().is_none_or(|when| when.holds(&context) != Ok(false));
-        self.file.watch.iter().map(|entry| &entry.value).find(applies)?.from.as_deref()
+        self.file.watch.iter().map(|entry| &entry.value).find(applies)
     }
 }
 

@@ -15,8 +15,19 @@ fn stub_crd(name: &str) -> String {
     let (plural, group) = name.split_once('.').unwrap();
     format!(
         "---\n{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: {name}}},
-  spec: {{group: {group}, names: {{plural: {plural}, kind: {plural}}}, scope: Namespaced, versions: [{{name: v1, served: true}}]}}}}\n"
+  spec: {{group: {group}, names: {{plural: {plural}, kind: {plural}}}, scope: Namespaced, versions: [{{name: v1, served: true, subresources: {{status: {{}}}}}}]}}}}\n"
     )
+}
+
+#[test]
+fn an_operator_that_adds_its_own_namespace_does_so_to_the_flags_list() {
+    let account = crate::support::account("ops", "");
+    let check =
+        plugin("--manifests - -p eck --sa ops:operator --watch-namespaces apps -o json").stdin(account);
+    assert_eq!(
+        check.exits(1).json()["assessments"][0]["watching"]["namespaces"],
+        serde_json::json!(["apps", "ops"])
+    );
 }
 
 #[test]

@@ -196,3 +196,17 @@ fn a_scan_judges_each_operator_and_counts_the_rest() {
     scan(story("habitat-one-namespace")).exits(0);
     scan(String::new()).exits(3);
 }
+
+#[test]
+fn a_scan_reads_the_cluster_once_however_many_accounts_share_a_name() {
+    let plane = Plane::start(&[], &[]);
+    let workloads = (0..20).map(|number| format!("team-{number}")).map(|namespace| {
+        let nodes = grant("", &namespace, &format!("{namespace}:operator"), &rule("", "nodes", "get"));
+        account(&namespace, &rule("", "pods", "list,watch")) + &nodes + &deployment(&namespace, "image: x")
+    });
+    plane.apply(&workloads.collect::<Vec<_>>().join("---\n"));
+    let front = Front::start(Some(&plane), |_| Reply::Pass);
+    plane.plugin("scan -A --strict").env("KUBECONFIG", front.kubeconfig(&plane)).exits(1).says("20 failed");
+    assert_eq!(front.count(|seen| seen.path == "/apis" || seen.path.contains("/rbac.")), 5);
+    assert_eq!(front.count(|seen| seen.path.contains("/serviceaccounts/")), 40);
+}
