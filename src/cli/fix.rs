@@ -1,9 +1,8 @@
 //! `fix`: the RBAC that closes the gaps, and what it cannot close.
 
-use std::time::Duration;
-
 use std::collections::HashSet;
 use std::ptr;
+use std::time::Duration;
 
 use clap::Args;
 use itertools::Itertools;
@@ -13,7 +12,9 @@ use super::output;
 use super::session::Session;
 use crate::engine::{self, Error};
 use crate::model::text::{count, list};
-use crate::model::{Assessment, Check, Level, Outcome, Report, Scope, Severity, Subject, Verdict};
+use crate::model::{
+    Assessment, Check, Level, Outcome, Purpose, Report, Scope, Severity, Subject, Verdict, Watching,
+};
 use crate::rbac::{Bundle, danger, synthesize};
 use crate::render::grants::{self, Form, Naming};
 use crate::render::wording;
@@ -52,16 +53,13 @@ pub async fn run(args: FixArgs) -> anyhow::Result<u8> {
         let subject = &assessment.profile.subject;
         for check in wanted(assessment, args.optional) {
             let is_absent = |name: &str| namespaces.as_ref().is_some_and(|all| !all.contains_key(name));
-            match &check.verdict {
-                Verdict::NotServed(reason) => unclosed.push((reason.to_string(), check)),
-                Verdict::Denied(_) => unclosed.push(("another authorizer denies it".into(), check)),
-                _ if check.scope.namespace().is_some_and(is_absent) => {
-                    unclosed.push(("the namespace does not exist".into(), check))
-                }
-                _ if args.output != Form::Yaml && assessment.profile.is_installer() => {
-                    unclosed.push((format!("it is a gap of the installer, {subject}, and no change to the operator; -o yaml closes it"), check));
-                }
-                _ => granted.push((subject, check)),
+            let obstacle = match check.scope.namespace().is_some_and(is_absent) {
+                true => Some("the namespace does not exist".into()),
+                false => obstacle(assessment, check, args.output),
+            };
+            match obstacle {
+                Some(reason) => unclosed.push((reason, check)),
+                None => granted.push((subject, check)),
             }
         }
     }
@@ -107,6 +105,31 @@ pub async fn run(args: FixArgs) -> anyhow::Result<u8> {
     Ok(outcome.exit_code())
 }
 
+/// Why no grant, or none in this form, closes a gap.
+fn obstacle(assessment: &Assessment, check: &Check, form: Form) -> Option<String> {
+    let profile = &assessment.profile;
+    let is_foreign = |namespace: &str| match &profile.watching {
+        _ if namespace == profile.own => false,
+        Some((Watching::All, _)) => false,
+        Some((Watching::Listed(watched), _)) => watched.iter().all(|name| name != namespace),
+        _ => true,
+    };
+    let beyond = assessment.beyond.get(&check.access).filter(|_| check.purpose == Purpose::Request);
+    Some(match (&check.verdict, beyond) {
+        (Verdict::NotServed(reason), _) | (_, Some(Verdict::NotServed(reason))) => reason.to_string(),
+        (Verdict::Denied(_), _) => "another authorizer denies it".into(),
+        _ if form != Form::Yaml && profile.is_installer() => format!(
+            "it is a gap of the installer, {}, and no change to the operator; -o yaml closes it",
+            profile.subject
+        ),
+        _ if form == Form::Csv && check.scope.namespace().is_some_and(is_foreign) => {
+            "OLM grants permissions only in the operator's own and target namespaces; -o yaml closes it"
+                .into()
+        }
+        _ => return None,
+    })
+}
+
 /// Guesses are offered only where nothing firmer is.
 fn wanted(assessment: &Assessment, optional: bool) -> impl Iterator<Item = &Check> {
     let guesses = assessment.guesswork().is_some();
@@ -132,12 +155,9 @@ fn doubts(report: &Report, optional: bool) -> Vec<String> {
     let unknown = unknown
         .first()
         .map(|first| format!("{} got no answer: {}", count(unknown.len(), "check"), first.verdict.reason()));
-    let undecided = report
-        .checks()
-        .filter(|_| !optional)
-        .filter_map(Check::doubt)
-        .unique()
-        .map(|doubt| format!("more may be needed: {doubt}."));
+    let lead = if optional { "this may grant more than is needed" } else { "more may be needed" };
+    let undecided =
+        report.checks().filter_map(Check::doubt).unique().map(|doubt| format!("{lead}: {doubt}."));
     report.failure.iter().cloned().chain(obstacles.map(Into::into)).chain(unknown).chain(undecided).collect()
 }
 
@@ -167,7 +187,7 @@ pub fn warn_of_grants(granted: &[(&Subject, &Check)]) {
             "The rules are not limited to {samples}: an object that was seen is only the first of many."
         ));
     }
-    if checks().any(|check| check.purpose == crate::model::Purpose::Hold) {
+    if checks().any(|check| check.purpose == Purpose::Hold) {
         output::say(
             "The account must hold what it grants to others. The broader choice is escalate on the roles that it writes, and bind on those that it binds.",
         );

@@ -124,6 +124,7 @@ fn finish(case: Case, plan: Plan, checks: Vec<Check>, failure: Option<String>) -
         method: None,
         scopes: plan.scopes,
         checks,
+        beyond: plan.beyond,
         findings: case.findings.into_iter().chain(plan.findings).unique().collect(),
         notes: case.notes.into_iter().chain(plan.notes).unique().collect(),
         failure: failure.or(plan.unjudged.map(sentence)),

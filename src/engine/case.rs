@@ -42,17 +42,8 @@ pub struct WhatIf {
 
 impl Case {
     pub fn new(subject: Subject, own: &str) -> Self {
-        let profile = Profile {
-            subject,
-            role: None,
-            workload: None,
-            probes: Vec::new(),
-            version: None,
-            own: own.into(),
-            watching: None,
-        };
         Self {
-            profile,
+            profile: Profile::new(subject, own),
             needs: Vec::new(),
             watching: Watching::All,
             findings: Vec::new(),
@@ -211,7 +202,9 @@ fn decide_watching(
     readings: &[(&Probe, Facts)],
     has_workload: bool,
 ) {
-    let from_settings = readings.iter().find_map(|(probe, facts)| {
+    // A probe that says where to look outranks one that goes by convention.
+    let mut best_first = readings.iter().sorted_by_key(|(probe, _)| probe.file.watch.is_empty());
+    let from_settings = best_first.find_map(|(probe, facts)| {
         let watched = probe.watched(facts)?;
         // Without a workload, a setting that is not set merely was not seen.
         let is_unseen =

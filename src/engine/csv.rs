@@ -6,7 +6,7 @@ use super::case::{self, Case};
 use super::operators::{NamedBy, Operator};
 use super::{Error, Request, World, symptoms};
 use crate::manifests::{Kind, Manifests, Object};
-use crate::model::{Basis, Level, Need, Place, Profile, Selector, Subject, Watching, Why, WorkloadId};
+use crate::model::{Basis, Level, Need, Place, Profile, Selector, Subject, Watching, Why};
 use crate::olm::Csv;
 use crate::probe::{Facts, Phase, Probe, WatchRequest};
 use crate::sources;
@@ -65,13 +65,8 @@ pub async fn cases(world: &World<'_>, request: &Request, csv: &Csv) -> Result<Ve
     let mut cases = operator_cases(world, request, csv, &group).await?;
     cases.extend(installer_cases(world, request, csv, &group).await?);
     let status = if request.reads_logs { symptoms::of_csv(&csv.object) } else { Default::default() };
-    let id = WorkloadId {
-        namespace: csv.object.namespace.clone(),
-        resource: csv.object.kind.api().plural,
-        name: csv.object.name.clone(),
-    };
     for case in &mut cases {
-        case.profile.workload.get_or_insert_with(|| id.clone());
+        case.profile.workload.get_or_insert_with(|| csv.object.workload_id());
         case.take_from(&status, false);
         if case.profile.is_installer() {
             case.take_from(&request.gathered, false);
@@ -90,17 +85,24 @@ async fn operator_cases(
     let mut cases = Vec::new();
     for deployment in csv.deployments(&group.targets) {
         // A Subscription can change the Deployment's settings, so the live one counts.
-        let live = if is_from_file {
-            None
-        } else {
-            world.get(Kind::Deployment, own, &deployment.name).await.ok().flatten()
+        let mut notes = Vec::new();
+        let live = match is_from_file {
+            true => None,
+            false => {
+                match world.get(Kind::Deployment, own, &deployment.name).await {
+                    Err(error) if error.is_forbidden() => {
+                        notes.push("The caller may not get its Deployment, so a Subscription's settings are not seen.".into());
+                        None
+                    }
+                    found => found?,
+                }
+            }
         };
         let mut workload = Workload::of(live.as_ref().unwrap_or(&deployment))?;
         workload.packaged_version = parse_version(csv.object.text("/spec/version"));
-        cases.extend(
-            case::of(world, request, &Operator::new(workload.subject()?, Some(workload), NamedBy::User))
-                .await,
-        );
+        let operator =
+            Operator { notes, ..Operator::new(workload.subject()?, Some(workload), NamedBy::User) };
+        cases.extend(case::of(world, request, &operator).await);
     }
     // Where the grants were made from this very CSV, its promises hold trivially and prove nothing.
     let is_circular = world

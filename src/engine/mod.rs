@@ -12,17 +12,19 @@ mod symptoms;
 mod world;
 
 use futures::{StreamExt, TryStreamExt, stream};
+use itertools::Itertools;
 
 pub use request::{Request, WorkloadRef};
 pub use world::World;
 
 use crate::cluster::{ApiError, ConnectError};
-use crate::model::text::{sentence, suggestion};
+use crate::model::text::{count, list, sentence, suggestion};
 use crate::model::{Assessment, Report};
 use crate::plan::TooLarge;
 use crate::rbac::{Excess, Grants};
 use crate::sources::detect::LOOKED_FOR;
 use case::Case;
+use operators::Survey;
 
 /// Reviews have their own bound. This one only limits memory.
 const CASES_AT_ONCE: usize = 8;
@@ -47,11 +49,17 @@ pub async fn check(world: &World<'_>, request: &Request) -> Result<Report, Error
 
 /// Checks every workload in a namespace, or in all if it is empty, that looks like an operator.
 pub async fn scan(world: &World<'_>, request: &Request, namespace: &str) -> Result<Report, Error> {
-    let (operators, mut notes) = operators::survey(world, namespace).await?;
+    let Survey { operators, unreadable, passed_over } = operators::survey(world, namespace).await?;
     let cases = stream::iter(&operators).map(|operator| case::of(world, request, operator));
     let cases = cases.buffered(CASES_AT_ONCE).concat().await;
-    let mut report = report(world, request, assess_all(world, request, cases).await?);
-    report.notes.append(&mut notes);
+    let mut assessments = assess_all(world, request, cases).await?;
+    assessments.extend(unreadable);
+    let mut report = report(world, request, assessments);
+    if passed_over > 0 {
+        report
+            .notes
+            .push(format!("Passed over {} with no sign of an operator.", count(passed_over, "workload")));
+    }
     report.tolerates_inconclusive = !request.strict;
     Ok(report)
 }
@@ -116,6 +124,15 @@ async fn cases(world: &World<'_>, request: &Request) -> Result<Vec<Case>, Error>
             operators::Found::Operator(operator) => case::of(world, request, &operator).await,
             operators::Found::Csv(csv) => csv::cases(world, request, &csv).await?,
         });
+    }
+    // An account or a CSV brings its own subjects, and nobody else's verdict may stand for them.
+    if let Some(wanted) =
+        request.subject.as_ref().filter(|wanted| cases.iter().all(|case| case.profile.subject != **wanted))
+    {
+        let subjects = list(cases.iter().map(|case| &case.profile.subject).unique(), 4);
+        return Err(Error::Invalid(format!(
+            "this checks {subjects}, and not {wanted}. To name the account that installs a CSV, use --installer"
+        )));
     }
     let known =
         || cases.iter().flat_map(|case| &case.features).map(String::as_str).chain([request::OWNERS_ENFORCED]);

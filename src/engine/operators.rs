@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use super::{Error, Request, WorkloadRef, World};
 use crate::manifests::{Kind, Object};
-use crate::model::text::{count, list, suggestion};
-use crate::model::{Basis, Method, Subject};
+use crate::model::text::{list, suggestion};
+use crate::model::{Assessment, Basis, Method, Profile, Subject};
 use crate::olm::Csv;
 use crate::probe::catalogue;
 use crate::rbac::Grants;
@@ -207,21 +207,32 @@ async fn unnamed(world: &World<'_>, request: &Request) -> Result<Operator, Error
     Ok(Operator::new(caller, None, NamedBy::Nothing))
 }
 
-/// The operators of a scan, and a note of what was passed over.
-pub async fn survey(world: &World<'_>, namespace: &str) -> Result<(Vec<Operator>, Vec<String>), Error> {
-    let (mut operators, mut notes, mut passed_over) = (Vec::new(), Vec::new(), 0);
+/// What a scan finds.
+#[derive(Default)]
+pub struct Survey {
+    pub operators: Vec<Operator>,
+    /// Those that cannot be read, and so may be operators.
+    pub unreadable: Vec<Assessment>,
+    pub passed_over: usize,
+}
+
+pub async fn survey(world: &World<'_>, namespace: &str) -> Result<Survey, Error> {
+    let mut survey = Survey::default();
     for object in controllers(world, namespace).await? {
         match Workload::of(&object).and_then(Operator::running) {
-            Ok(operator) if looks_like_operator(world, &operator) => operators.push(operator),
-            Ok(_) => passed_over += 1,
-            Err(cause) => notes.push(format!("Not judged: {cause}.")),
+            Ok(operator) if looks_like_operator(world, &operator) => survey.operators.push(operator),
+            Ok(_) => survey.passed_over += 1,
+            Err(cause) => {
+                let nobody = Profile::new(Subject::from_username("(not known)"), &object.namespace);
+                let profile = Profile { workload: Some(object.workload_id()), ..nobody };
+                survey
+                    .unreadable
+                    .push(Assessment { failure: Some(format!("{cause}.")), ..Assessment::new(profile) });
+            }
         }
     }
-    operators.sort_by_key(|operator| operator.workload.as_ref().map(|workload| workload.id.clone()));
-    if passed_over > 0 {
-        notes.push(format!("Passed over {} with no sign of an operator.", count(passed_over, "workload")));
-    }
-    Ok((operators, notes))
+    survey.operators.sort_by_key(|operator| operator.workload.as_ref().map(|workload| workload.id.clone()));
+    Ok(survey)
 }
 
 async fn controllers(world: &World<'_>, namespace: &str) -> Result<Vec<Object>, crate::cluster::ApiError> {

@@ -12,6 +12,7 @@ use crate::manifests::{self, Kind, Manifests, Object};
 use crate::model::text::list;
 use crate::model::{Discovery, Finding, Labels, Selector, Watching};
 use crate::rbac::Policy;
+use crate::workload::OLM_OWNER;
 
 type Listing = Result<Rc<[Object]>, ApiError>;
 /// For what a scan asks once per workload.
@@ -119,8 +120,9 @@ impl<'a> World<'a> {
                 (object.name.clone(), object.labels.clone().into_iter().chain([name]).collect())
             }));
         }
-        for object in manifests.all(Kind::ClusterServiceVersion).filter(|csv| csv::is_pending(csv, manifests))
-        {
+        let pending =
+            || manifests.all(Kind::ClusterServiceVersion).filter(|csv| csv::is_pending(csv, manifests));
+        for object in pending() {
             let csv = crate::olm::Csv::of(object.clone())?;
             let group = csv::group(self, request, &csv).await?;
             self.implied.apply(csv.installed(&group.targets), "");
@@ -147,6 +149,8 @@ impl<'a> World<'a> {
                 self.findings.extend(policy.apply(object)?);
             }
         }
+        // OLM deletes what a replaced CSV owns.
+        pending().for_each(|csv| policy.remove_labelled(OLM_OWNER, csv.text("/spec/replaces")));
         policy.aggregate();
         Ok(())
     }

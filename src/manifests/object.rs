@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::model::{ApiResource, Labels, Origin, RBAC_GROUP};
+use crate::model::{ApiResource, Labels, Origin, RBAC_GROUP, WorkloadId};
 
 /// The kinds that bear on a run. Objects of any other kind are dropped as they are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -122,6 +122,14 @@ impl Object {
             let at = self.origin.as_ref().map(|origin| format!("{origin}: ")).unwrap_or_default();
             format!("{at}{self}: {}: {error}", pointer.trim_start_matches('/').replace('/', "."))
         })
+    }
+
+    pub fn workload_id(&self) -> WorkloadId {
+        WorkloadId {
+            namespace: self.namespace.clone(),
+            resource: self.kind.api().plural,
+            name: self.name.clone(),
+        }
     }
 
     /// The string at a JSON pointer, or an empty one.

@@ -63,7 +63,7 @@ pub struct RoleWrite {
     pub name: String,
     pub verbs: Vec<String>,
     pub rules: Vec<Rule>,
-    /// A ClusterRole whose rules are added.
+    /// A ClusterRole whose rules are added. Empty if its name is not known.
     pub copies: Option<String>,
     pub aggregation_rule: bool,
     /// The subject also binds it, where it lives.

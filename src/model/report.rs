@@ -1,11 +1,13 @@
 //! The result of a run, which every output format shows.
 
+use std::collections::HashMap;
 use std::fmt;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Check, Finding, Level, Scope, Severity, Subject, Watching};
+use super::{Access, Check, Finding, Level, Scope, Severity, Subject, Verdict, Watching};
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {
@@ -27,6 +29,8 @@ pub struct Assessment {
     /// The columns of the matrix: cluster scope, the own namespace, then the others.
     pub scopes: Vec<Scope>,
     pub checks: Vec<Check>,
+    /// What becomes of a request for this access after the authorizer has let it through.
+    pub beyond: HashMap<Arc<Access>, Verdict>,
     pub findings: Vec<Finding>,
     /// Assumptions, and what could not be read.
     pub notes: Vec<String>,
@@ -152,7 +156,10 @@ impl Report {
     pub fn make_strict(&mut self) {
         self.tolerates_inconclusive = false;
         for assessment in &mut self.assessments {
-            for check in assessment.checks.iter_mut().filter(|check| check.level == Level::Optional) {
+            // A need that may not apply proves no gap, however strict the run.
+            let may_not_apply = |check: &Check| check.needs.iter().all(|why| why.undecided.is_some());
+            let optional = assessment.checks.iter_mut().filter(|check| check.level == Level::Optional);
+            for check in optional.filter(|check| !may_not_apply(check)) {
                 check.level = Level::Required;
             }
             for finding in &mut assessment.findings {
@@ -163,6 +170,19 @@ impl Report {
 }
 
 impl Assessment {
+    pub fn new(profile: Profile) -> Self {
+        Self {
+            profile,
+            method: None,
+            scopes: vec![Scope::Cluster],
+            checks: Vec::new(),
+            beyond: HashMap::new(),
+            findings: Vec::new(),
+            notes: Vec::new(),
+            failure: None,
+        }
+    }
+
     pub fn summary(&self) -> Summary {
         Summary::of(&self.checks)
     }
@@ -207,6 +227,11 @@ impl Assessment {
 
 impl Profile {
     pub const INSTALLER: &str = "installer";
+
+    pub fn new(subject: Subject, own: &str) -> Self {
+        let own = own.into();
+        Self { subject, role: None, workload: None, probes: Vec::new(), version: None, own, watching: None }
+    }
 
     pub fn is_installer(&self) -> bool {
         self.role.as_deref() == Some(Self::INSTALLER)

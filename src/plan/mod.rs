@@ -52,9 +52,8 @@ pub struct Plan {
     pub unjudged: Option<String>,
     /// Whether any check depends on which namespaces are watched.
     pub uses_watched: bool,
+    pub beyond: HashMap<Arc<Access>, Verdict>,
     choices: Vec<Node>,
-    /// What becomes of a request for this access after the authorizer has let it through.
-    beyond: HashMap<Arc<Access>, Verdict>,
 }
 
 /// The needs of one check, shared by every namespace that it is planned in.
@@ -74,8 +73,8 @@ struct Planner<'a> {
     plan: Plan,
     accesses: IndexMap<Arc<Access>, Traits>,
     scopes: IndexSet<Scope>,
-    /// From an access, a scope and a purpose to the check.
-    index: HashMap<(u32, u32, Purpose), usize>,
+    /// To the check, from its access, scope and purpose, and whether the version that it names is served.
+    index: HashMap<(u32, u32, Purpose, bool), u32>,
     not_asked: Verdict,
     assumed: BTreeSet<String>,
 }
@@ -200,10 +199,12 @@ impl<'a> Planner<'a> {
             return Err(TooLarge);
         }
         let (shared, traits) = self.accesses.get_index(access).expect("the index came from this map");
-        Ok(*self.index.entry((access as u32, scope as u32, purpose)).or_insert_with(|| {
-            let (verdict, evidence) = match (&traits.not_served, purpose) {
-                (Some(reason), Purpose::Request) => (Verdict::NotServed(reason.clone()), Evidence::Discovery),
-                _ => (self.not_asked.clone(), Evidence::AccessReview),
+        let not_served = traits.not_served.as_ref().filter(|_| purpose == Purpose::Request);
+        let key = (access as u32, scope as u32, purpose, not_served.is_none());
+        let at = self.index.entry(key).or_insert_with(|| {
+            let (verdict, evidence) = match not_served {
+                Some(reason) => (Verdict::NotServed(reason.clone()), Evidence::Discovery),
+                None => (self.not_asked.clone(), Evidence::AccessReview),
             };
             checks.push(Check {
                 access: shared.clone(),
@@ -217,22 +218,21 @@ impl<'a> Planner<'a> {
                 avoided_by: Vec::new(),
                 baselined: false,
             });
-            checks.len() - 1
-        }))
+            checks.len() as u32 - 1
+        });
+        Ok(*at as usize)
     }
 
     /// Fills the first columns of every namespaced row, so that both scopes are always shown.
     fn add_context(&mut self, columns: usize) -> Result<(), TooLarge> {
         let mut rows = BTreeMap::new();
-        for (&(access, _, purpose), &check) in &self.index {
+        for (&(access, _, purpose, _), &check) in &self.index {
             if purpose == Purpose::Request && self.accesses[access as usize].is_namespaced {
-                rows.entry(access)
-                    .and_modify(|first: &mut usize| *first = check.min(*first))
-                    .or_insert(check);
+                rows.entry(access).and_modify(|first: &mut u32| *first = check.min(*first)).or_insert(check);
             }
         }
         for (access, first) in rows {
-            let needs = self.plan.checks[first].needs.clone();
+            let needs = self.plan.checks[first as usize].needs.clone();
             for scope in 0..columns {
                 self.check(access as usize, scope, Purpose::Request, &needs)?;
             }

@@ -38,7 +38,11 @@ impl<'a> Planner<'a> {
         let is_wildcard =
             typed.name == "*" || typed.group.as_deref() == Some("*") || typed.subresource == "*";
         let matches = if is_wildcard { self.matching(typed) } else { Vec::new() };
-        let found = if matches.is_empty() { Vec::from_iter(self.find(typed, why)) } else { matches };
+        let mut found = if matches.is_empty() { Vec::from_iter(self.find(typed, why)) } else { matches };
+        // A wildcard in a Role promises only what a Role can grant.
+        if is_wildcard && why.basis == Basis::Declared && matches!(place, Place::Own | Place::Namespaces(_)) {
+            found.retain(|found| found.served.is_none_or(|served| served.namespaced));
+        }
         let names = if names.is_empty() { &[String::new()] } else { names };
         let mut nodes = Vec::new();
         for found in found {
@@ -296,9 +300,9 @@ impl<'a> Found<'a> {
         // These two are listed whenever they are served. Others are authorized without a listing.
         let reason = match self.served_verbs() {
             None if ["status", "scale"].contains(&subresource) => {
-                format!("it is granted, but {resource} is not served")
+                format!("the API server does not serve {resource}")
             }
-            _ if self.lacks(verb) => format!("it is granted, but {resource} does not support {verb}"),
+            _ if self.lacks(verb) => format!("the API server has no {verb} for {resource}"),
             _ => return None,
         };
         Some(Verdict::NotServed(reason.into()))

@@ -46,7 +46,7 @@ impl Planner<'_> {
     pub(super) fn role(&mut self, role: &RoleWrite, place: &Place, why: &Why) -> Result<Node, TooLarge> {
         let place = if role.kind == RoleKind::ClusterRole { &Place::Cluster } else { place };
         let mut nodes = vec![self.write(role.kind.plural(), &role.verbs, &role.name, place, why)?];
-        let (rules, doubt) = self.rules_of(role);
+        let (rules, doubt) = self.rules_of(role, why);
         self.validate(role, &rules, why);
         let title = format!("{} {}", role.kind, role.name).trim_end().to_owned();
         // A POST has no name yet, so escalate cannot be limited to one.
@@ -161,23 +161,29 @@ impl Planner<'_> {
     }
 
     /// The rules that the role will have, and a doubt if those that it copies are not known.
-    fn rules_of(&mut self, role: &RoleWrite) -> (Vec<Rule>, Option<String>) {
+    fn rules_of(&mut self, role: &RoleWrite, why: &Why) -> (Vec<Rule>, Option<String>) {
         let mut rules = role.rules.clone();
         if role.aggregation_rule {
             rules.push(Rule::from(&Access::new("*", Resource::new("*", "*"))));
             rules.push(Rule::from(&Access::url("*", "*")));
         }
         let Some(source) = role.copies.as_deref().map(RoleId::cluster) else { return (rules, None) };
-        let Some(policy) = self.layout.policy else {
-            // Even escalate does not make an invalid copy valid, so this is more than a doubt.
-            self.plan.unjudged = Some(format!("{}.", unread(&source.to_string())));
-            return (rules, Some(unread(&source.to_string())));
+        let doubt = match self.layout.policy.map(|policy| policy.role(&source)) {
+            Some(Some(copied)) => return ([rules, copied.rules.clone()].concat(), None),
+            _ if source.name.is_empty() => {
+                format!(
+                    "the role that it copies is not known: {}",
+                    why.undecided.as_deref().unwrap_or("it has no name")
+                )
+            }
+            Some(None) => format!("the operator copies {source}, which was not found"),
+            None => unread(&source.to_string()),
         };
-        match policy.role(&source) {
-            Some(copied) => rules.extend(copied.rules.iter().cloned()),
-            None => self.plan.notes.push(format!("The operator copies {source}, which does not exist.")),
+        // Even escalate does not make an invalid copy valid, so this is more than a doubt.
+        if why.level == Level::Required || why.undecided.is_some() {
+            self.plan.unjudged = Some(format!("{doubt}."));
         }
-        (rules, None)
+        (rules, Some(doubt))
     }
 
     /// The API server refuses a Role with a URL rule for everybody, so no grant can help.

@@ -58,6 +58,10 @@ pub fn all(truths: impl IntoIterator<Item = Truth>) -> Truth {
     result
 }
 
+pub fn any(truths: impl IntoIterator<Item = Truth>) -> Truth {
+    not(all(truths.into_iter().map(not)))
+}
+
 fn not(truth: Truth) -> Truth {
     truth.map(|holds| !holds)
 }
@@ -84,7 +88,7 @@ impl Condition {
         truths.extend(self.not.iter().map(|inner| not(inner.holds(context))));
         truths.extend(self.all.iter().map(|inner| inner.holds(context)));
         if !self.any.is_empty() {
-            truths.push(not(all(self.any.iter().map(|inner| not(inner.holds(context))))));
+            truths.push(any(self.any.iter().map(|inner| inner.holds(context))));
         }
         all(truths)
     }

@@ -1,5 +1,7 @@
 //! A probe's entries turned into needs, for one installation.
 
+use itertools::iproduct;
+
 use super::condition;
 use super::facts::Context;
 use super::format::{
@@ -51,7 +53,7 @@ impl Reader<'_> {
         let names = self.expand(&informer.names, &mut why);
         // An informer that can list but not watch syncs, then goes stale between relists.
         let effects = [("list", why.effect.unwrap_or(Effect::Hangs)), ("watch", Effect::Degrades)];
-        itertools::iproduct!(informer.resource.iter(), effects)
+        iproduct!(informer.resource.iter(), effects)
             .map(|(resource, (verb, effect))| {
                 let why = Why { effect: Some(effect), ..why.clone() };
                 Need::new(named(resource.0.clone(), &[verb], &names), place.clone(), why)
@@ -80,15 +82,42 @@ impl Reader<'_> {
             let names = self.expand(election.name.as_slice(), &mut why);
             return leader_election(election, &names, &place, &why);
         }
-        let demands = match &entry.any_of {
-            Some(sets) => {
-                // A set whose conditions all fail is no way out, rather than a free one.
-                let sets = sets.iter().map(|set| self.needs(set, by, &qualifiers));
-                vec![Demand::AnyOf(sets.filter(|set| !set.is_empty()).collect())]
-            }
-            None => self.demands(entry, &mut why),
-        };
+        if let Some(sets) = &entry.any_of {
+            let choice = |sets| Need::new(Demand::AnyOf(sets), place.clone(), why.clone());
+            return self.any_of(sets, by, &qualifiers, choice);
+        }
+        let demands = self.demands(entry, &mut why);
         demands.into_iter().map(|demand| Need::new(demand, place.clone(), why.clone())).collect()
+    }
+
+    /// A set whose conditions fail is no way out, and one whose conditions may fail is none to rely on.
+    fn any_of(
+        &self,
+        sets: &[Vec<Located<NeedEntry>>],
+        by: &str,
+        outer: &Qualifiers,
+        choice: impl Fn(Vec<Vec<Need>>) -> Need,
+    ) -> Vec<Need> {
+        let (mut sure, mut unsure, mut doubt) = (Vec::new(), Vec::new(), None);
+        for set in sets {
+            let applies = set
+                .iter()
+                .map(|entry| entry.when.as_ref().map_or(Ok(true), |when| when.holds(&self.context)));
+            match condition::any(applies) {
+                Ok(true) => sure.push(self.needs(set, by, outer)),
+                Ok(false) => {}
+                Err(reason) => {
+                    unsure.extend(self.needs(set, by, outer));
+                    doubt = Some(reason);
+                }
+            }
+        }
+        sure.retain(|set| !set.is_empty());
+        match doubt {
+            _ if sure.is_empty() => unsure,
+            Some(doubt) => vec![undecided(choice(sure), &doubt)],
+            None => vec![choice(sure)],
+        }
     }
 
     fn demands(&self, entry: &NeedEntry, why: &mut Why) -> Vec<Demand> {
@@ -120,37 +149,49 @@ impl Reader<'_> {
             adopts: entry.adopts.iter().map(|child| child.0.clone()).collect(),
         }));
         for (kind, role) in [(RoleKind::Role, &entry.role), (RoleKind::ClusterRole, &entry.cluster_role)] {
-            demands.extend(role.as_ref().map(|role| self.role(kind, role, &write_verbs, why)));
+            demands.extend(role.iter().flat_map(|role| self.roles(kind, role, &write_verbs, why)));
         }
         for (cluster_wide, binding) in [(false, &entry.role_binding), (true, &entry.cluster_role_binding)] {
-            demands.extend(binding.as_ref().and_then(|b| self.binding(cluster_wide, b, &write_verbs, why)));
+            demands.extend(binding.iter().flat_map(|b| self.bindings(cluster_wide, b, &write_verbs, why)));
         }
         demands
     }
 
-    fn role(&self, kind: RoleKind, role: &RoleEntry, verbs: &[String], why: &mut Why) -> Demand {
-        Demand::Role(RoleWrite {
+    fn roles(&self, kind: RoleKind, role: &RoleEntry, verbs: &[String], why: &mut Why) -> Vec<Demand> {
+        let copies = match role.copies.as_ref().map(|name| self.context.expand(name)) {
+            Some(Ok(names)) if !names.is_empty() => names.into_iter().map(Some).collect(),
+            Some(Err(doubt)) => {
+                *why = why.clone().undecided(&doubt);
+                vec![Some(String::new())]
+            }
+            _ => vec![None],
+        };
+        let writes = iproduct!(self.role_names(&role.name, why), copies).map(|(name, copies)| RoleWrite {
             kind,
-            name: self.expand_one(&role.name, why).unwrap_or_default(),
+            name,
             verbs: verbs.to_vec(),
             rules: role.rules.clone(),
-            copies: role.copies.as_ref().and_then(|name| self.expand_one(name, why)),
+            copies,
             aggregation_rule: role.aggregation_rule,
             bound: role.bound,
-        })
+        });
+        writes.map(Demand::Role).collect()
     }
 
-    fn binding(
+    fn bindings(
         &self,
         cluster_wide: bool,
         entry: &BindingEntry,
         verbs: &[String],
         why: &mut Why,
-    ) -> Option<Demand> {
+    ) -> Vec<Demand> {
         let role_kind = if entry.role.is_some() { RoleKind::Role } else { RoleKind::ClusterRole };
-        let role = self.expand_one(entry.role.as_ref().or(entry.cluster_role.as_ref())?, why);
-        let role = role.unwrap_or_default();
-        Some(Demand::Binding(BindingWrite { cluster_wide, role_kind, role, verbs: verbs.to_vec() }))
+        let roles = entry.role.iter().chain(&entry.cluster_role).flat_map(|name| self.role_names(name, why));
+        roles
+            .map(|role| {
+                Demand::Binding(BindingWrite { cluster_wide, role_kind, role, verbs: verbs.to_vec() })
+            })
+            .collect()
     }
 
     /// Where an entry applies and why, or `None` if its conditions rule it out.
@@ -208,9 +249,20 @@ impl Reader<'_> {
         })
     }
 
-    fn expand_one(&self, template: &String, why: &mut Why) -> Option<String> {
-        self.expand(std::slice::from_ref(template), why).into_iter().next()
+    /// At least one, which is empty if it is not known.
+    fn role_names(&self, template: &String, why: &mut Why) -> Vec<String> {
+        let names = self.expand(std::slice::from_ref(template), why);
+        if names.is_empty() { vec![String::new()] } else { names }
     }
+}
+
+fn undecided(need: Need, doubt: &str) -> Need {
+    let all = |set: Vec<Need>| set.into_iter().map(|need| undecided(need, doubt)).collect();
+    let demand = match need.demand {
+        Demand::AnyOf(sets) => Demand::AnyOf(sets.into_iter().map(all).collect()),
+        demand => demand,
+    };
+    Need::new(demand, need.place, need.why.undecided(doubt))
 }
 
 fn named(resource: ResourceName, verbs: &[&str], names: &[String]) -> Demand {

@@ -57,17 +57,20 @@ impl Probe {
             return Some(read(&usual, &context));
         }
         // Entries that may apply all count; if they agree, the doubt does not matter.
-        let (mut candidates, mut doubt) = (Vec::new(), None);
+        let (mut candidates, mut doubt, mut is_settled) = (Vec::new(), None, false);
         for entry in &self.file.watch {
             let holds = entry.when.as_ref().map_or(Ok(true), |when| when.holds(&context));
             if holds != Ok(false) {
                 candidates.push(read(entry, &context));
             }
-            match holds {
-                Ok(true) => break,
-                Ok(false) => {}
-                Err(reason) => doubt = Some(reason),
+            is_settled = holds == Ok(true);
+            doubt = holds.err().or(doubt);
+            if is_settled {
+                break;
             }
+        }
+        if doubt.is_some() && !is_settled {
+            candidates.push(Watched::known(Watching::All, "assumed"));
         }
         match doubt {
             Some(doubt) if !candidates.iter().map(|c| &c.request).all_equal() => {

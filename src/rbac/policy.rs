@@ -107,6 +107,13 @@ impl Policy {
         self.roles.insert(id, role);
     }
 
+    /// Deletes the roles and bindings that have this label.
+    pub fn remove_labelled(&mut self, key: &str, value: &str) {
+        let is_kept = |labels: &Labels| labels.get(key).is_none_or(|given| given != value);
+        self.roles.retain(|_, role| is_kept(&role.labels));
+        self.bindings.retain(|_, binding| is_kept(&binding.labels));
+    }
+
     fn bind(&mut self, binding: Binding) {
         self.bindings.insert((binding.scope.clone(), binding.name.clone()), binding);
     }

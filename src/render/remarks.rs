@@ -187,24 +187,11 @@ mod tests {
             baselined: false,
         };
         let assessment = Assessment {
-            profile: Profile {
-                subject: Subject::from_username("someone"),
-                role: None,
-                workload: None,
-                probes: Vec::new(),
-                version: None,
-                own: "ops".into(),
-                watching: None,
-            },
-            method: None,
-            scopes: vec![Scope::Cluster],
             checks: vec![
                 check("/a", Level::Required, Verdict::Allowed("".into())),
                 check("/b", level, Verdict::Unknown("timed out".into())),
             ],
-            findings: Vec::new(),
-            notes: Vec::new(),
-            failure: None,
+            ..Assessment::new(Profile::new(Subject::from_username("someone"), "ops"))
         };
         Report { assessments: vec![assessment], ..Report::default() }
     }

@@ -28,11 +28,7 @@ impl Workload {
         stringify(&mut template);
         let packaged = object.labels.get(OLM_OWNER).and_then(|csv| parse_version(csv.split_once(".v")?.1));
         Ok(Self {
-            id: WorkloadId {
-                namespace: object.namespace.clone(),
-                resource: object.kind.api().plural,
-                name: object.name.clone(),
-            },
+            id: object.workload_id(),
             labels: object.labels.clone(),
             pod: object.parse(pointer, &template)?,
             selector: object.part("/spec/selector").unwrap_or_default(),

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::pod::{EnvSource, Reference};
 use super::{ConfigMaps, Container, PodTemplate};
 
@@ -24,7 +26,7 @@ pub struct Settings {
     args: Vec<(String, Option<String>)>,
     /// The files of mounted ConfigMaps, by path.
     files: BTreeMap<String, String>,
-    /// Set when a shell builds the command line, so that any flag may be there unseen.
+    /// Set when a shell builds the command line, so that no flag can be read.
     is_scripted: bool,
 }
 
@@ -59,10 +61,12 @@ impl Settings {
                 settings.env.insert(var.name.clone(), value);
             }
         }
-        let is_shell = |name: &str| ["sh", "bash", "ash", "dash"].contains(&name);
-        settings.is_scripted = container.program_names().next().is_some_and(is_shell);
-        let words = container.command.iter().chain(&container.args);
-        settings.args = words.map(|word| settings.expand(word)).collect();
+        let words = || container.command.iter().chain(&container.args);
+        let is_shell =
+            |word: &str| ["sh", "bash", "ash", "dash"].contains(&word.rsplit('/').next().unwrap_or(word));
+        // It may stand behind a wrapper, such as env or tini.
+        settings.is_scripted = words().tuple_windows().any(|(word, _)| is_shell(word));
+        settings.args = words().map(|word| settings.expand(word)).collect();
         settings.files = mounted_files(pod, container, maps);
         settings
     }
@@ -93,7 +97,8 @@ impl Settings {
         }
         let name = name.trim_start_matches('-');
         let mut values = Vec::new();
-        let mut words = self.args.iter().take_while(|(word, _)| word != "--").peekable();
+        // A `--` ends the flags of a wrapper, and those of the operator follow.
+        let mut words = self.args.iter().peekable();
         while let Some((word, doubt)) = words.next() {
             let Some(flag) = word.strip_prefix("--").or_else(|| word.strip_prefix('-')) else {
                 continue;
@@ -109,7 +114,19 @@ impl Settings {
                     .map_or(Value::Set("true".into()), |next| to_value(next.clone())),
             });
         }
+        if values.is_empty() {
+            values.extend(self.hidden_flag().map(Value::Unknown));
+        }
         values
+    }
+
+    /// Why a word that could not be resolved, and is no flag's value, may be any flag.
+    fn hidden_flag(&self) -> Option<String> {
+        let before = std::iter::once("").chain(self.args.iter().map(|(word, _)| word.as_str()));
+        self.args.iter().zip(before).find_map(|((word, doubt), before)| {
+            let is_value = before.starts_with('-') && !before.contains('=');
+            doubt.clone().filter(|_| word.starts_with('$') && !is_value)
+        })
     }
 
     /// A dotted key of a mounted YAML or JSON file.
@@ -299,8 +316,20 @@ mod tests {
     }
 
     #[test]
-    fn flags_behind_a_shell_are_unknown() {
-        let settings = settings("{command: [/bin/sh, -c, 'exec op --ns=$NS']}");
-        assert!(matches!(settings.flag("ns", false)[..], [Value::Unknown(_)]));
+    fn flags_behind_a_wrapper_are_read() {
+        let settings =
+            settings("{command: [/tini, --, /op], args: [--ns, $(X)], envFrom: [{secretRef: {name: s}}]}");
+        assert!(settings.flag("other", false).is_empty() && settings.flag("ns", false).len() == 1);
+    }
+
+    #[test]
+    fn flags_behind_a_shell_or_an_unknown_word_are_unknown() {
+        for container in [
+            "{command: [/bin/sh, -c, 'exec op --ns=$NS']}",
+            "{command: [/usr/bin/env, bash, -c, 'exec op --ns=a']}",
+            "{args: [$(X)], envFrom: [{secretRef: {name: s}}]}",
+        ] {
+            assert!(matches!(settings(container).flag("ns", false)[..], [Value::Unknown(_)]), "{container}");
+        }
     }
 }

@@ -7,6 +7,7 @@ mod catalogue;
 mod causes;
 mod completion;
 mod connecting;
+mod doubts;
 mod escalation;
 mod faults;
 mod formats;

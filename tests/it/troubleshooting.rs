@@ -190,9 +190,9 @@ fn a_scan_judges_each_operator_and_counts_the_rest() {
     };
     let all =
         scan(format!("{} {}", story("jaeger-helm-cluster-role"), story("habitat-one-namespace"))).exits(1);
-    all.says("of 3 operators, 1 failed, 1 passed and 1 could not be judged")
+    all.says("of 4 operators, 1 failed, 1 passed and 2 could not be judged")
         .says("fix deploy/jaeger-operator -n jaeger-helm");
-    all.says("Passed over 1 workload").says("Not judged").says("Deployment bad/operator");
+    all.says("Passed over 1 workload").says("Deployment bad/operator");
     scan(story("habitat-one-namespace")).exits(0);
     scan(String::new()).exits(3);
 }
