@@ -147,7 +147,8 @@ fn open(path: &Path) -> std::io::Result<Box<dyn Read>> {
 }
 
 fn text(path: &Path) -> anyhow::Result<String> {
-    open(path).and_then(yaml::read_text).with_context(|| label(path))
+    let size = path.metadata().map_or(0, |metadata| metadata.len());
+    yaml::check_size(size).and_then(|()| open(path)).and_then(yaml::read_text).with_context(|| label(path))
 }
 
 fn label(path: &Path) -> String {

@@ -22,12 +22,16 @@ pub fn decoded<R: Read>(reader: R) -> impl Read {
 pub fn read_text(reader: impl Read) -> io::Result<String> {
     let mut bytes = Vec::new();
     decoded(reader).take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > MAX_FILE_BYTES {
-        let limit = MAX_FILE_BYTES >> 20;
-        return Err(io::Error::other(format!("it is larger than the limit of {limit} MiB")));
-    }
+    check_size(bytes.len() as u64)?;
     Ok(String::from_utf8(bytes)
         .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+}
+
+pub fn check_size(bytes: u64) -> io::Result<()> {
+    match bytes > MAX_FILE_BYTES as u64 {
+        true => Err(io::Error::other(format!("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20))),
+        false => Ok(()),
+    }
 }
 
 /// Parser options under which only the limits above apply.

@@ -21,6 +21,8 @@ use crate::rbac::Policy;
 
 /// Ten times a run over 10,000 namespaces.
 pub const MAX_CHECKS: usize = 10_000_000;
+/// From here, a plan is sized before it is made.
+const MANY_COLUMNS: usize = 100;
 
 /// Everything but the needs that a plan depends on.
 #[derive(Clone, Copy)]
@@ -86,6 +88,9 @@ pub struct TooLarge;
 pub fn plan(needs: &[Need], layout: Layout) -> Result<Plan, TooLarge> {
     let mut planner = Planner::new(layout);
     let columns = planner.scopes.len();
+    if columns > MANY_COLUMNS && namespaced_rows(needs, layout)? * columns > MAX_CHECKS {
+        return Err(TooLarge);
+    }
     for need in needs {
         let node = planner.need(need)?;
         planner.plan.rely_on(node);
@@ -100,6 +105,13 @@ pub fn plan(needs: &[Need], layout: Layout) -> Result<Plan, TooLarge> {
     }
     plan.scopes = scopes.into_iter().collect();
     Ok(plan)
+}
+
+/// How many accesses get a cell in every column.
+fn namespaced_rows(needs: &[Need], layout: Layout) -> Result<usize, TooLarge> {
+    let mut planner = Planner::new(Layout { watching: &Watching::All, shown: &[], ..layout });
+    needs.iter().try_for_each(|need| planner.need(need).map(drop))?;
+    Ok(planner.accesses.values().filter(|traits| traits.is_namespaced).count())
 }
 
 impl<'a> Planner<'a> {

@@ -53,15 +53,23 @@ fn a_limit_is_named_and_met_under_a_memory_cap() {
     let bomb = (1..12).fold("a0: &a0 [x, x]\n".to_owned(), |text, n| {
         format!("{text}a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9))
     });
+    let huge = tempfile::NamedTempFile::new().unwrap();
+    huge.as_file().set_len(600 << 20).unwrap();
+    let many = |letter| format!("--watch-namespaces $(seq -s, -f {letter}%g 15000 | sed 's/,$//')");
     let cases = [
-        (bomb, "limit of 1000000 nodes"),
-        ("[".repeat(100_000), "limit of 120 levels"),
-        (format!("{}1", "{\"a\":".repeat(100_000)), "limit of 120 levels"),
+        (bomb, String::new(), "limit of 1000000 nodes"),
+        ("[".repeat(100_000), String::new(), "limit of 120 levels"),
+        (format!("{}1", "{\"a\":".repeat(100_000)), String::new(), "limit of 120 levels"),
+        (account("ops", ""), format!("--manifests {}", huge.path().display()), "limit of 512 MiB"),
+        (
+            account("ops", ""),
+            format!("--need '*:*.*' {}", ['a', 'b', 'c'].map(many).join(" ")),
+            "limit of 10000000 checks",
+        ),
     ];
-    for (content, limit) in cases {
-        let capped =
-            Plugin::of("sh", "-c").arg(format!("ulimit -v 1000000 2>/dev/null; exec {BINARY} {CHECK}"));
-        capped.stdin(content).exits(2).says(limit);
+    for (content, arguments, limit) in cases {
+        let script = format!("ulimit -v 500000 2>/dev/null; exec {BINARY} {CHECK} {arguments}");
+        Plugin::of("sh", "-c").arg(script).stdin(content).exits(2).says(limit);
     }
 }
 
