@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::Context;
 use super::facts::{Fact, Spot, What};
 use super::general::is_lock_request;
-use crate::model::{Access, Demand, Resolved, Resource, ResourceName, RoleKind, RoleWrite, Rule, Target};
+use crate::model::{Access, Demand, Resolved, Resource, ResourceName, RoleKind, RoleWrite, Target};
 use crate::yaml::{scalar, sequence};
 
 const ELECTION: &str = "leader election";
@@ -272,21 +272,7 @@ fn whole(demand: &Demand, context: &Context) -> String {
 }
 
 fn role(role: &RoleWrite) -> String {
-    let rule = |rule: &Rule| {
-        let lists = [
-            ("apiGroups", &rule.api_groups),
-            ("resources", &rule.resources),
-            ("resourceNames", &rule.resource_names),
-            ("nonResourceURLs", &rule.non_resource_urls),
-            ("verbs", &rule.verbs),
-        ];
-        lists
-            .iter()
-            .filter(|(_, items)| !items.is_empty())
-            .map(|(key, items)| format!("{key}: {}", sequence(*items)))
-            .join(", ")
-    };
-    let rules = role.rules.iter().map(|each| format!("\n{{{}}}", rule(each))).join(",");
+    let rules = role.rules.iter().map(|rule| format!("\n{{{}}}", rule.yaml_fields().join(", "))).join(",");
     let pairs = [
         (!role.name.is_empty()).then(|| format!("name: {}", scalar(&role.name))),
         (!role.rules.is_empty()).then(|| format!("rules: [{rules}]")),

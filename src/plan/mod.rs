@@ -75,10 +75,19 @@ struct Planner<'a> {
     plan: Plan,
     accesses: IndexMap<Arc<Access>, Traits>,
     scopes: IndexSet<Scope>,
-    /// To the check, from its access, scope and purpose, and whether the version that it names is served.
-    index: HashMap<(u32, u32, Purpose, bool), u32>,
+    watched: Vec<Scope>,
+    /// The position of each row's check, by scope.
+    index: BTreeMap<Row, Vec<Option<u32>>>,
     not_asked: Verdict,
     assumed: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Row {
+    access: usize,
+    purpose: Purpose,
+    /// Two needs may name two versions of one resource.
+    is_served: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -126,7 +135,8 @@ impl<'a> Planner<'a> {
             plan: Plan::default(),
             accesses: IndexMap::new(),
             scopes: ["", layout.own].into_iter().chain(others).map(Scope::from_namespace).collect(),
-            index: HashMap::new(),
+            watched: watched.iter().map(|name| Scope::from_namespace(name)).collect(),
+            index: BTreeMap::new(),
             not_asked: Verdict::Unknown("not asked".into()),
             assumed: BTreeSet::new(),
         }
@@ -158,7 +168,8 @@ impl<'a> Planner<'a> {
         let scopes = match (place, self.layout.watching) {
             (Place::Cluster, _) | (Place::Watched, Watching::All) => Ok(vec![Scope::Cluster]),
             (Place::Own, _) => Ok(vec![Scope::from_namespace(self.layout.own)]),
-            (Place::Namespaces(names), _) | (Place::Watched, Watching::Listed(names)) => Ok(each(names)),
+            (Place::Namespaces(names), _) => Ok(each(names)),
+            (Place::Watched, Watching::Listed(_)) => Ok(self.watched.clone()),
             (Place::Watched, Watching::Unknown(doubt)) => Err(doubt.clone()),
             (Place::Selector(selector), _) => match self.layout.namespaces {
                 Some(all) => {
@@ -212,8 +223,9 @@ impl<'a> Planner<'a> {
         }
         let (shared, traits) = self.accesses.get_index(access).expect("the index came from this map");
         let not_served = traits.not_served.as_ref().filter(|_| purpose == Purpose::Request);
-        let key = (access as u32, scope as u32, purpose, not_served.is_none());
-        let at = self.index.entry(key).or_insert_with(|| {
+        let row = self.index.entry(Row { access, purpose, is_served: not_served.is_none() }).or_default();
+        row.resize(row.len().max(scope + 1), None);
+        let at = row[scope].get_or_insert_with(|| {
             let (verdict, evidence) = match not_served {
                 Some(reason) => (Verdict::NotServed(reason.clone()), Evidence::Discovery),
                 None => (self.not_asked.clone(), Evidence::AccessReview),
@@ -237,16 +249,13 @@ impl<'a> Planner<'a> {
 
     /// Fills the first columns of every namespaced row, so that both scopes are always shown.
     fn add_context(&mut self, columns: usize) -> Result<(), TooLarge> {
-        let mut rows = BTreeMap::new();
-        for (&(access, _, purpose, _), &check) in &self.index {
-            if purpose == Purpose::Request && self.accesses[access as usize].is_namespaced {
-                rows.entry(access).and_modify(|first: &mut u32| *first = check.min(*first)).or_insert(check);
-            }
-        }
-        for (access, first) in rows {
+        let is_shown = |row: &Row| row.purpose == Purpose::Request && self.accesses[row.access].is_namespaced;
+        let rows = self.index.iter().filter(|(row, _)| is_shown(row));
+        let firsts = rows.filter_map(|(row, checks)| Some((row.access, *checks.iter().flatten().min()?)));
+        for (access, first) in firsts.collect::<Vec<_>>() {
             let needs = self.plan.checks[first as usize].needs.clone();
             for scope in 0..columns {
-                self.check(access as usize, scope, Purpose::Request, &needs)?;
+                self.check(access, scope, Purpose::Request, &needs)?;
             }
         }
         Ok(())

@@ -1,13 +1,14 @@
 //! What one subject is granted, with the binding that each rule comes through.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use indexmap::IndexMap;
 
 use super::policy::{Binding, Policy, Role};
 use crate::model::{Access, Rule, Scope, Subject, Verdict};
 
 pub struct Grants<'a> {
-    by_scope: BTreeMap<&'a Scope, Vec<Grant<'a>>>,
+    by_scope: IndexMap<&'a Scope, Vec<Grant<'a>>>,
     no_reason: Arc<str>,
 }
 
@@ -25,7 +26,7 @@ impl<'a> Grants<'a> {
     pub fn of(policy: &'a Policy, subject: &Subject) -> Self {
         let (username, groups) = (subject.username(), subject.groups());
         let everyone = ["system:authenticated", "system:unauthenticated", "system:serviceaccounts"];
-        let mut by_scope = BTreeMap::<_, Vec<_>>::new();
+        let mut by_scope = IndexMap::<_, Vec<_>>::new();
         for binding in policy.bindings() {
             let mut names = binding.subjects.iter().filter(|named| named.is(&username, &groups)).peekable();
             if names.peek().is_some() {
