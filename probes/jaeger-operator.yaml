@@ -75,6 +75,18 @@ reconcilers:
       - {resource: [jaegers.jaegertracing.io, jaegers.jaegertracing.io/status], verbs: [update]}
       - resource: [secrets, serviceaccounts, configmaps, services, cronjobs.batch, deployments.apps, daemonsets.apps, horizontalpodautoscalers.autoscaling]
         verbs: [list, create, update, delete]
+      # Releases before 1.23 call these two as well, but already need the older Ingress API below.
+      - resource: cronjobs.v1beta1.batch
+        verbs: [list]
+        when: {version: ">=1.23.0, <1.34.0"}
+        reason: releases before 1.34 know only the CronJob API that Kubernetes 1.25 removed
+        source: pkg/controller/jaeger/cronjob.go
+      - resource: horizontalpodautoscalers.v2beta2.autoscaling
+        verbs: [list]
+        when: {version: ">=1.23.0, <1.38.0"}
+        optional: true
+        reason: releases before 1.38 know only the autoscaler API that Kubernetes 1.26 removed
+        source: pkg/controller/jaeger/horizontalpodautoscaler.go
       - {resource: jobs.batch, verbs: [create], reason: sets up Cassandra or Elasticsearch rollover}
       - {resource: clusterrolebindings.rbac.authorization.k8s.io, verbs: [list], when: {watching: all}}
       - {resource: clusterrolebindings.rbac.authorization.k8s.io, verbs: [watch], when: {version: "<1.17.1", watching: all}}

@@ -5,7 +5,7 @@
 
 use itertools::Itertools;
 
-use crate::support::{plugin, root};
+use crate::support::{account, grant, plugin, root, rule};
 
 fn comment<'a>(text: &'a str, key: &str) -> &'a str {
     text.lines().find_map(|line| line.strip_prefix(&format!("# {key}: "))).unwrap_or_default()
@@ -21,13 +21,24 @@ fn stub_crd(name: &str) -> String {
 
 #[test]
 fn an_operator_that_adds_its_own_namespace_does_so_to_the_flags_list() {
-    let account = crate::support::account("ops", "");
-    let check =
-        plugin("--manifests - -p eck --sa ops:operator --watch-namespaces apps -o json").stdin(account);
+    let check = plugin("--manifests - -p eck --sa ops:operator --watch-namespaces apps -o json")
+        .stdin(account("ops", ""));
     assert_eq!(
         check.exits(1).json()["assessments"][0]["watching"]["namespaces"],
         serde_json::json!(["apps", "ops"])
     );
+}
+
+#[test]
+fn a_release_that_calls_a_removed_api_fails_whatever_it_is_granted() {
+    let manifests = account("ops", "") + &grant("", "all", "ops:operator", &rule("*", "*", "*"));
+    let check = |version| {
+        plugin("--manifests - -p jaeger-operator --sa ops:operator --operator-version")
+            .arg(version)
+            .stdin(&manifests)
+    };
+    check("1.33.0").exits(1).says("does not serve cronjobs.v1beta1.batch");
+    check("1.38.0").exits(0);
 }
 
 #[test]
