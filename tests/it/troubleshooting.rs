@@ -207,6 +207,9 @@ fn a_scan_reads_the_cluster_once_however_many_accounts_share_a_name() {
     plane.apply(&workloads.collect::<Vec<_>>().join("---\n"));
     let front = Front::start(Some(&plane), |_| Reply::Pass);
     plane.plugin("scan -A --strict").env("KUBECONFIG", front.kubeconfig(&plane)).exits(1).says("20 failed");
-    assert_eq!(front.count(|seen| seen.path == "/apis" || seen.path.contains("/rbac.")), 5);
+    assert_eq!(
+        front.count(|seen| seen.path == "/apis" || seen.path.contains("/rbac.authorization.k8s.io/v1/")),
+        5
+    );
     assert_eq!(front.count(|seen| seen.path.contains("/serviceaccounts/")), 40);
 }

@@ -97,7 +97,9 @@ impl Plane {
 
     #[track_caller]
     pub fn apply(&self, manifests: &str) {
-        self.kubectl("apply --validate=false -f -").stdin(manifests).exits(0);
+        // An older kubectl takes whatever starts with a brace for JSON.
+        let marker = if manifests.starts_with("{\"") { "" } else { "---\n" };
+        self.kubectl("apply --validate=false -f -").stdin([marker, manifests].concat()).exits(0);
         self.settle();
         if manifests.contains("kind: CustomResourceDefinition") {
             super::eventually("the CRDs are served", || {
