@@ -172,6 +172,8 @@ fn suggest_settings(
     }
     let key = |check: &Check| (check.access.clone(), check.scope.clone());
     let refused: HashSet<_> = checks.iter().filter(|check| check.verdict.is_refusal()).map(key).collect();
+    let unserved = checks.iter().filter(|check| matches!(check.verdict, Verdict::NotServed(_)));
+    let unserved: HashSet<_> = unserved.map(|check| check.access.clone()).collect();
     for what_if in &case.what_ifs {
         // What a log shows belongs to the installation as it is.
         let kept = case.needs.iter().filter(|need| {
@@ -181,6 +183,10 @@ fn suggest_settings(
         let needs: Vec<_> = kept.chain(&what_if.needs).cloned().collect();
         let mut plan = plan::plan(&needs, Layout { watching: &what_if.watching, ..layout })?;
         plan.settle_least_privilege();
+        // Nobody was asked about this plan, so a gap is an API that is not served, and a bad trade.
+        if plan.checks.iter().any(|check| check.is_gap() && !unserved.contains(&check.access)) {
+            continue;
+        }
         let after = plan
             .checks
             .iter()

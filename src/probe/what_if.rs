@@ -39,7 +39,7 @@ impl Probe {
         if let Ok(current) = &facts.version {
             let bounds = conditions().flat_map(|c| &c.version).flat_map(|range| &range.comparators);
             let ends = bounds
-                .filter(|bound| bound.op == Op::Less)
+                .filter(|bound| matches!(bound.op, Op::Less | Op::GreaterEq))
                 .map(|bound| Version::new(bound.major, bound.minor.unwrap_or(0), bound.patch.unwrap_or(0)));
             let covered = self.file.operator.versions.as_ref();
             let later = ends.filter(|end| end > current && covered.is_none_or(|range| range.matches(end)));

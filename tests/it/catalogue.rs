@@ -38,6 +38,7 @@ fn a_release_that_calls_a_removed_api_fails_whatever_it_is_granted() {
             .stdin(&manifests)
     };
     check("1.33.0").exits(1).says("does not serve cronjobs.v1beta1.batch");
+    check("1.22.1").exits(1).says("Upgrade to 1.34.0");
     check("1.38.0").exits(0);
 }
 
