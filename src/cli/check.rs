@@ -106,9 +106,9 @@ async fn run(inputs: RunArgs, args: &ReportArgs, argv: &Argv, scans_all: Option<
         let wait = args.wait.unwrap_or_default();
         anyhow::Ok(session.supervise(wait, until_it_passes(&session, wait, attempt)).await?)
     };
-    let report = report.await.inspect_err(|error| leave_summary(args, &format!("error: {error:#}\n")))?;
+    let report = report.await.inspect_err(|error| leave_summary(args, || format!("error: {error:#}\n")))?;
     let status = report.outcome().exit_code();
-    leave_summary(args, &wording::brief(&report));
+    leave_summary(args, || wording::brief(&report));
     let is_scan = scans_all.is_some();
     let fix_arguments = fix_arguments(argv, &report, is_scan, names_nobody);
     let options = Options { terminal: output::terminal(), fix_arguments, is_scan };
@@ -177,10 +177,10 @@ async fn until_it_passes(
     }
 }
 
-fn leave_summary(args: &ReportArgs, summary: &str) {
+fn leave_summary(args: &ReportArgs, summary: impl FnOnce() -> String) {
     let in_pod = Some(Path::new(TERMINATION_LOG)).filter(|path| path.is_file());
     if let Some(path) = args.termination_log.as_deref().or(in_pod)
-        && let Err(error) = std::fs::write(path, summary)
+        && let Err(error) = std::fs::write(path, summary())
     {
         output::warn(&format!("cannot write {}: {error}", path.display()));
     }

@@ -20,7 +20,7 @@ use crate::engine::{self, Request, World};
 use crate::learn::{self, Context};
 use crate::model::text::{count, duration};
 use crate::model::{Discovery, Need, Watching};
-use crate::probe::{Probe, WatchRequest};
+use crate::probe::Probe;
 use crate::record::Proxy;
 use crate::render::{self, Format, Options};
 use crate::yaml;
@@ -101,11 +101,7 @@ pub async fn run(mut args: RecordArgs) -> anyhow::Result<u8> {
         (ledger.needs(0, &world.discovery), ledger.requests)
     };
     drop(proxy);
-    let watching = match &session.request.watch {
-        Some((WatchRequest::Known(watching), _)) => watching.clone(),
-        Some((WatchRequest::Selected(selector), _)) => world.selected(selector),
-        None => Watching::All,
-    };
+    let watching = session.request.watch.as_ref().map_or(Watching::All, |(watch, _)| world.watching(watch));
     if needs.is_empty() {
         output::warn(
             "the command asked for nothing that needs a grant, so nothing was saved. Does it use $KUBECONFIG?",

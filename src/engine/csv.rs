@@ -8,7 +8,7 @@ use super::{Error, Request, World, symptoms};
 use crate::manifests::{Kind, Manifests, Object};
 use crate::model::{Basis, Level, Need, Place, Profile, Selector, Subject, Watching, Why};
 use crate::olm::Csv;
-use crate::probe::{Facts, Phase, Probe, WatchRequest};
+use crate::probe::{Facts, Phase, Probe};
 use crate::sources;
 use crate::workload::{OLM_OWNER, Settings, Workload, parse_version};
 
@@ -36,8 +36,7 @@ pub async fn group(world: &World<'_>, request: &Request, csv: &Csv) -> Result<Gr
     };
     let scoped_account = found.as_ref().map(|group| group.text("/spec/serviceAccountName").to_owned());
     let (targets, source) = match (&request.watch, &found) {
-        (Some((WatchRequest::Known(watching), flag)), _) => (watching.clone(), flag.to_string()),
-        (Some((WatchRequest::Selected(selector), flag)), _) => (world.selected(selector), flag.to_string()),
+        (Some((watch, flag)), _) => (world.watching(watch), flag.to_string()),
         (None, Some(group)) => {
             let listed: Vec<String> = group.part("/spec/targetNamespaces")?;
             let selector =
@@ -85,18 +84,12 @@ async fn operator_cases(
     let mut cases = Vec::new();
     for deployment in csv.deployments(&group.targets) {
         // A Subscription can change the Deployment's settings, so the live one counts.
-        let mut notes = Vec::new();
-        let live = match is_from_file {
-            true => None,
-            false => {
-                match world.get(Kind::Deployment, own, &deployment.name).await {
-                    Err(error) if error.is_forbidden() => {
-                        notes.push("The caller may not get its Deployment, so a Subscription's settings are not seen.".into());
-                        None
-                    }
-                    found => found?,
-                }
-            }
+        let live =
+            if is_from_file { Ok(None) } else { world.get(Kind::Deployment, own, &deployment.name).await };
+        let unseen = "The caller may not get its Deployment, so a Subscription's settings are not seen.";
+        let (live, notes) = match live {
+            Err(error) if error.is_forbidden() => (None, vec![unseen.into()]),
+            live => (live?, Vec::new()),
         };
         let mut workload = Workload::of(live.as_ref().unwrap_or(&deployment))?;
         workload.packaged_version = parse_version(csv.object.text("/spec/version"));

@@ -102,15 +102,10 @@ pub async fn without_real_accounts<'p>(
     world: &World<'_>,
     lookalikes: Vec<(&'p Binding, &'p Named)>,
 ) -> Vec<(&'p Binding, &'p Named)> {
-    let accounts = lookalikes.iter().filter(|(_, named)| named.kind == "ServiceAccount");
-    let reads =
-        accounts.map(|(_, named)| (&named.namespace, &named.name)).unique().map(
-            |(namespace, name)| async move {
-                world.lacks_account(namespace, name).await.then_some((namespace, name))
-            },
-        );
-    let absent: HashSet<_> = join_all(reads).await.into_iter().flatten().collect();
-    let is_nobody =
-        |named: &Named| named.kind != "ServiceAccount" || absent.contains(&(&named.namespace, &named.name));
-    lookalikes.iter().copied().filter(|(_, named)| is_nobody(named)).collect()
+    let reads = lookalikes.into_iter().map(|(binding, named)| async move {
+        let is_nobody =
+            named.kind != "ServiceAccount" || world.lacks_account(&named.namespace, &named.name).await;
+        is_nobody.then_some((binding, named))
+    });
+    join_all(reads).await.into_iter().flatten().collect()
 }

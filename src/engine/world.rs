@@ -11,6 +11,7 @@ use crate::cluster::{ApiError, Cluster, Filter};
 use crate::manifests::{self, Kind, Manifests, Object};
 use crate::model::text::list;
 use crate::model::{Discovery, Finding, Labels, Selector, Watching};
+use crate::probe::WatchRequest;
 use crate::rbac::Policy;
 use crate::workload::OLM_OWNER;
 
@@ -120,9 +121,9 @@ impl<'a> World<'a> {
                 (object.name.clone(), object.labels.clone().into_iter().chain([name]).collect())
             }));
         }
-        let pending =
-            || manifests.all(Kind::ClusterServiceVersion).filter(|csv| csv::is_pending(csv, manifests));
-        for object in pending() {
+        let csvs = manifests.all(Kind::ClusterServiceVersion);
+        let pending: Vec<&Object> = csvs.filter(|csv| csv::is_pending(csv, manifests)).collect();
+        for &object in &pending {
             let csv = crate::olm::Csv::of(object.clone())?;
             let group = csv::group(self, request, &csv).await?;
             self.implied.apply(csv.installed(&group.targets), "");
@@ -150,7 +151,7 @@ impl<'a> World<'a> {
             }
         }
         // OLM deletes what a replaced CSV owns.
-        pending().for_each(|csv| policy.remove_labelled(OLM_OWNER, csv.text("/spec/replaces")));
+        pending.iter().for_each(|csv| policy.remove_labelled(OLM_OWNER, csv.text("/spec/replaces")));
         policy.aggregate();
         Ok(())
     }
@@ -179,6 +180,13 @@ impl<'a> World<'a> {
             .cloned()
             .for_each(add);
         Ok(objects.into_values().collect())
+    }
+
+    pub fn watching(&self, request: &WatchRequest) -> Watching {
+        match request {
+            WatchRequest::Known(watching) => watching.clone(),
+            WatchRequest::Selected(selector) => self.selected(selector),
+        }
     }
 
     /// The namespaces with these labels.

@@ -1,11 +1,11 @@
 //! Takes out of a fact what belongs to one installation: its namespaces and its objects' names.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::LazyLock;
 
 use super::Context;
 use super::facts::{Fact, Spot, What};
-use crate::model::{Access, Basis, Demand, Discovery, Resource, RoleKind, Target, Watching};
+use crate::manifests::BUILT_IN_RESOURCES;
+use crate::model::{Access, Basis, Demand, Resource, RoleKind, Target, Watching};
 use crate::sources::{can_be_lock, is_lock};
 
 /// Code names a few objects. More than this were named by its users.
@@ -117,9 +117,10 @@ fn placed(fact: &Fact, locks: &HashSet<(Target, Spot)>, context: &Context) -> Fa
 }
 
 fn is_custom(fact: &Fact) -> bool {
-    static BUILT_IN: LazyLock<Discovery> = LazyLock::new(|| crate::manifests::built_ins().0);
     let What::Request(access) = &fact.what else { return false };
-    access.resource().is_some_and(|resource| BUILT_IN.get(&resource.group, &resource.plural).is_none())
+    access
+        .resource()
+        .is_some_and(|resource| BUILT_IN_RESOURCES.get(&resource.group, &resource.plural).is_none())
 }
 
 /// One Namespace is authorized inside itself, so without any name it would take a cluster-wide grant.

@@ -1,21 +1,19 @@
-use std::sync::LazyLock;
-
 use fastrand::Rng;
 
 use super::*;
+use crate::manifests::BUILT_IN_RESOURCES;
 use crate::model::{Access, ApiResource, Basis, Demand, Place, Resource, ResourceName, Rule, Why};
 use crate::probe::Facts;
 use crate::sources::is_sample_name;
 
 const HEADER: &str = "apiVersion: rbac-probe/v1\nkind: Probe\nname: test\n";
-static DISCOVERY: LazyLock<Discovery> = LazyLock::new(|| crate::manifests::built_ins().0);
 
 fn context(watching: &Watching) -> Context<'_> {
     Context {
         name: "test",
         own: Some("ops"),
         watching,
-        discovery: &DISCOVERY,
+        discovery: &BUILT_IN_RESOURCES,
         recorded: None,
         partial: false,
     }
@@ -64,7 +62,8 @@ fn entries(needs: &[Need], watching: &Watching) -> Vec<String> {
 
 fn needs_of(text: &str, watching: &Watching) -> Vec<Need> {
     let (version, settings) = (Err(String::new()), Default::default());
-    let facts = Facts { version, settings, own: "ops", discovery: &DISCOVERY, features: &[], phases: &[] };
+    let facts =
+        Facts { version, settings, own: "ops", discovery: &BUILT_IN_RESOURCES, features: &[], phases: &[] };
     Probe::parse("p.yaml", text).unwrap_or_else(|error| panic!("{error}\n{text}")).needs(&facts, watching).own
 }
 
@@ -169,7 +168,7 @@ fn a_lease_that_is_only_created_is_no_lock() {
 
 #[test]
 fn a_cluster_scoped_custom_resource_says_so() {
-    let (mut discovery, watching) = (DISCOVERY.clone(), Watching::All);
+    let (mut discovery, watching) = (BUILT_IN_RESOURCES.clone(), Watching::All);
     let nodes = discovery.get("", "nodes").unwrap().clone();
     discovery.add(ApiResource { group: "example.test".into(), ..nodes });
     let context = Context { discovery: &discovery, ..context(&watching) };

@@ -4,6 +4,7 @@ mod object;
 mod parse;
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use serde::Deserialize;
 
@@ -45,6 +46,9 @@ impl Manifests {
         self.objects.is_empty()
     }
 }
+
+/// What a new cluster serves, for those who only look it up.
+pub static BUILT_IN_RESOURCES: LazyLock<Discovery> = LazyLock::new(|| built_ins().0);
 
 /// What a new cluster serves and holds. `scripts/generate-built-ins` reads it from a real one.
 pub fn built_ins() -> (Discovery, Vec<Object>) {

@@ -62,6 +62,11 @@ pub fn any(truths: impl IntoIterator<Item = Truth>) -> Truth {
     not(all(truths.into_iter().map(not)))
 }
 
+/// An entry without a `when` always applies.
+pub fn applies(when: &Option<Condition>, context: &Context) -> Truth {
+    when.as_ref().map_or(Ok(true), |when| when.holds(context))
+}
+
 fn not(truth: Truth) -> Truth {
     truth.map(|holds| !holds)
 }

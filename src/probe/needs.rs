@@ -100,10 +100,7 @@ impl Reader<'_> {
     ) -> Vec<Need> {
         let (mut sure, mut unsure, mut doubt) = (Vec::new(), Vec::new(), None);
         for set in sets {
-            let applies = set
-                .iter()
-                .map(|entry| entry.when.as_ref().map_or(Ok(true), |when| when.holds(&self.context)));
-            match condition::any(applies) {
+            match condition::any(set.iter().map(|entry| condition::applies(&entry.when, &self.context))) {
                 Ok(true) => sure.push(self.needs(set, by, outer)),
                 Ok(false) => {}
                 Err(reason) => {

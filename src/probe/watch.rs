@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::condition::applies;
 use super::facts::Context;
 use super::format::{Fallback, Watch};
 use super::{Facts, Probe};
@@ -59,7 +60,7 @@ impl Probe {
         // Entries that may apply all count; if they agree, the doubt does not matter.
         let (mut candidates, mut doubt, mut is_settled) = (Vec::new(), None, false);
         for entry in &self.file.watch {
-            let holds = entry.when.as_ref().map_or(Ok(true), |when| when.holds(&context));
+            let holds = applies(&entry.when, &context);
             if holds != Ok(false) {
                 candidates.push(read(entry, &context));
             }
@@ -96,9 +97,11 @@ impl Probe {
 
     fn watch_entry(&self, facts: &Facts) -> Option<&Watch> {
         let context = Context { probe: &self.file, facts, watching: &Watching::All };
-        let applies =
-            |entry: &&Watch| entry.when.as_ref().is_none_or(|when| when.holds(&context) != Ok(false));
-        self.file.watch.iter().map(|entry| &entry.value).find(applies)
+        self.file
+            .watch
+            .iter()
+            .map(|entry| &entry.value)
+            .find(|entry| applies(&entry.when, &context) != Ok(false))
     }
 }
 

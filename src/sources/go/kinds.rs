@@ -5,19 +5,18 @@ use tree_sitter::Node;
 
 use super::project::{File, Project, children, descendants};
 use super::types::Type;
-use crate::manifests::built_ins;
-use crate::model::{Discovery, Resource, Rule};
+use crate::manifests::BUILT_IN_RESOURCES;
+use crate::model::{Resource, Rule};
 
 pub struct Kinds<'a> {
     project: &'a Project<'a>,
     /// The markers' rules, which often spell the group of a type from another module.
     rules: &'a [Rule],
-    built_in: Discovery,
 }
 
 impl<'a> Kinds<'a> {
     pub fn new(project: &'a Project<'a>, rules: &'a [Rule]) -> Self {
-        Self { project, rules, built_in: built_ins().0 }
+        Self { project, rules }
     }
 
     pub fn resource(&self, found: &Type) -> Option<Resource> {
@@ -37,8 +36,10 @@ impl<'a> Kinds<'a> {
         let package = path.rsplit('/').nth(1)?;
         let is_package =
             |group: &str| group.split('.').next() == Some(if package == "core" { "" } else { package });
-        let served =
-            self.built_in.resources().iter().find(|served| served.kind == kind && is_package(&served.group));
+        let served = BUILT_IN_RESOURCES
+            .resources()
+            .iter()
+            .find(|served| served.kind == kind && is_package(&served.group));
         let removed =
             || ["extensions", "policy"].contains(&package).then(|| Resource::new(package, &plural(kind)));
         served.map(|served| served.resource()).or_else(removed)
@@ -81,7 +82,8 @@ impl<'a> Kinds<'a> {
         let plural = plural(kind);
         let rules = self.rules.iter().filter(|rule| rule.resources.contains(&plural));
         // A type from elsewhere is not the built-in one, whatever it is called.
-        let is_custom = |group: &&String| group.contains('.') && self.built_in.get(group, &plural).is_none();
+        let is_custom =
+            |group: &&String| group.contains('.') && BUILT_IN_RESOURCES.get(group, &plural).is_none();
         let groups: Vec<&String> =
             rules.flat_map(|rule| &rule.api_groups).filter(is_custom).unique().collect();
         let is_hinted = |group: &&String| group.split('.').next().is_some_and(|label| path.contains(label));
