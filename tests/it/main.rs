@@ -15,6 +15,7 @@ mod oracle;
 mod readme;
 mod recipes;
 mod recording;
+mod released;
 mod stories;
 mod support;
 mod troubleshooting;
