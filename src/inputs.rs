@@ -61,7 +61,7 @@ pub fn sources(paths: &[PathBuf], request: &mut Request) -> anyhow::Result<()> {
         let is_go =
             |file: &Path| has_extension(file, &["go"]) && !file.to_string_lossy().ends_with("_test.go");
         let go_files = files(path, &NOT_SOURCE, is_go)?.into_iter().filter(|file| is_go(file)).collect_vec();
-        let before = (request.gathered.needs.len() + request.gathered.findings.len(), request.probes.len());
+        let before = (request.collected.needs.len() + request.collected.findings.len(), request.probes.len());
         let mut has_roles = false;
         if go_files.is_empty() {
             for file in files(path, &[], |_| true)? {
@@ -70,18 +70,18 @@ pub fn sources(paths: &[PathBuf], request: &mut Request) -> anyhow::Result<()> {
         } else {
             let texts: Vec<_> =
                 go_files.iter().map(|file| text(file).map(|text| (label(file), text))).try_collect()?;
-            request.gathered.extend(go::read(&texts));
+            request.collected.extend(go::read(&texts));
         }
         if !has_roles
             && before
-                == (request.gathered.needs.len() + request.gathered.findings.len(), request.probes.len())
+                == (request.collected.needs.len() + request.collected.findings.len(), request.probes.len())
         {
             request.unrecognised.push(label(path));
         }
     }
     for object in Kind::RBAC.into_iter().flat_map(|kind| declared.all(kind)) {
-        let defect = request.promised.apply(object).map_err(anyhow::Error::msg)?;
-        request.gathered.findings.extend(defect.map(|finding| (None, finding)));
+        let defect = request.declared_roles.apply(object).map_err(anyhow::Error::msg)?;
+        request.collected.findings.extend(defect.map(|finding| (None, finding)));
     }
     request.csvs.extend(declared.all(Kind::ClusterServiceVersion).cloned());
     request.has_sources = !paths.is_empty();
@@ -93,8 +93,8 @@ fn source(path: &Path, request: &mut Request, declared: &mut Manifests) -> anyho
     let name = label(path);
     let (kind, reader) = detect::open(open(path)?)?;
     match kind {
-        Source::Log => request.gathered.extend(log::read(&name, reader)?),
-        Source::Audit => request.gathered.extend(audit::read(&name, reader)?),
+        Source::Log => request.collected.extend(log::read(&name, reader)?),
+        Source::Audit => request.collected.extend(audit::read(&name, reader)?),
         Source::Probe => request
             .probes
             .push(Probe::parse(&name, &yaml::read_text(reader)?).map_err(|error| unlabelled(error, &name))?),
@@ -106,7 +106,7 @@ fn source(path: &Path, request: &mut Request, declared: &mut Manifests) -> anyho
             });
             declared.apply(objects, &request.namespace);
             // A dump may also hold events, or the status of a CSV.
-            request.gathered.extend(log::read(&name, text.as_bytes())?);
+            request.collected.extend(log::read(&name, text.as_bytes())?);
             return Ok(has_roles);
         }
     }

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use crate::manifests::{Kind, Object};
 use crate::model::{
-    Access, ApiResource, Basis, Demand, Level, Need, Place, Resource, ResourceName, RoleKind, RoleWrite,
-    Rule, STANDARD_VERBS, Watching, Why,
+    Access, ApiResource, Basis, Level, Need, NeedScope, PolicyRule, Provenance, Requirement, Resource,
+    ResourceName, RoleKind, RoleWrite, STANDARD_VERBS, Watching,
 };
 use crate::workload::OLM_OWNER;
 
@@ -47,7 +47,7 @@ struct Strategy {
 #[serde(default, rename_all = "camelCase")]
 struct Permission {
     service_account_name: String,
-    rules: Vec<Rule>,
+    rules: Vec<PolicyRule>,
 }
 
 #[derive(Default, Deserialize)]
@@ -84,7 +84,7 @@ struct Webhook {
 /// A role that OLM makes from the CSV, bound to one of its accounts.
 pub struct Granted<'a> {
     pub account: &'a str,
-    pub rules: Vec<Rule>,
+    pub rules: Vec<PolicyRule>,
     /// Empty for cluster-wide.
     pub namespaces: Vec<String>,
     /// The CSV's field that it comes from.
@@ -257,7 +257,11 @@ impl Csv {
                 aggregation_rule: false,
                 bound,
             };
-            Need::new(Demand::Role(role), Place::Namespaces(namespaces), self.why(by, Basis::Stated))
+            Need::new(
+                Requirement::Role(role),
+                NeedScope::Namespaces(namespaces),
+                self.provenance(by, Basis::Stated),
+            )
         };
         let granted = self.granted(targets).into_iter();
         let mut writes: Vec<_> =
@@ -270,7 +274,7 @@ impl Csv {
         let crds = self
             .owned_crds()
             .map(|(crd, _)| rule("apiextensions.k8s.io", "customresourcedefinitions", &crd.name, &["get"]));
-        let rules: Vec<Rule> = apis.chain(crds).collect();
+        let rules: Vec<PolicyRule> = apis.chain(crds).collect();
         writes.extend((!rules.is_empty()).then(|| (true, write(rules, Vec::new(), false, "owned APIs"))));
         writes
     }
@@ -278,21 +282,21 @@ impl Csv {
     /// Before it replaces a CRD, OLM validates the objects that exist.
     pub fn upgrade_needs(&self, level: Level) -> impl Iterator<Item = Need> {
         self.owned_crds().map(move |(_, resource)| {
-            let why = Why { level, ..self.why("upgrade", Basis::Declared) };
+            let provenance = Provenance { level, ..self.provenance("upgrade", Basis::Declared) };
             Need::new(
-                Demand::verbs(ResourceName::exact(&resource.group, &resource.plural), &["list"]),
-                Place::Cluster,
-                why,
+                Requirement::verbs(ResourceName::exact(&resource.group, &resource.plural), &["list"]),
+                NeedScope::Cluster,
+                provenance,
             )
         })
     }
 
-    pub fn why(&self, by: &str, basis: Basis) -> Why {
-        Why { origin: self.object.origin.clone(), ..Why::new(by, basis) }
+    pub fn provenance(&self, by: &str, basis: Basis) -> Provenance {
+        Provenance { origin: self.object.origin.clone(), ..Provenance::new(by, basis) }
     }
 }
 
-fn rule(group: &str, plural: &str, name: &str, verbs: &[&str]) -> Rule {
+fn rule(group: &str, plural: &str, name: &str, verbs: &[&str]) -> PolicyRule {
     let verbs = verbs.iter().map(|verb| verb.to_string()).collect();
-    Rule { verbs, ..Rule::from(&Access::new("", Resource::new(group, plural).named(name))) }
+    PolicyRule { verbs, ..PolicyRule::from(&Access::new("", Resource::new(group, plural).named(name))) }
 }

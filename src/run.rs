@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::cluster::{Cluster, ConnectOptions, DEFAULT_CONCURRENCY, Stop};
-use crate::engine::{self, Request, World};
+use crate::engine::{self, Request, Snapshot};
 use crate::model::{Subject, Watching};
 use crate::probe::WatchRequest;
 use crate::report::Report;
@@ -126,7 +126,7 @@ impl Run {
             cluster = Some(Cluster::connect(options.resolve()?, DEFAULT_CONCURRENCY, Stop::default()).await?);
         }
         let report =
-            engine::check(&World::read(cluster.as_ref(), &manifests, &request).await?, &request).await?;
+            engine::check(&Snapshot::read(cluster.as_ref(), &manifests, &request).await?, &request).await?;
         let mut published = Report::head_of(&report);
         published.checks.extend(Report::checks_of(&report));
         Ok(published)

@@ -10,7 +10,7 @@ use super::{check, completion, diff, excess, fix, generate, learn, probes, recor
 use crate::cluster::ConnectOptions;
 use crate::engine::WorkloadRef;
 use crate::model::text::duration;
-use crate::model::{Basis, Demand, Method, Need, Place, Selector, Why, is_namespace_name};
+use crate::model::{Basis, Method, Need, NeedScope, Provenance, Requirement, Selector, is_namespace_name};
 use crate::probe::{Phase, validate_url, validate_verb};
 use crate::workload::parse_version;
 
@@ -212,16 +212,16 @@ impl MethodArg {
 fn need(text: &str) -> Result<Need, String> {
     let (verbs, target) = text.split_once(':').ok_or("write VERBS:RESOURCE, such as list,watch:secrets")?;
     let verbs: Vec<String> = verbs.split(',').map(|verb| verb.trim().to_lowercase()).collect();
-    let demand = if target.starts_with('/') {
+    let requirement = if target.starts_with('/') {
         validate_url(target, &verbs)?;
-        Demand::Url { path: target.into(), verbs }
+        Requirement::Url { path: target.into(), verbs }
     } else {
         verbs.iter().try_for_each(|verb| validate_verb(verb))?;
         let (resource, name) =
             target.split_once(':').map_or((target, None), |(resource, name)| (resource, Some(name.into())));
-        Demand::Resource { resource: resource.parse()?, verbs, names: Vec::from_iter(name) }
+        Requirement::Resource { resource: resource.parse()?, verbs, names: Vec::from_iter(name) }
     };
-    Ok(Need::new(demand, Place::Watched, Why::new("--need", Basis::Stated)))
+    Ok(Need::new(requirement, NeedScope::Watched, Provenance::new("--need", Basis::Stated)))
 }
 
 pub fn version(text: &str) -> Result<Version, &'static str> {

@@ -95,10 +95,12 @@ async fn run(inputs: RunArgs, args: &ReportArgs, argv: &Argv, scans_all: Option<
         let (session, baseline) =
             (Session::new(inputs)?, args.baseline.as_ref().map(report::Report::load).transpose()?);
         let attempt = async || {
-            let (world, request) = (session.world().await?, &session.request);
+            let (snapshot, request) = (session.snapshot().await?, &session.request);
             let mut report = match scans_all {
-                None => engine::check(&world, request).await?,
-                Some(all) => engine::scan(&world, request, if all { "" } else { &request.namespace }).await?,
+                None => engine::check(&snapshot, request).await?,
+                Some(all) => {
+                    engine::scan(&snapshot, request, if all { "" } else { &request.namespace }).await?
+                }
             };
             baseline.iter().for_each(|baseline| apply_baseline(&mut report, baseline));
             Ok(report)

@@ -31,7 +31,7 @@ pub async fn run(args: ExcessArgs) -> anyhow::Result<u8> {
     let mut session = Session::new(args.run)?;
     // Needs that are guessed from the grants would excuse them.
     session.request.infers = false;
-    let finding = async { engine::excess(&session.world().await?, &session.request).await };
+    let finding = async { engine::excess(&session.snapshot().await?, &session.request).await };
     let accounts = session.supervise(Duration::ZERO, finding).await?;
     if let Some(reason) = session.stop.reason() {
         Err(Error::Unanswered(reason))?;

@@ -43,9 +43,9 @@ pub async fn run(args: FixArgs) -> anyhow::Result<u8> {
     let session = Session::new(args.run)?;
     let (report, namespaces) = session
         .supervise(Duration::ZERO, async {
-            let world = session.world().await?;
-            let report = engine::check(&world, &session.request).await?;
-            Ok::<_, Error>((report, world.namespaces.filter(|_| world.cluster.is_some())))
+            let snapshot = session.snapshot().await?;
+            let report = engine::check(&snapshot, &session.request).await?;
+            Ok::<_, Error>((report, snapshot.namespaces.filter(|_| snapshot.cluster.is_some())))
         })
         .await?;
     let (mut granted, mut unclosed) = (Vec::new(), Vec::new());
@@ -114,8 +114,9 @@ fn obstacle(assessment: &Assessment, check: &Check, form: Form) -> Option<String
         Some((Watching::Listed(watched), _)) => watched.iter().all(|name| name != namespace),
         _ => true,
     };
-    let beyond = assessment.beyond.get(&check.access).filter(|_| check.purpose == Purpose::Request);
-    Some(match (&check.verdict, beyond) {
+    let after_authorization =
+        assessment.after_authorization.get(&check.access).filter(|_| check.purpose == Purpose::Request);
+    Some(match (&check.verdict, after_authorization) {
         (Verdict::NotServed(reason), _) | (_, Some(Verdict::NotServed(reason))) => reason.to_string(),
         (Verdict::Denied(_), _) => "another authorizer denies it".into(),
         _ if form != Form::Yaml && profile.is_installer() => format!(
@@ -157,7 +158,7 @@ fn doubts(report: &Report, optional: bool) -> Vec<String> {
         .map(|first| format!("{} got no answer: {}", count(unknown.len(), "check"), first.verdict.reason()));
     let lead = if optional { "this may grant more than is needed" } else { "more may be needed" };
     let undecided =
-        report.checks().filter_map(Check::doubt).unique().map(|doubt| format!("{lead}: {doubt}."));
+        report.checks().filter_map(Check::undecided).unique().map(|doubt| format!("{lead}: {doubt}."));
     report.failure.iter().cloned().chain(obstacles.map(Into::into)).chain(unknown).chain(undecided).collect()
 }
 

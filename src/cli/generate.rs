@@ -37,13 +37,13 @@ pub async fn run(args: GenerateArgs) -> anyhow::Result<u8> {
     let mut session = Session::new(args.run)?;
     session.request.infers = false;
     session.do_without_missing_cluster();
-    let planning = async { engine::least_privilege(&session.world().await?, &session.request).await };
+    let planning = async { engine::least_privilege(&session.snapshot().await?, &session.request).await };
     let mut assessments = session.supervise(Duration::ZERO, planning).await?;
     assessments.retain(|assessment| {
         !assessment.profile.is_installer() || session.request.installer.is_some() && args.output == Form::Yaml
     });
     let is_wanted = |check: &&Check| match check.level {
-        Level::Optional if args.no_optional => check.doubt().is_some(),
+        Level::Optional if args.no_optional => check.undecided().is_some(),
         level => level != Level::Context,
     };
     let wanted = assessments
@@ -64,9 +64,9 @@ pub async fn run(args: GenerateArgs) -> anyhow::Result<u8> {
         output::warn(&format!("granted as it is written, although {reason}."));
     }
     checks()
-        .filter_map(Check::doubt)
+        .filter_map(Check::undecided)
         .unique()
-        .for_each(|doubt| output::warn(&format!("this may grant more than is needed: {doubt}.")));
+        .for_each(|why_unknown| output::warn(&format!("this may grant more than is needed: {why_unknown}.")));
     for assessment in &assessments {
         assessment
             .failure
@@ -92,7 +92,7 @@ fn say_what_is_cluster_wide<'a>(assessment: &Assessment, checks: impl Iterator<I
     if wide.is_empty() {
         return output::say(&format!("{subject} can run without a ClusterRole."));
     }
-    let is_optional = wide.iter().all(|check| check.level == Level::Optional && check.doubt().is_none());
+    let is_optional = wide.iter().all(|check| check.level == Level::Optional && check.undecided().is_none());
     output::say(&format!(
         "{subject} {} a ClusterRole:",
         if is_optional { "can run without, but has optional needs for" } else { "cannot run without" }

@@ -44,8 +44,8 @@ pub async fn run(args: LearnArgs) -> anyhow::Result<u8> {
     let nobody = Subject::from_username("operator");
     session.request.default_subject = Some(nobody.clone());
     let gathering = async {
-        let world = session.world().await?;
-        Ok::<_, Error>((engine::needs(&world, &session.request).await?, world.discovery))
+        let snapshot = session.snapshot().await?;
+        Ok::<_, Error>((engine::needs(&snapshot, &session.request).await?, snapshot.discovery))
     };
     let (mut accounts, discovery) = session.supervise(Duration::ZERO, gathering).await?;
     accounts.retain(|account| !account.needs.is_empty() && !account.profile.is_installer());
@@ -57,7 +57,7 @@ pub async fn run(args: LearnArgs) -> anyhow::Result<u8> {
             list(several.iter().map(|account| &account.profile.subject), 6)
         ),
     };
-    let (profile, notes) = (&account.profile, session.request.gathered.notes.iter().chain(&account.notes));
+    let (profile, notes) = (&account.profile, session.request.collected.notes.iter().chain(&account.notes));
     let context = Context {
         name: args.name.as_deref().unwrap_or(profile.subject.name()),
         own: Some(profile.own.as_str()).filter(|_| has_namespace || profile.subject != nobody),

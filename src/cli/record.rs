@@ -16,7 +16,7 @@ use super::args::{self, RunArgs, Watch, Who};
 use super::output;
 use super::session::{Session, interrupted};
 use crate::cluster::ConnectOptions;
-use crate::engine::{self, Request, World};
+use crate::engine::{self, Request, Snapshot};
 use crate::learn::{self, Context};
 use crate::model::text::{count, duration};
 use crate::model::{Discovery, Need, Watching};
@@ -77,7 +77,7 @@ pub async fn run(mut args: RecordArgs) -> anyhow::Result<u8> {
     // A recording that cannot be saved is found out now, and not after an hour.
     existing(&args.save)?;
     temporary_beside(&args.save)?;
-    let world = session.world().await?;
+    let snapshot = session.snapshot().await?;
     let cluster = session.cluster().await?.context("record needs a cluster")?;
     let own = session
         .request
@@ -92,22 +92,23 @@ pub async fn run(mut args: RecordArgs) -> anyhow::Result<u8> {
     let failure = tokio::select! {
         biased;
         failure = run_command(&args, proxy.kubeconfig()) => failure?,
-        never = announce_gaps(&proxy, &world, &session.request) => never,
+        never = announce_gaps(&proxy, &snapshot, &session.request) => never,
     };
     // The operator may have installed its own CRDs, or the cluster may be gone.
-    let world = session.world().await.unwrap_or(world);
+    let snapshot = session.snapshot().await.unwrap_or(snapshot);
     let (needs, requests) = {
         let ledger = proxy.ledger();
-        (ledger.needs(0, &world.discovery), ledger.requests)
+        (ledger.needs(0, &snapshot.discovery), ledger.requests)
     };
     drop(proxy);
-    let watching = session.request.watch.as_ref().map_or(Watching::All, |(watch, _)| world.watching(watch));
+    let watching =
+        session.request.watch.as_ref().map_or(Watching::All, |(watch, _)| snapshot.watching(watch));
     if needs.is_empty() {
         output::warn(
             "the command asked for nothing that needs a grant, so nothing was saved. Does it use $KUBECONFIG?",
         );
     } else {
-        save(&args, &session.request, &needs, own, &watching, &world.discovery)?;
+        save(&args, &session.request, &needs, own, &watching, &snapshot.discovery)?;
         output::say(&format!(
             "Saved the needs of {} to {}.",
             count(requests as usize, "request"),
@@ -118,7 +119,7 @@ pub async fn run(mut args: RecordArgs) -> anyhow::Result<u8> {
         return Ok(failure.unwrap_or(0));
     }
     let report = session
-        .supervise(Duration::ZERO, engine::check(&world, &Request { needs, ..session.request.clone() }))
+        .supervise(Duration::ZERO, engine::check(&snapshot, &Request { needs, ..session.request.clone() }))
         .await?;
     let fix_arguments = format!("-p {} --sa {}", args.save.display(), report.assessments[0].profile.subject);
     let options = Options {
@@ -205,19 +206,21 @@ fn failure_code(status: ExitStatus) -> Option<u8> {
     (!status.success()).then(|| status.code().and_then(|code| code.try_into().ok()).unwrap_or(1))
 }
 
-async fn announce_gaps<T>(proxy: &Proxy, world: &World<'_>, request: &Request) -> T {
+async fn announce_gaps<T>(proxy: &Proxy, snapshot: &Snapshot<'_>, request: &Request) -> T {
     let (mut reviewed, mut announced) = (0, HashSet::new());
     loop {
         tokio::time::sleep(Duration::from_millis(200)).await;
         let needs = {
             let ledger = proxy.ledger();
-            ledger.needs(std::mem::replace(&mut reviewed, ledger.len()), &world.discovery)
+            ledger.needs(std::mem::replace(&mut reviewed, ledger.len()), &snapshot.discovery)
         };
         if needs.is_empty() || request.subject.is_none() {
             continue;
         }
         // Whatever fails here is asked again for the final matrix.
-        let Ok(report) = engine::check(world, &Request { needs, ..request.clone() }).await else { continue };
+        let Ok(report) = engine::check(snapshot, &Request { needs, ..request.clone() }).await else {
+            continue;
+        };
         for check in report.checks().filter(|check| check.is_gap() && check.verdict.is_forbidden()) {
             if announced.insert((check.grantable(), check.scope.clone())) {
                 let cause =

@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use super::args::RunArgs;
 use crate::cluster::{Cluster, ConnectError, DEFAULT_CONCURRENCY, Endpoint, Stop};
-use crate::engine::{Error, Request, World};
+use crate::engine::{Error, Request, Snapshot};
 use crate::inputs;
 use crate::manifests::Manifests;
 use crate::model::{Subject, Watching, is_namespace_name};
@@ -124,10 +124,10 @@ impl Session {
     }
 
     /// A new snapshot of the cluster or the manifests.
-    pub async fn world(&self) -> Result<World<'_>, Error> {
+    pub async fn snapshot(&self) -> Result<Snapshot<'_>, Error> {
         let cluster = self.cluster().await?.map(|cluster| &**cluster);
         cluster.into_iter().for_each(Cluster::resume);
-        World::read(cluster, &self.manifests, &self.request).await
+        Snapshot::read(cluster, &self.manifests, &self.request).await
     }
 
     /// Drives `work` to its end. Ctrl-C and the deadline end its requests, not the work itself, so

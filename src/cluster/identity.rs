@@ -167,7 +167,7 @@ fn impersonation(subject: &Subject) -> Vec<(Access, Scope)> {
 }
 
 fn smallest_grant(subject: &Subject, methods: &[Method]) -> String {
-    let rule = |access: &Access| format!("\n  - {}", crate::model::Rule::from(access));
+    let rule = |access: &Access| format!("\n  - {}", crate::model::PolicyRule::from(access));
     if methods.contains(&Method::Impersonate) {
         let role =
             subject.namespace().map_or("a ClusterRole".into(), |namespace| format!("a Role in {namespace}"));

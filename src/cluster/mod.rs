@@ -6,10 +6,10 @@ mod discovery;
 mod dry_run;
 mod identity;
 mod kubeconfig;
-mod pace;
 mod proxy;
 mod reads;
 mod review;
+mod throttle;
 mod tls;
 mod transport;
 
@@ -31,7 +31,7 @@ pub use reads::Filter;
 pub use review::{Reviewer, RulesReview};
 
 use crate::model::Subject;
-use pace::Pace;
+use throttle::Throttle;
 use transport::{Protocol, Transport};
 
 pub const DEFAULT_CONCURRENCY: usize = 32;
@@ -45,7 +45,7 @@ pub struct Cluster {
     transport: Transport,
     request_timeout: Duration,
     compresses: bool,
-    pace: Pace,
+    throttle: Throttle,
     stop: Stop,
     caller: OnceCell<Option<identity::Caller>>,
     pub progress: Progress,
@@ -100,7 +100,7 @@ impl Cluster {
             request_timeout: endpoint.request_timeout,
             compresses: !endpoint.config.disable_compression,
             transport: Transport::new(endpoint).await?,
-            pace: Pace::new(concurrency),
+            throttle: Throttle::new(concurrency),
             stop,
             caller: OnceCell::new(),
             progress: Progress::default(),
@@ -108,17 +108,17 @@ impl Cluster {
     }
 
     pub fn concurrency(&self) -> usize {
-        self.pace.concurrency()
+        self.throttle.concurrency()
     }
 
     /// Why requests are no longer sent, if they are not.
     pub fn halted(&self) -> Option<String> {
-        self.stop.reason().or_else(|| self.pace.given_up())
+        self.stop.reason().or_else(|| self.throttle.given_up())
     }
 
     /// Gives a server that was given up on a new chance.
     pub fn resume(&self) {
-        self.pace.resume();
+        self.throttle.resume();
     }
 
     /// Passes on somebody else's request with the caller's credentials: once, and with no time limit.
@@ -146,7 +146,7 @@ impl Cluster {
 
     /// For an extra that a run does without, and that a kubelet may be slow to fail.
     async fn send_once(&self, call: Call<'_>) -> Result<Bytes, ApiError> {
-        let _turn = self.pace.turn().await;
+        let _turn = self.throttle.turn().await;
         let attempt = tokio::select! {
             attempt = tokio::time::timeout(self.request_timeout, self.attempt(&call)) => attempt,
             reason = self.stop.stopped() => return Err(ApiError::Stopped(reason)),
@@ -170,8 +170,8 @@ impl Cluster {
     async fn retry<T>(&self, call: &Call<'_>, parse: impl Fn(Bytes) -> Option<T>) -> Result<T, ApiError> {
         let (mut attempts, mut stalls) = (0, 0);
         loop {
-            let turn = self.pace.turn().await;
-            if let Some(reason) = self.pace.given_up() {
+            let turn = self.throttle.turn().await;
+            if let Some(reason) = self.throttle.given_up() {
                 return Err(ApiError::Stopped(reason));
             }
             let attempt = tokio::time::timeout(self.request_timeout, self.attempt(call)).await;
@@ -183,7 +183,7 @@ impl Cluster {
                 .and_then(|body| parse(body).ok_or_else(unreadable))
             {
                 Ok(answer) => {
-                    self.pace.answered();
+                    self.throttle.answered();
                     return Ok(answer);
                 }
                 Err(failure) => failure,
@@ -191,15 +191,15 @@ impl Cluster {
             attempts += 1;
             let tries_again = match &failure {
                 Failure::Final(error) => {
-                    self.pace.answered();
+                    self.throttle.answered();
                     return Err(error.clone());
                 }
                 Failure::Unauthorized(_) => attempts < 3 && self.transport.can_refresh(),
                 // A server that was never reached is down or misnamed, and a person is waiting.
-                Failure::Passing(ApiError::Transport(_)) => attempts < 3 || self.pace.was_answered(),
+                Failure::Passing(ApiError::Transport(_)) => attempts < 3 || self.throttle.was_answered(),
                 Failure::Passing(_) => true,
                 Failure::Throttled(_, retry_after) => {
-                    self.pace.slow_down(*retry_after);
+                    self.throttle.slow_down(*retry_after);
                     true
                 }
                 Failure::Stalled => {
@@ -210,7 +210,7 @@ impl Cluster {
             let error = self.error_of(failure);
             tracing::debug!("{} {}: attempt {attempts} failed: {error}", call.method, call.path);
             if !tries_again || attempts >= MAX_ATTEMPTS {
-                self.pace.failed(&error);
+                self.throttle.failed(&error);
                 return Err(error);
             }
             let backoff = Duration::from_millis(50 << attempts);

@@ -10,7 +10,7 @@ use k8s_openapi::api::authorization::v1::{
 use serde::Deserialize;
 
 use super::{ApiError, Call, Cluster};
-use crate::model::{Access, Method, Rule, Scope, Subject, Target, Verdict};
+use crate::model::{Access, Method, PolicyRule, Scope, Subject, Target, Verdict};
 
 const OWN_ACCESS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
 const ANY_ACCESS: &str = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
@@ -27,7 +27,7 @@ pub struct Reviewer<'a> {
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct RulesReview {
-    pub rules: Vec<Rule>,
+    pub rules: Vec<PolicyRule>,
     /// Otherwise an authorizer could not list its rules, and these prove neither yes nor no.
     pub is_complete: bool,
     /// It names the bound roles that do not exist.
@@ -54,8 +54,8 @@ struct AccessStatus {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct RulesStatus {
-    resource_rules: Option<Vec<Rule>>,
-    non_resource_rules: Option<Vec<Rule>>,
+    resource_rules: Option<Vec<PolicyRule>>,
+    non_resource_rules: Option<Vec<PolicyRule>>,
     incomplete: bool,
     #[serde(default)]
     evaluation_error: String,
@@ -129,7 +129,7 @@ impl<'a> Reviewer<'a> {
             self.cluster.json::<Answer<RulesStatus>>(Call { impersonate: self.impersonated(), ..call }).await;
         self.cluster.progress.answered.fetch_add(1, Relaxed);
         let status = answer.ok()?.status;
-        let mut rules: Vec<Rule> =
+        let mut rules: Vec<PolicyRule> =
             [status.resource_rules, status.non_resource_rules].into_iter().flatten().flatten().collect();
         // Their order varies, and equal lists are shared.
         rules.sort();

@@ -22,7 +22,7 @@ static MISSING_ROLE: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
-pub struct Asker<'a> {
+pub struct LiveAuthorizer<'a> {
     pub reviewer: Reviewer<'a>,
     discovery: &'a Discovery,
     /// `None` where the review failed.
@@ -30,7 +30,7 @@ pub struct Asker<'a> {
     pub notes: Vec<String>,
 }
 
-impl<'a> Asker<'a> {
+impl<'a> LiveAuthorizer<'a> {
     pub fn new(reviewer: Reviewer<'a>, discovery: &'a Discovery) -> Self {
         Self { reviewer, discovery, rules: HashMap::new(), notes: Vec::new() }
     }
@@ -142,7 +142,7 @@ impl<'a> Asker<'a> {
     }
 
     /// What the subject's own rules reviews show of its RBAC, for a caller who cannot read it.
-    pub async fn reveal(&mut self, scopes: &[Scope]) -> Option<Policy> {
+    pub async fn policy_from_rules(&mut self, scopes: &[Scope]) -> Option<Policy> {
         self.load(scopes.iter().cloned().chain([Scope::Cluster])).await;
         let everywhere = self.rules[&Scope::Cluster].as_ref()?;
         let mut policy = Policy::default();
@@ -157,7 +157,12 @@ impl<'a> Asker<'a> {
                 scope: found.get(1).map_or(scope.clone(), |_| Scope::Cluster),
                 name: found[2].into(),
             });
-            policy.reveal(self.reviewer.subject, scope, rules.cloned().collect(), missing.collect());
+            policy.add_reviewed_rules(
+                self.reviewer.subject,
+                scope,
+                rules.cloned().collect(),
+                missing.collect(),
+            );
         }
         Some(policy)
     }

@@ -4,37 +4,37 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use super::ask::Asker;
-use super::case::Case;
+use super::ask::LiveAuthorizer;
+use super::case::SubjectNeeds;
 use super::request::OWNERS_ENFORCED;
-use super::{Error, Request, World, dry_run, existence};
+use super::{Error, Request, Snapshot, dry_run, existence};
 use crate::model::text::sentence;
 use crate::model::{
     Assessment, Basis, CauseCode, Check, Evidence, Finding, FindingCode, Level, Method, Scope, Verdict,
     Watching,
 };
 use crate::plan::{self, Layout, Plan};
-use crate::rbac::{self, Diagnosis, Grants, Kin, Policy};
+use crate::rbac::{self, Diagnosis, Grants, Policy, RelatedRbac};
 
 /// For a caller who cannot read RBAC, each namespace costs a rules review.
-const MOST_REVEALED_SCOPES: usize = 200;
+const MOST_RULES_REVIEWS: usize = 200;
 /// Each what-if is a plan of its own.
 const MOST_CHECKS_FOR_WHAT_IFS: usize = 20_000;
 
 /// Also returns what rules reviews revealed, if RBAC could not be read.
 pub async fn assess(
-    world: &World<'_>,
+    snapshot: &Snapshot<'_>,
     request: &Request,
-    mut case: Case,
+    mut case: SubjectNeeds,
 ) -> Result<(Assessment, Option<Policy>), Error> {
     if case.is_hypothetical {
-        let mut assessment = least_privilege(world, request, case)?;
+        let mut assessment = least_privilege(snapshot, request, case)?;
         assessment.checks.iter_mut().for_each(|check| check.level = Level::Context);
         return Ok((assessment, None));
     }
     let subject = case.profile.subject.clone();
-    let (mut asker, mut failure) = (None, None);
-    if let Some(cluster) = world.cluster {
+    let (mut authorizer, mut failure) = (None, None);
+    if let Some(cluster) = snapshot.cluster {
         let methods = match request.method {
             Some(method) => vec![method],
             None if case.is_caller => vec![Method::Caller],
@@ -45,29 +45,32 @@ pub async fn assess(
                 let message = "An authorizer other than RBAC allows everything here, as AlwaysAllow does, so this run proves nothing about RBAC.";
                 case.findings
                     .extend(allows_everything.then(|| Finding::new(FindingCode::AlwaysAllow, message)));
-                asker = Some(Asker::new(reviewer, &world.discovery));
+                authorizer = Some(LiveAuthorizer::new(reviewer, &snapshot.discovery));
             }
             Err(refusal) => failure = Some(sentence(refusal)),
         }
     }
     if case.inference.is_some() {
-        let scopes = plan::plan(&[], layout(world, request, &case, false))?.scopes;
-        if let Some(policy) = world.policy.as_ref().or(reveal(world, &mut asker, &scopes).await.as_ref()) {
-            case.infer(policy, &world.discovery);
+        let scopes = plan::plan(&[], layout(snapshot, request, &case, false))?.scopes;
+        if let Some(policy) =
+            snapshot.policy.as_ref().or(policy_from_rules(snapshot, &mut authorizer, &scopes).await.as_ref())
+        {
+            case.infer(policy, &snapshot.discovery);
         }
     }
-    let dry_runner = asker.as_ref().map(|asker| asker.reviewer).filter(|_| request.dry_run_roles);
+    let dry_runner =
+        authorizer.as_ref().map(|authorizer| authorizer.reviewer).filter(|_| request.dry_run_roles);
     let enforces_owners = dry_run::finds_owners_enforced(dry_runner, &case).await;
-    let layout = layout(world, request, &case, enforces_owners);
+    let layout = layout(snapshot, request, &case, enforces_owners);
     let mut plan = plan::plan(&case.needs, layout)?;
 
-    let grants = world.policy.as_ref().map(|policy| Grants::of(policy, &subject));
-    match (&mut asker, &grants, world.cluster) {
-        (Some(asker), ..) => asker.ask(&mut plan.checks, request.exact, grants.as_ref()).await,
+    let grants = snapshot.policy.as_ref().map(|policy| Grants::of(policy, &subject));
+    match (&mut authorizer, &grants, snapshot.cluster) {
+        (Some(authorizer), ..) => authorizer.ask(&mut plan.checks, request.exact, grants.as_ref()).await,
         (None, Some(grants), None) => evaluate(&mut plan.checks, grants),
         _ => {}
     }
-    if let (Some(before), Some(after), Some(_)) = (&world.policy_before, &grants, &asker) {
+    if let (Some(before), Some(after), Some(_)) = (&snapshot.policy_before, &grants, &authorizer) {
         lay_over(&mut plan.checks, &Grants::of(before, &subject), after);
     }
     plan.settle();
@@ -77,20 +80,24 @@ pub async fn assess(
     let mut checks = plan.take_checks();
     suggest_settings(&mut checks, &case, layout, Check::is_unmet)?;
 
-    let revealed = reveal(world, &mut asker, &plan.scopes).await;
+    let from_reviews = policy_from_rules(snapshot, &mut authorizer, &plan.scopes).await;
     let mut labels = std::mem::take(&mut case.labels);
-    let method = asker.as_ref().map(|asker| asker.reviewer.method);
-    case.notes.extend(asker.into_iter().flat_map(|asker| asker.notes));
+    let method = authorizer.as_ref().map(|authorizer| authorizer.reviewer.method);
+    case.notes.extend(authorizer.into_iter().flat_map(|authorizer| authorizer.notes));
     let mut assessment = Assessment { method, ..finish(case, plan, checks, failure) };
-    labels.extend(existence::verify(world, &mut assessment).await);
-    let kin = Kin { subject: &subject, labels: labels.iter().collect() };
-    explain(world, &mut assessment, world.policy.as_ref().or(revealed.as_ref()), &kin).await;
-    Ok((assessment, revealed))
+    labels.extend(existence::verify(snapshot, &mut assessment).await);
+    let related = RelatedRbac { subject: &subject, labels: labels.iter().collect() };
+    explain(snapshot, &mut assessment, snapshot.policy.as_ref().or(from_reviews.as_ref()), &related).await;
+    Ok((assessment, from_reviews))
 }
 
 /// The plan with each choice settled for the narrowest grant.
-pub fn least_privilege(world: &World, request: &Request, case: Case) -> Result<Assessment, Error> {
-    let layout = layout(world, request, &case, false);
+pub fn least_privilege(
+    snapshot: &Snapshot,
+    request: &Request,
+    case: SubjectNeeds,
+) -> Result<Assessment, Error> {
+    let layout = layout(snapshot, request, &case, false);
     let mut plan = plan::plan(&case.needs, layout)?;
     plan.settle_least_privilege();
     let mut checks = plan.take_checks();
@@ -100,21 +107,26 @@ pub fn least_privilege(world: &World, request: &Request, case: Case) -> Result<A
     Ok(finish(case, plan, checks, None))
 }
 
-fn layout<'a>(world: &'a World, request: &'a Request, case: &'a Case, found_enforcement: bool) -> Layout<'a> {
+fn layout<'a>(
+    snapshot: &'a Snapshot,
+    request: &'a Request,
+    case: &'a SubjectNeeds,
+    found_enforcement: bool,
+) -> Layout<'a> {
     let is_enforced = request.features.iter().any(|feature| feature == OWNERS_ENFORCED);
     Layout {
-        discovery: &world.discovery,
+        discovery: &snapshot.discovery,
         own: &case.profile.own,
         watching: &case.watching,
         shown: &request.shown,
-        namespaces: world.namespaces.as_ref(),
-        policy: world.policy.as_ref(),
+        namespaces: snapshot.namespaces.as_ref(),
+        policy: snapshot.policy.as_ref(),
         // OpenShift turns the admission plugin on.
-        enforces_owners: found_enforcement || is_enforced || world.discovery.serves("config.openshift.io"),
+        enforces_owners: found_enforcement || is_enforced || snapshot.discovery.serves("config.openshift.io"),
     }
 }
 
-fn finish(case: Case, plan: Plan, checks: Vec<Check>, failure: Option<String>) -> Assessment {
+fn finish(case: SubjectNeeds, plan: Plan, checks: Vec<Check>, failure: Option<String>) -> Assessment {
     let mut profile = case.profile;
     if !plan.uses_watched {
         profile.watching.take_if(|(watching, _)| !matches!(watching, Watching::Listed(_)));
@@ -124,16 +136,20 @@ fn finish(case: Case, plan: Plan, checks: Vec<Check>, failure: Option<String>) -
         method: None,
         scopes: plan.scopes,
         checks,
-        beyond: plan.beyond,
+        after_authorization: plan.after_authorization,
         findings: case.findings.into_iter().chain(plan.findings).unique().collect(),
         notes: case.notes.into_iter().chain(plan.notes).unique().collect(),
         failure: failure.or(plan.unjudged.map(sentence)),
     }
 }
 
-async fn reveal(world: &World<'_>, asker: &mut Option<Asker<'_>>, scopes: &[Scope]) -> Option<Policy> {
-    let asker = asker.as_mut().filter(|_| world.policy.is_none())?;
-    asker.reveal(&scopes[..scopes.len().min(MOST_REVEALED_SCOPES)]).await
+async fn policy_from_rules(
+    snapshot: &Snapshot<'_>,
+    authorizer: &mut Option<LiveAuthorizer<'_>>,
+    scopes: &[Scope],
+) -> Option<Policy> {
+    let authorizer = authorizer.as_mut().filter(|_| snapshot.policy.is_none())?;
+    authorizer.policy_from_rules(&scopes[..scopes.len().min(MOST_RULES_REVIEWS)]).await
 }
 
 fn evaluate(checks: &mut [Check], grants: &Grants) {
@@ -163,7 +179,7 @@ fn lay_over(checks: &mut [Check], before: &Grants, after: &Grants) {
 /// Notes on each check that is `unwanted` the changes of setting after which it is not needed.
 fn suggest_settings(
     checks: &mut [Check],
-    case: &Case,
+    case: &SubjectNeeds,
     layout: Layout,
     unwanted: impl Fn(&Check) -> bool,
 ) -> Result<(), Error> {
@@ -177,8 +193,8 @@ fn suggest_settings(
     for what_if in &case.what_ifs {
         // What a log shows belongs to the installation as it is.
         let kept = case.needs.iter().filter(|need| {
-            need.why.basis != Basis::Observed
-                && need.why.origin.as_ref().is_none_or(|origin| origin.file != what_if.replaces)
+            need.provenance.basis != Basis::Observed
+                && need.provenance.origin.as_ref().is_none_or(|origin| origin.file != what_if.replaces)
         });
         let needs: Vec<_> = kept.chain(&what_if.needs).cloned().collect();
         let mut plan = plan::plan(&needs, Layout { watching: &what_if.watching, ..layout })?;
@@ -193,10 +209,9 @@ fn suggest_settings(
             .filter(|check| check.level != Level::Context)
             .into_group_map_by(|check| &check.access);
         let change: std::sync::Arc<str> = what_if.change.as_str().into();
-        for check in checks
-            .iter_mut()
-            .filter(|check| unwanted(check) && check.needs.iter().any(|why| why.basis != Basis::Observed))
-        {
+        for check in checks.iter_mut().filter(|check| {
+            unwanted(check) && check.needs.iter().any(|provenance| provenance.basis != Basis::Observed)
+        }) {
             let mut remaining = after.get(&check.access).into_iter().flatten();
             if !remaining.any(|left| left.scope == check.scope || refused.contains(&key(left))) {
                 check.avoided_by.push(change.clone());
@@ -206,21 +221,26 @@ fn suggest_settings(
     Ok(())
 }
 
-async fn explain(world: &World<'_>, assessment: &mut Assessment, policy: Option<&Policy>, kin: &Kin<'_>) {
+async fn explain(
+    snapshot: &Snapshot<'_>,
+    assessment: &mut Assessment,
+    policy: Option<&Policy>,
+    related: &RelatedRbac<'_>,
+) {
     let unread = Policy::default();
     let known = policy.unwrap_or(&unread);
-    let grants = Grants::of(known, kin.subject);
-    assessment.findings.extend(rbac::lint(&grants, &world.discovery, &assessment.checks));
+    let grants = Grants::of(known, related.subject);
+    assessment.findings.extend(rbac::lint(&grants, &snapshot.discovery, &assessment.checks));
     let is_explained = |check: &Check| check.level != Level::Context && check.verdict.is_forbidden();
     let refused_in: HashSet<&Scope> =
         assessment.checks.iter().filter(|check| is_explained(check)).map(|check| &check.scope).collect();
     if refused_in.is_empty() {
         return;
     }
-    let mut lookalikes = kin.lookalikes(known);
+    let mut lookalikes = related.lookalikes(known);
     lookalikes.retain(|(binding, _)| binding.scope == Scope::Cluster || refused_in.contains(&binding.scope));
-    let misnamed = existence::without_real_accounts(world, lookalikes).await;
-    let mut diagnosis = Diagnosis::new(known, &grants, &world.discovery, kin, misnamed);
+    let misnamed = existence::without_real_accounts(snapshot, lookalikes).await;
+    let mut diagnosis = Diagnosis::new(known, &grants, &snapshot.discovery, related, misnamed);
     for check in assessment.checks.iter_mut().filter(|check| is_explained(check)) {
         // With no rule in sight, "no rule is near" would be a guess.
         check.cause =

@@ -4,16 +4,18 @@ use futures::future::join_all;
 use itertools::Itertools;
 
 use super::operators::{NamedBy, Operator};
-use super::{Request, World, symptoms};
+use super::{Request, Snapshot, logs_and_events};
 use crate::manifests::Kind;
 use crate::model::text::{count, list};
-use crate::model::{Basis, Discovery, Finding, FindingCode, Labels, Need, Place, Profile, Subject, Watching};
+use crate::model::{
+    Basis, Discovery, Finding, FindingCode, Labels, Need, NeedScope, Profile, Subject, Watching,
+};
 use crate::probe::{Facts, Probe, WatchRequest, Watched, catalogue};
 use crate::rbac::{Grants, Policy};
-use crate::sources::{self, Gathered};
+use crate::sources::{self, Collected};
 use crate::workload::{ConfigMaps, Settings, Workload};
 
-pub struct Case {
+pub struct SubjectNeeds {
     pub profile: Profile,
     pub needs: Vec<Need>,
     pub watching: Watching,
@@ -40,7 +42,7 @@ pub struct WhatIf {
     pub replaces: std::sync::Arc<str>,
 }
 
-impl Case {
+impl SubjectNeeds {
     pub fn new(subject: Subject, own: &str) -> Self {
         Self {
             profile: Profile::new(subject, own),
@@ -70,11 +72,11 @@ impl Case {
     /// Adds the needs of another workload of the same account.
     pub fn absorb(&mut self, other: Self) {
         let watched = match other.watching {
-            Watching::Listed(namespaces) => Place::Namespaces(namespaces),
-            Watching::All | Watching::Unknown(_) => Place::Cluster,
+            Watching::Listed(namespaces) => NeedScope::Namespaces(namespaces),
+            Watching::All | Watching::Unknown(_) => NeedScope::Cluster,
         };
         let placed = other.needs.into_iter().map(|need| Need {
-            place: if need.place == Place::Watched { watched.clone() } else { need.place },
+            scope: if need.scope == NeedScope::Watched { watched.clone() } else { need.scope },
             ..need
         });
         self.needs.extend(placed);
@@ -84,19 +86,20 @@ impl Case {
     }
 
     /// Takes what a source says of this subject, and with `unnamed` what it says of nobody.
-    pub fn take_from(&mut self, gathered: &Gathered, unnamed: bool) {
+    pub fn take_from(&mut self, collected: &Collected, unnamed: bool) {
         let username = self.profile.subject.username();
         let is_ours =
             |subject: &Option<Subject>| subject.as_ref().map_or(unnamed, |s| s.username() == username);
-        self.needs.extend(gathered.needs.iter().filter(|(s, _)| is_ours(s)).map(|(_, need)| need.clone()));
-        self.findings
-            .extend(gathered.findings.iter().filter(|(s, _)| is_ours(s)).map(|(_, finding)| finding.clone()));
+        self.needs.extend(collected.needs.iter().filter(|(s, _)| is_ours(s)).map(|(_, need)| need.clone()));
+        self.findings.extend(
+            collected.findings.iter().filter(|(s, _)| is_ours(s)).map(|(_, finding)| finding.clone()),
+        );
     }
 
-    fn note_others(&mut self, gathered: &Gathered, source: &str) {
+    fn note_others(&mut self, collected: &Collected, source: &str) {
         let username = self.profile.subject.username();
         let others =
-            gathered.needs.iter().flat_map(|(subject, _)| subject).filter(|s| s.username() != username);
+            collected.needs.iter().flat_map(|(subject, _)| subject).filter(|s| s.username() != username);
         let others = list(others.sorted().dedup(), 3);
         if !others.is_empty() {
             self.notes.push(format!("{source} also names {others}, which was not checked."));
@@ -105,13 +108,13 @@ impl Case {
 }
 
 /// The operator's own case, then one for each second account that its probes name.
-pub async fn of(world: &World<'_>, request: &Request, operator: &Operator) -> Vec<Case> {
+pub async fn of(snapshot: &Snapshot<'_>, request: &Request, operator: &Operator) -> Vec<SubjectNeeds> {
     let workload = operator.workload.as_ref();
     let own = workload
         .map(|w| w.id.namespace.as_str())
         .or(operator.subject.namespace())
         .unwrap_or(&request.namespace);
-    let mut case = Case::new(operator.subject.clone(), own);
+    let mut case = SubjectNeeds::new(operator.subject.clone(), own);
     case.is_caller = operator.named_by == NamedBy::Nothing;
     case.notes.clone_from(&operator.notes);
     case.profile.workload = workload.map(|workload| workload.id.clone());
@@ -122,15 +125,15 @@ pub async fn of(world: &World<'_>, request: &Request, operator: &Operator) -> Ve
     let built_in = workload.iter().flat_map(|workload| catalogue::matching(&workload.pod));
     let built_in = built_in.filter(|probe| request.probes.iter().all(|given| given.name() != probe.name()));
     let probes: Vec<Probe> = request.probes.iter().cloned().chain(built_in).collect();
-    let maps = config_maps(world, workload).await;
+    let maps = config_maps(snapshot, workload).await;
     let blank = [Probe::blank()];
     let readings = if probes.is_empty() { &blank[..] } else { &probes };
     let readings = &readings
         .iter()
-        .map(|probe| (probe, facts(world, request, probe, workload, &maps, own)))
+        .map(|probe| (probe, facts(snapshot, request, probe, workload, &maps, own)))
         .collect_vec();
 
-    decide_watching(&mut case, world, request, readings, workload.is_some());
+    decide_watching(&mut case, snapshot, request, readings, workload.is_some());
     let mut others = Vec::new();
     for (probe, facts) in readings {
         others.extend(apply_probe(&mut case, probe, facts, workload.is_some(), !probes.is_empty()));
@@ -141,7 +144,7 @@ pub async fn of(world: &World<'_>, request: &Request, operator: &Operator) -> Ve
     add_sources(&mut case, request, operator.named_by);
     if let Some(workload) = workload.filter(|_| request.reads_logs) {
         let container = readings[0].0.container(&workload.pod).map_or("", |container| &container.name);
-        let seen = symptoms::of(world, workload, container).await;
+        let seen = logs_and_events::of(snapshot, workload, container).await;
         case.take_from(&seen, true);
         case.note_others(&seen, "What the cluster shows of it");
         case.notes.extend(seen.notes);
@@ -150,10 +153,10 @@ pub async fn of(world: &World<'_>, request: &Request, operator: &Operator) -> Ve
     std::iter::once(case).chain(others).collect()
 }
 
-async fn config_maps(world: &World<'_>, workload: Option<&Workload>) -> ConfigMaps {
+async fn config_maps(snapshot: &Snapshot<'_>, workload: Option<&Workload>) -> ConfigMaps {
     let Some(workload) = workload else { return ConfigMaps::new() };
     let reads = workload.pod.config_map_names().into_iter().map(|name| async move {
-        let data = match world.get(Kind::ConfigMap, &workload.id.namespace, name).await {
+        let data = match snapshot.get(Kind::ConfigMap, &workload.id.namespace, name).await {
             // serde's own message would quote the value.
             Ok(found) => {
                 found.map(|map| map.part("/data").map_err(|_| "a value is not a string".into())).transpose()
@@ -167,7 +170,7 @@ async fn config_maps(world: &World<'_>, workload: Option<&Workload>) -> ConfigMa
 }
 
 fn facts<'a>(
-    world: &'a World,
+    snapshot: &'a Snapshot,
     request: &'a Request,
     probe: &Probe,
     workload: Option<&Workload>,
@@ -189,15 +192,15 @@ fn facts<'a>(
             .ok_or_else(|| format!("the operator's version is not known{because}. Pass --operator-version")),
         settings,
         own,
-        discovery: &world.discovery,
+        discovery: &snapshot.discovery,
         features: &request.features,
         phases: &request.phases,
     }
 }
 
 fn decide_watching(
-    case: &mut Case,
-    world: &World,
+    case: &mut SubjectNeeds,
+    snapshot: &Snapshot,
     request: &Request,
     readings: &[(&Probe, Facts)],
     has_workload: bool,
@@ -229,7 +232,7 @@ fn decide_watching(
         }
         WatchRequest::Known(watching) => watching,
         WatchRequest::Selected(selector) => {
-            let watching = world.selected(&selector);
+            let watching = snapshot.selected(&selector);
             if watching == Watching::Listed(Vec::new()) {
                 case.findings.push(Finding::new(
                     FindingCode::MissingNamespace,
@@ -244,7 +247,7 @@ fn decide_watching(
 
 /// Returns the needs of second accounts.
 fn apply_probe(
-    case: &mut Case,
+    case: &mut SubjectNeeds,
     probe: &Probe,
     facts: &Facts,
     has_workload: bool,
@@ -289,18 +292,23 @@ fn apply_probe(
     needs.others
 }
 
-fn add_sources(case: &mut Case, request: &Request, named_by: NamedBy) {
+fn add_sources(case: &mut SubjectNeeds, request: &Request, named_by: NamedBy) {
     let is_named = matches!(named_by, NamedBy::User | NamedBy::Nothing);
-    let promised = sources::roles::read(&request.promised, Some(&case.profile.subject));
-    case.take_from(&promised, true);
-    case.notes.extend(promised.notes);
-    case.take_from(&request.gathered, named_by != NamedBy::SharedSource);
-    let unnamed = request.gathered.needs.iter().filter(|(subject, _)| subject.is_none()).count();
+    let declared_roles = sources::roles::read(&request.declared_roles, Some(&case.profile.subject));
+    case.take_from(&declared_roles, true);
+    case.notes.extend(declared_roles.notes);
+    case.take_from(&request.collected, named_by != NamedBy::SharedSource);
+    let unnamed = request.collected.needs.iter().filter(|(subject, _)| subject.is_none()).count();
     if is_named {
-        case.note_others(&request.gathered, "The input");
+        case.note_others(&request.collected, "The input");
     } else if named_by == NamedBy::SharedSource {
         case.findings.extend(
-            request.gathered.findings.iter().filter(|(s, _)| s.is_none()).map(|(_, finding)| finding.clone()),
+            request
+                .collected
+                .findings
+                .iter()
+                .filter(|(s, _)| s.is_none())
+                .map(|(_, finding)| finding.clone()),
         );
         case.notes.extend((unnamed > 0).then(|| {
             format!("The input has {} of no named subject. Pass --sa to check them.", count(unnamed, "need"))
@@ -308,7 +316,7 @@ fn add_sources(case: &mut Case, request: &Request, named_by: NamedBy) {
     }
     if !is_named
         && case.profile.subject.namespace().is_none()
-        && case.needs.iter().any(|need| need.why.basis == Basis::Observed)
+        && case.needs.iter().any(|need| need.provenance.basis == Basis::Observed)
     {
         case.notes.push(
             "The input does not give this user's groups. Pass them with --subject-user and --subject-group."
@@ -317,8 +325,8 @@ fn add_sources(case: &mut Case, request: &Request, named_by: NamedBy) {
     }
 }
 
-fn second_accounts(first: &mut Case, groups: Vec<(String, String, Vec<Need>)>) -> Vec<Case> {
-    let mut cases: Vec<Case> = Vec::new();
+fn second_accounts(first: &mut SubjectNeeds, groups: Vec<(String, String, Vec<Need>)>) -> Vec<SubjectNeeds> {
+    let mut cases: Vec<SubjectNeeds> = Vec::new();
     for (account, role, needs) in groups {
         let subject = Subject::parse_account(&account, &first.profile.own)
             .unwrap_or_else(|_| Subject::from_username(&account));
@@ -326,11 +334,11 @@ fn second_accounts(first: &mut Case, groups: Vec<(String, String, Vec<Need>)>) -
             Some(case) => case.needs.extend(needs),
             None => {
                 let profile = Profile { subject: subject.clone(), role: Some(role), ..first.profile.clone() };
-                cases.push(Case {
+                cases.push(SubjectNeeds {
                     profile,
                     needs,
                     watching: first.watching.clone(),
-                    ..Case::new(subject, "")
+                    ..SubjectNeeds::new(subject, "")
                 });
             }
         }

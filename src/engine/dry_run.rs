@@ -3,10 +3,12 @@
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
-use super::case::Case;
+use super::case::SubjectNeeds;
 use crate::cluster::{DryRun, Reviewer};
 use crate::manifests::Kind;
-use crate::model::{Demand, Evidence, Finding, FindingCode, Level, RBAC_GROUP, RoleKind, Severity, Verdict};
+use crate::model::{
+    Evidence, Finding, FindingCode, Level, RBAC_GROUP, Requirement, RoleKind, Severity, Verdict,
+};
 use crate::plan::{Plan, Write, Written};
 
 /// Each one calls the cluster's admission webhooks.
@@ -120,8 +122,8 @@ fn manifest(write: &Write) -> (Kind, &'static str, Value) {
 }
 
 /// Whether the OwnerReferencesPermissionEnforcement admission plugin refuses the subject an owner.
-pub async fn finds_owners_enforced(reviewer: Option<Reviewer<'_>>, case: &Case) -> bool {
-    let sets_owners = case.needs.iter().any(|need| matches!(need.demand, Demand::Owner { .. }));
+pub async fn finds_owners_enforced(reviewer: Option<Reviewer<'_>>, case: &SubjectNeeds) -> bool {
+    let sets_owners = case.needs.iter().any(|need| matches!(need.requirement, Requirement::Owner { .. }));
     let Some(reviewer) = reviewer.filter(|reviewer| sets_owners && reviewer.acts_as_subject()) else {
         return false;
     };

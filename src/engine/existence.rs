@@ -5,31 +5,32 @@ use std::collections::HashSet;
 use futures::future::join_all;
 use itertools::Itertools;
 
-use super::World;
+use super::Snapshot;
 use crate::manifests::Kind;
 use crate::model::text::{list, suggestion};
 use crate::model::{Assessment, Finding, FindingCode, Labels, Level, Method, Subject};
-use crate::rbac::{Binding, Named};
+use crate::rbac::{Binding, BindingSubject};
 
 /// For a caller who may not list namespaces, each costs a request.
 const MOST_NAMESPACE_READS: usize = 20;
 
 /// Adds the findings and notes, and returns the account's labels.
-pub async fn verify(world: &World<'_>, assessment: &mut Assessment) -> Option<Labels> {
-    namespaces(world, assessment).await;
+pub async fn verify(snapshot: &Snapshot<'_>, assessment: &mut Assessment) -> Option<Labels> {
+    namespaces(snapshot, assessment).await;
     let Subject::ServiceAccount { namespace, name } = assessment.profile.subject.clone() else { return None };
-    match world.get(Kind::ServiceAccount, &namespace, &name).await {
+    match snapshot.get(Kind::ServiceAccount, &namespace, &name).await {
         Ok(Some(account)) => return Some(account.labels),
-        Ok(None) if name == "default" && world.cluster.is_none() => {}
-        Ok(None) if world.cluster.is_none() && has_only_rbac(world) => {
+        Ok(None) if name == "default" && snapshot.cluster.is_none() => {}
+        Ok(None) if snapshot.cluster.is_none() && has_only_rbac(snapshot) => {
             assessment.notes.push(format!(
                 "Assumed to exist, as the input has only RBAC: ServiceAccount {namespace}/{name}."
             ));
         }
         Ok(None) => {
-            let others = world.list(Kind::ServiceAccount, &namespace).await.unwrap_or_default();
+            let others = snapshot.list(Kind::ServiceAccount, &namespace).await.unwrap_or_default();
             let hint = suggestion(&name, others.iter().map(|account| account.name.as_str()));
-            let absent = if world.cluster.is_some() { "does not exist" } else { "is not in the manifests" };
+            let absent =
+                if snapshot.cluster.is_some() { "does not exist" } else { "is not in the manifests" };
             let end = if hint.is_empty() { "." } else { "" };
             let message = format!(
                 "ServiceAccount {namespace}/{name} {absent}, so no pod can run as it, whatever it is granted{hint}{end}"
@@ -52,12 +53,12 @@ pub async fn verify(world: &World<'_>, assessment: &mut Assessment) -> Option<La
     None
 }
 
-fn has_only_rbac(world: &World) -> bool {
+fn has_only_rbac(snapshot: &Snapshot) -> bool {
     let others = Kind::CONTROLLERS.into_iter().chain([Kind::ServiceAccount, Kind::Namespace, Kind::Pod]);
-    others.flat_map(|kind| world.manifests.all(kind)).next().is_none()
+    others.flat_map(|kind| snapshot.manifests.all(kind)).next().is_none()
 }
 
-async fn namespaces(world: &World<'_>, assessment: &mut Assessment) {
+async fn namespaces(snapshot: &Snapshot<'_>, assessment: &mut Assessment) {
     let needed: HashSet<_> = assessment
         .checks
         .iter()
@@ -70,17 +71,17 @@ async fn namespaces(world: &World<'_>, assessment: &mut Assessment) {
     let scopes =
         assessment.scopes.iter().filter(|scope| scope.namespace() != Some(own) || needed.contains(scope));
     let names = scopes.filter_map(|scope| scope.namespace());
-    let missing: Vec<&str> = match &world.namespaces {
+    let missing: Vec<&str> = match &snapshot.namespaces {
         Some(all) => names.filter(|name| !all.contains_key(*name)).collect(),
         None => {
             let reads = names.take(MOST_NAMESPACE_READS).map(|name| async move {
-                matches!(world.get(Kind::Namespace, "", name).await, Ok(None)).then_some(name)
+                matches!(snapshot.get(Kind::Namespace, "", name).await, Ok(None)).then_some(name)
             });
             join_all(reads).await.into_iter().flatten().collect()
         }
     };
     let names = list(missing.iter().map(|name| format!("{name:?}")), 5);
-    match (missing.len(), world.cluster) {
+    match (missing.len(), snapshot.cluster) {
         (0, _) => {}
         (_, None) => assessment
             .notes
@@ -99,12 +100,12 @@ async fn namespaces(world: &World<'_>, assessment: &mut Assessment) {
 
 /// Keeps the lookalikes that are nobody. An account that exists, or may, is somebody else.
 pub async fn without_real_accounts<'p>(
-    world: &World<'_>,
-    lookalikes: Vec<(&'p Binding, &'p Named)>,
-) -> Vec<(&'p Binding, &'p Named)> {
+    snapshot: &Snapshot<'_>,
+    lookalikes: Vec<(&'p Binding, &'p BindingSubject)>,
+) -> Vec<(&'p Binding, &'p BindingSubject)> {
     let reads = lookalikes.into_iter().map(|(binding, named)| async move {
         let is_nobody =
-            named.kind != "ServiceAccount" || world.lacks_account(&named.namespace, &named.name).await;
+            named.kind != "ServiceAccount" || snapshot.lacks_account(&named.namespace, &named.name).await;
         is_nobody.then_some((binding, named))
     });
     join_all(reads).await.into_iter().flatten().collect()

@@ -6,16 +6,16 @@ mod case;
 mod csv;
 mod dry_run;
 mod existence;
+mod logs_and_events;
 mod operators;
 mod request;
-mod symptoms;
-mod world;
+mod snapshot;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 
 pub use request::{Request, WorkloadRef};
-pub use world::World;
+pub use snapshot::Snapshot;
 
 use crate::cluster::{ApiError, ConnectError};
 use crate::model::text::{count, list, sentence, suggestion};
@@ -23,7 +23,7 @@ use crate::model::{Assessment, Report};
 use crate::plan::TooLarge;
 use crate::rbac::{Excess, Grants};
 use crate::sources::detect::LOOKED_FOR;
-use case::Case;
+use case::SubjectNeeds;
 use operators::Survey;
 
 /// Reviews have their own bound. This one only limits memory.
@@ -42,19 +42,19 @@ pub enum Error {
     Unanswered(String),
 }
 
-pub async fn check(world: &World<'_>, request: &Request) -> Result<Report, Error> {
-    let cases = cases(world, request).await?;
-    Ok(report(world, request, assess_all(world, request, cases).await?))
+pub async fn check(snapshot: &Snapshot<'_>, request: &Request) -> Result<Report, Error> {
+    let cases = cases(snapshot, request).await?;
+    Ok(report(snapshot, request, assess_all(snapshot, request, cases).await?))
 }
 
 /// Checks every workload in a namespace, or in all if it is empty, that looks like an operator.
-pub async fn scan(world: &World<'_>, request: &Request, namespace: &str) -> Result<Report, Error> {
-    let Survey { operators, unreadable, passed_over } = operators::survey(world, namespace).await?;
-    let cases = stream::iter(&operators).map(|operator| case::of(world, request, operator));
+pub async fn scan(snapshot: &Snapshot<'_>, request: &Request, namespace: &str) -> Result<Report, Error> {
+    let Survey { operators, unreadable, passed_over } = operators::survey(snapshot, namespace).await?;
+    let cases = stream::iter(&operators).map(|operator| case::of(snapshot, request, operator));
     let cases = cases.buffered(CASES_AT_ONCE).concat().await;
-    let mut assessments = assess_all(world, request, cases).await?;
+    let mut assessments = assess_all(snapshot, request, cases).await?;
     assessments.extend(unreadable);
-    let mut report = report(world, request, assessments);
+    let mut report = report(snapshot, request, assessments);
     if passed_over > 0 {
         report
             .notes
@@ -65,19 +65,22 @@ pub async fn scan(world: &World<'_>, request: &Request, namespace: &str) -> Resu
 }
 
 /// The least that each account needs. Nobody is asked, so no check has a verdict.
-pub async fn least_privilege(world: &World<'_>, request: &Request) -> Result<Vec<Assessment>, Error> {
-    cases(world, request)
+pub async fn least_privilege(snapshot: &Snapshot<'_>, request: &Request) -> Result<Vec<Assessment>, Error> {
+    cases(snapshot, request)
         .await?
         .into_iter()
-        .map(|case| assess::least_privilege(world, request, case))
+        .map(|case| assess::least_privilege(snapshot, request, case))
         .collect()
 }
 
 /// What each account is granted beyond its needs.
-pub async fn excess(world: &World<'_>, request: &Request) -> Result<Vec<(Assessment, Vec<Excess>)>, Error> {
-    let mut accounts: Vec<Case> = Vec::new();
+pub async fn excess(
+    snapshot: &Snapshot<'_>,
+    request: &Request,
+) -> Result<Vec<(Assessment, Vec<Excess>)>, Error> {
+    let mut accounts: Vec<SubjectNeeds> = Vec::new();
     // An installer also installs other things, so one workload does not show its needs.
-    for case in cases(world, request).await?.into_iter().filter(|case| !case.profile.is_installer()) {
+    for case in cases(snapshot, request).await?.into_iter().filter(|case| !case.profile.is_installer()) {
         // What one workload leaves unused, another of the same account may use.
         match accounts.iter_mut().find(|known| known.profile.subject == case.profile.subject) {
             Some(known) => known.absorb(case),
@@ -86,7 +89,7 @@ pub async fn excess(world: &World<'_>, request: &Request) -> Result<Vec<(Assessm
     }
     let mut results = Vec::new();
     for case in accounts {
-        let (assessment, revealed) = assess::assess(world, request, case).await?;
+        let (assessment, from_reviews) = assess::assess(snapshot, request, case).await?;
         let subject = &assessment.profile.subject;
         if assessment.checks.is_empty() {
             return Err(Error::Unanswered(format!(
@@ -98,7 +101,8 @@ pub async fn excess(world: &World<'_>, request: &Request) -> Result<Vec<(Assessm
                 assessment.failure.clone().unwrap_or(format!("the rules of {subject} cannot be read")),
             )
         };
-        let grants = Grants::of(world.policy.as_ref().or(revealed.as_ref()).ok_or_else(unread)?, subject);
+        let grants =
+            Grants::of(snapshot.policy.as_ref().or(from_reviews.as_ref()).ok_or_else(unread)?, subject);
         let excess = crate::rbac::excess(&grants, &assessment.checks);
         results.push((assessment, excess));
     }
@@ -106,23 +110,23 @@ pub async fn excess(world: &World<'_>, request: &Request) -> Result<Vec<(Assessm
 }
 
 /// Each account's needs, before any planning.
-pub async fn needs(world: &World<'_>, request: &Request) -> Result<Vec<Case>, Error> {
-    let mut cases = cases(world, request).await?;
-    if let Some(policy) = &world.policy {
-        cases.iter_mut().for_each(|case| case.infer(policy, &world.discovery));
+pub async fn needs(snapshot: &Snapshot<'_>, request: &Request) -> Result<Vec<SubjectNeeds>, Error> {
+    let mut cases = cases(snapshot, request).await?;
+    if let Some(policy) = &snapshot.policy {
+        cases.iter_mut().for_each(|case| case.infer(policy, &snapshot.discovery));
     }
     Ok(cases)
 }
 
-async fn cases(world: &World<'_>, request: &Request) -> Result<Vec<Case>, Error> {
+async fn cases(snapshot: &Snapshot<'_>, request: &Request) -> Result<Vec<SubjectNeeds>, Error> {
     if let Some(input) = request.unrecognised.first().filter(|_| request.has_nothing_else()) {
         return Err(Error::Unanswered(unrecognised(input)));
     }
     let mut cases = Vec::new();
-    for found in operators::find(world, request).await? {
+    for found in operators::find(snapshot, request).await? {
         cases.extend(match found {
-            operators::Found::Operator(operator) => case::of(world, request, &operator).await,
-            operators::Found::Csv(csv) => csv::cases(world, request, &csv).await?,
+            operators::Found::Operator(operator) => case::of(snapshot, request, &operator).await,
+            operators::Found::Csv(csv) => csv::cases(snapshot, request, &csv).await?,
         });
     }
     // An account or a CSV brings its own subjects, and nobody else's verdict may stand for them.
@@ -144,22 +148,22 @@ async fn cases(world: &World<'_>, request: &Request) -> Result<Vec<Case>, Error>
 }
 
 async fn assess_all(
-    world: &World<'_>,
+    snapshot: &Snapshot<'_>,
     request: &Request,
-    cases: Vec<Case>,
+    cases: Vec<SubjectNeeds>,
 ) -> Result<Vec<Assessment>, Error> {
-    let assessments = stream::iter(cases).map(|case| assess::assess(world, request, case));
+    let assessments = stream::iter(cases).map(|case| assess::assess(snapshot, request, case));
     assessments.buffered(CASES_AT_ONCE).map_ok(|(assessment, _)| assessment).try_collect().await
 }
 
-fn report(world: &World, request: &Request, mut assessments: Vec<Assessment>) -> Report {
+fn report(snapshot: &Snapshot, request: &Request, mut assessments: Vec<Assessment>) -> Report {
     // A finding about the input belongs to no account, and is shown once.
     if let Some(first) = assessments.first_mut() {
-        first.findings.extend(world.findings.iter().cloned());
+        first.findings.extend(snapshot.findings.iter().cloned());
     }
     let passed_over = request.unrecognised.iter().map(|input| format!("{}.", sentence(unrecognised(input))));
-    let notes = world.notes.iter().chain(&request.gathered.notes).cloned().chain(passed_over).collect();
-    let failure = world.cluster.and_then(|cluster| cluster.halted());
+    let notes = snapshot.notes.iter().chain(&request.collected.notes).cloned().chain(passed_over).collect();
+    let failure = snapshot.cluster.and_then(|cluster| cluster.halted());
     let mut report = Report { assessments, notes, failure, tolerates_inconclusive: false };
     if request.strict {
         report.make_strict();

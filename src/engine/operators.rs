@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Error, Request, WorkloadRef, World};
+use super::{Error, Request, Snapshot, WorkloadRef};
 use crate::manifests::{Kind, Object};
 use crate::model::text::{list, suggestion};
 use crate::model::{Assessment, Basis, Method, Profile, Subject};
@@ -47,42 +47,42 @@ impl Operator {
     }
 }
 
-pub async fn find(world: &World<'_>, request: &Request) -> Result<Vec<Found>, Error> {
+pub async fn find(snapshot: &Snapshot<'_>, request: &Request) -> Result<Vec<Found>, Error> {
     let mut csvs = request.csvs.clone();
     let operators = match (&request.workload, &request.subject) {
         (Some(WorkloadRef { kind: Kind::ServiceAccount, name }), _) => {
-            of_subject(world, request, Subject::service_account(&request.namespace, name)?).await?
+            of_subject(snapshot, request, Subject::service_account(&request.namespace, name)?).await?
         }
         (Some(named @ WorkloadRef { kind: Kind::ClusterServiceVersion, .. }), _) => {
-            let csv = fetch(world, named, &request.namespace).await?;
+            let csv = fetch(snapshot, named, &request.namespace).await?;
             // OLM leaves a copy in every target namespace, which points at the real one.
             csvs.push(match csv.labels.get("olm.copiedFrom") {
-                Some(home) => fetch(world, named, home).await?,
+                Some(home) => fetch(snapshot, named, home).await?,
                 None => csv,
             });
             Vec::new()
         }
         (Some(named), subject) => {
-            let workload = Workload::of(&fetch(world, named, &request.namespace).await?)?;
+            let workload = Workload::of(&fetch(snapshot, named, &request.namespace).await?)?;
             let subject = subject.clone().map_or_else(|| workload.subject(), Ok)?;
             vec![Operator::new(subject, Some(workload), NamedBy::User)]
         }
         (None, _) if !csvs.is_empty() => Vec::new(),
-        (None, Some(subject)) => of_subject(world, request, subject.clone()).await?,
+        (None, Some(subject)) => of_subject(snapshot, request, subject.clone()).await?,
         (None, None) => {
             let mut operators = in_sources(request);
             if operators.is_empty() {
                 csvs.extend(
-                    world
+                    snapshot
                         .manifests
                         .all(Kind::ClusterServiceVersion)
                         .filter(|csv| !csv.labels.contains_key("olm.copiedFrom"))
                         .cloned(),
                 );
-                operators = in_manifests(world, request, !csvs.is_empty())?;
+                operators = in_manifests(snapshot, request, !csvs.is_empty())?;
             }
             if operators.is_empty() && csvs.is_empty() {
-                operators.push(unnamed(world, request).await?);
+                operators.push(unnamed(snapshot, request).await?);
             }
             operators
         }
@@ -92,20 +92,21 @@ pub async fn find(world: &World<'_>, request: &Request) -> Result<Vec<Found>, Er
     Ok(operators.into_iter().map(|operator| Found::Operator(operator.into())).chain(csvs).collect())
 }
 
-async fn fetch(world: &World<'_>, named: &WorkloadRef, namespace: &str) -> Result<Object, Error> {
-    let found =
-        world.get(named.kind, namespace, &named.name).await.map_err(|error| match error.is_forbidden() {
+async fn fetch(snapshot: &Snapshot<'_>, named: &WorkloadRef, namespace: &str) -> Result<Object, Error> {
+    let found = snapshot.get(named.kind, namespace, &named.name).await.map_err(|error| {
+        match error.is_forbidden() {
             true => Error::Unanswered(format!(
                 "{error}. Without that right, name the account with --sa and the needs with -p"
             )),
             false => error.into(),
-        })?;
+        }
+    })?;
     if let Some(object) = found {
         return Ok(object);
     }
-    let all = match world.list(named.kind, "").await {
+    let all = match snapshot.list(named.kind, "").await {
         Ok(all) => all,
-        Err(_) => world.list(named.kind, namespace).await.unwrap_or_default(),
+        Err(_) => snapshot.list(named.kind, namespace).await.unwrap_or_default(),
     };
     let hint = match all.iter().find(|object| object.name == named.name) {
         Some(elsewhere) => format!("; did you mean -n {}?", elsewhere.namespace),
@@ -113,15 +114,19 @@ async fn fetch(world: &World<'_>, named: &WorkloadRef, namespace: &str) -> Resul
             suggestion(&named.name, all.iter().filter(|o| o.namespace == namespace).map(|o| o.name.as_str()))
         }
     };
-    let within = if world.cluster.is_some() { "" } else { " of the manifests" };
+    let within = if snapshot.cluster.is_some() { "" } else { " of the manifests" };
     Err(Error::NotFound(format!("there is no {named} in the namespace {namespace}{within}{hint}")))
 }
 
 /// With no needs given, an account is checked through the workloads that run as it.
-async fn of_subject(world: &World<'_>, request: &Request, subject: Subject) -> Result<Vec<Operator>, Error> {
+async fn of_subject(
+    snapshot: &Snapshot<'_>,
+    request: &Request,
+    subject: Subject,
+) -> Result<Vec<Operator>, Error> {
     let mut operators = Vec::new();
     if let Some(namespace) = subject.namespace().filter(|_| !request.states_needs()) {
-        let workloads = match controllers(world, namespace).await {
+        let workloads = match controllers(snapshot, namespace).await {
             Err(error) if error.is_forbidden() => Vec::new(),
             objects => objects?,
         };
@@ -133,17 +138,21 @@ async fn of_subject(world: &World<'_>, request: &Request, subject: Subject) -> R
 }
 
 fn in_sources(request: &Request) -> Vec<Operator> {
-    let promised = sources::roles::read(&request.promised, None);
-    let of_needs = request.gathered.needs.iter().chain(&promised.needs).map(|(subject, _)| subject);
-    let subjects: Vec<&Subject> =
-        of_needs.chain(request.gathered.findings.iter().map(|(s, _)| s)).flatten().sorted().dedup().collect();
+    let declared_roles = sources::roles::read(&request.declared_roles, None);
+    let of_needs = request.collected.needs.iter().chain(&declared_roles.needs).map(|(subject, _)| subject);
+    let subjects: Vec<&Subject> = of_needs
+        .chain(request.collected.findings.iter().map(|(s, _)| s))
+        .flatten()
+        .sorted()
+        .dedup()
+        .collect();
     let named_by = if subjects.len() == 1 { NamedBy::Source } else { NamedBy::SharedSource };
     subjects.into_iter().map(|subject| Operator::new(subject.clone(), None, named_by)).collect()
 }
 
-fn in_manifests(world: &World, request: &Request, has_csv: bool) -> Result<Vec<Operator>, Error> {
+fn in_manifests(snapshot: &Snapshot, request: &Request, has_csv: bool) -> Result<Vec<Operator>, Error> {
     let of_kinds =
-        |kinds: &[Kind]| kinds.iter().flat_map(|kind| world.manifests.all(*kind)).collect::<Vec<_>>();
+        |kinds: &[Kind]| kinds.iter().flat_map(|kind| snapshot.manifests.all(*kind)).collect::<Vec<_>>();
     let objects = Some(of_kinds(&Kind::CONTROLLERS))
         .filter(|all| !all.is_empty())
         .unwrap_or_else(|| of_kinds(&[Kind::Pod]));
@@ -164,7 +173,7 @@ fn in_manifests(world: &World, request: &Request, has_csv: bool) -> Result<Vec<O
     let is_only = all.len() == 1 && !has_csv;
     let (mut chosen, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|operator| match has_any_probe {
         true => has_probe(operator),
-        false => is_only || looks_like_operator(world, operator),
+        false => is_only || looks_like_operator(snapshot, operator),
     });
     let names = |operators: &[Operator]| {
         list(operators.iter().flat_map(|o| &o.workload).map(|w| w.id.reference()), 6)
@@ -185,19 +194,20 @@ fn in_manifests(world: &World, request: &Request, has_csv: bool) -> Result<Vec<O
     Ok(chosen)
 }
 
-async fn unnamed(world: &World<'_>, request: &Request) -> Result<Operator, Error> {
+async fn unnamed(snapshot: &Snapshot<'_>, request: &Request) -> Result<Operator, Error> {
     if let Some(subject) = &request.default_subject {
         return Ok(Operator::new(subject.clone(), None, NamedBy::User));
     }
-    let Some(cluster) = world.cluster else {
+    let Some(cluster) = snapshot.cluster else {
         let account = request.probes.iter().find_map(|probe| probe.file.operator.service_account.as_deref());
         let account = account.ok_or("nothing says who is checked: name the account with --sa".to_owned())?;
         return Ok(Operator::new(Subject::parse_account(account, &request.namespace)?, None, NamedBy::User));
     };
     // An operator's log, checked against the person who reads it, would pass for any admin.
-    let is_from_log =
-        |(_, need): &(_, crate::model::Need)| need.why.basis == Basis::Observed || need.why.by == "log";
-    if request.method != Some(Method::Caller) && request.gathered.needs.iter().any(is_from_log) {
+    let is_from_log = |(_, need): &(_, crate::model::Need)| {
+        need.provenance.basis == Basis::Observed || need.provenance.by == "log"
+    };
+    if request.method != Some(Method::Caller) && request.collected.needs.iter().any(is_from_log) {
         return Err(Error::Unanswered(
             "the input does not say whose requests these are: name the workload, or the account with --sa"
                 .into(),
@@ -216,11 +226,11 @@ pub struct Survey {
     pub passed_over: usize,
 }
 
-pub async fn survey(world: &World<'_>, namespace: &str) -> Result<Survey, Error> {
+pub async fn survey(snapshot: &Snapshot<'_>, namespace: &str) -> Result<Survey, Error> {
     let mut survey = Survey::default();
-    for object in controllers(world, namespace).await? {
+    for object in controllers(snapshot, namespace).await? {
         match Workload::of(&object).and_then(Operator::running) {
-            Ok(operator) if looks_like_operator(world, &operator) => survey.operators.push(operator),
+            Ok(operator) if looks_like_operator(snapshot, &operator) => survey.operators.push(operator),
             Ok(_) => survey.passed_over += 1,
             Err(cause) => {
                 let nobody = Profile::new(Subject::from_username("(not known)"), &object.namespace);
@@ -235,15 +245,18 @@ pub async fn survey(world: &World<'_>, namespace: &str) -> Result<Survey, Error>
     Ok(survey)
 }
 
-async fn controllers(world: &World<'_>, namespace: &str) -> Result<Vec<Object>, crate::cluster::ApiError> {
-    Ok(futures::future::try_join_all(Kind::CONTROLLERS.map(|kind| world.list(kind, namespace)))
+async fn controllers(
+    snapshot: &Snapshot<'_>,
+    namespace: &str,
+) -> Result<Vec<Object>, crate::cluster::ApiError> {
+    Ok(futures::future::try_join_all(Kind::CONTROLLERS.map(|kind| snapshot.list(kind, namespace)))
         .await?
         .concat())
 }
 
-fn looks_like_operator(world: &World, operator: &Operator) -> bool {
+fn looks_like_operator(snapshot: &Snapshot, operator: &Operator) -> bool {
     let may_watch = || {
-        world.policy.iter().any(|policy| {
+        snapshot.policy.iter().any(|policy| {
             let grants = Grants::of(policy, &operator.subject);
             let mut rules =
                 grants.all().filter(|grant| !grant.is_for_everyone).flat_map(|grant| grant.rules());

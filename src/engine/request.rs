@@ -9,7 +9,7 @@ use crate::manifests::{Kind, Object};
 use crate::model::{Method, Need, Subject};
 use crate::probe::{Phase, Probe, WatchRequest};
 use crate::rbac::Policy;
-use crate::sources::Gathered;
+use crate::sources::Collected;
 
 /// The one feature that belongs to the cluster and not to a probe.
 pub const OWNERS_ENFORCED: &str = "owner-references-enforced";
@@ -29,8 +29,8 @@ pub struct Request {
     /// From `--need`.
     pub needs: Vec<Need>,
     /// From `--from`: logs and source code, roles, and ClusterServiceVersions.
-    pub gathered: Gathered,
-    pub promised: Policy,
+    pub collected: Collected,
+    pub declared_roles: Policy,
     pub csvs: Vec<Object>,
     /// Set when `--from` was given, even if nothing in it was recognised.
     pub has_sources: bool,
@@ -71,8 +71,9 @@ impl Request {
 
     /// Whether the run would be empty without its unrecognised inputs.
     pub fn has_nothing_else(&self) -> bool {
-        let counts = [self.probes.len(), self.needs.len(), self.csvs.len(), self.promised.roles().count()];
-        self.workload.is_none() && self.gathered.is_empty() && counts == [0; 4]
+        let counts =
+            [self.probes.len(), self.needs.len(), self.csvs.len(), self.declared_roles.roles().count()];
+        self.workload.is_none() && self.collected.is_empty() && counts == [0; 4]
     }
 }
 

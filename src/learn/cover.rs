@@ -3,9 +3,12 @@
 use std::sync::Arc;
 
 use super::Context;
-use super::facts::{self, Fact, Spot, What};
+use super::facts::{self, Fact, What};
 use super::general::is_unscoped;
-use crate::model::{Access, Demand, RBAC_GROUP, Resource, ResourceName, RoleKind, RoleWrite, Rule, Watching};
+use crate::model::{
+    Access, NeedScope, PolicyRule, RBAC_GROUP, Requirement, Resource, ResourceName, RoleKind, RoleWrite,
+    Watching,
+};
 use crate::probe::format::NeedEntry;
 use crate::probe::{Facts, Probe};
 use crate::workload::Settings;
@@ -14,7 +17,7 @@ pub struct Covered<'a> {
     context: &'a Context<'a>,
     facts: Vec<Fact>,
     /// Every request that the facts come to.
-    requests: Vec<(Rule, Spot)>,
+    requests: Vec<(PolicyRule, NeedScope)>,
 }
 
 impl<'a> Covered<'a> {
@@ -43,40 +46,40 @@ impl<'a> Covered<'a> {
             next += 1;
         }
         let rules = |fact: &Fact| -> Vec<_> {
-            requests(&fact.what).iter().map(|access| (access.into(), fact.spot.clone())).collect()
+            requests(&fact.what).iter().map(|access| (access.into(), fact.scope.clone())).collect()
         };
         Self { context, requests: facts.iter().flat_map(rules).collect(), facts }
     }
 
     pub fn has(&self, fact: &Fact) -> bool {
         let mut wholes = self.facts.iter().filter_map(|known| match &known.what {
-            What::Whole(demand) if self.reaches(&known.spot, &fact.spot) => Some(demand),
+            What::Whole(requirement) if self.reaches(&known.scope, &fact.scope) => Some(requirement),
             _ => None,
         });
         match &fact.what {
-            What::Request(_) | What::Whole(Demand::Events { about: None, .. }) => requests(&fact.what).iter().all(|access| {
-                self.requests.iter().any(|(rule, spot)| rule.allows(access) && (is_unscoped(access, self.context) || self.reaches(spot, &fact.spot)))
+            What::Request(_) | What::Whole(Requirement::Events { about: None, .. }) => requests(&fact.what).iter().all(|access| {
+                self.requests.iter().any(|(rule, scope)| rule.allows(access) && (is_unscoped(access, self.context) || self.reaches(scope, &fact.scope)))
             }),
-            What::Whole(Demand::Role(role)) => wholes.any(|known| matches!(known, Demand::Role(known) if includes(known, role))),
-            What::Whole(Demand::Owner { owner, adopts }) => wholes.any(|known| {
-                matches!(known, Demand::Owner { owner: same, adopts: all } if same == owner && adopts.iter().all(|child| all.contains(child)))
+            What::Whole(Requirement::Role(role)) => wholes.any(|known| matches!(known, Requirement::Role(known) if includes(known, role))),
+            What::Whole(Requirement::Owner { owner, adopts }) => wholes.any(|known| {
+                matches!(known, Requirement::Owner { owner: same, adopts: all } if same == owner && adopts.iter().all(|child| all.contains(child)))
             }),
-            What::Whole(demand) => wholes.any(|known| known == demand),
+            What::Whole(requirement) => wholes.any(|known| known == requirement),
             What::AnyOf(sets) => sets.iter().any(|set| set.iter().all(|inner| self.has(inner))),
         }
     }
 
     /// Whether a need at the first spot is checked at the second too, in this installation.
-    fn reaches(&self, known: &Spot, wanted: &Spot) -> bool {
-        let name = |spot: &Spot| match spot {
-            Spot::Namespace(name) => Some(name.clone()),
-            Spot::Own => self.context.own.map(String::from),
+    fn reaches(&self, known: &NeedScope, wanted: &NeedScope) -> bool {
+        let name = |scope: &NeedScope| match scope {
+            NeedScope::Namespaces(names) => names.first().cloned(),
+            NeedScope::Own => self.context.own.map(String::from),
             _ => None,
         };
         known == wanted
             || match (known, self.context.watching) {
-                (Spot::Cluster, _) | (Spot::Watched, Watching::All | Watching::Unknown(_)) => true,
-                (Spot::Watched, Watching::Listed(watched)) => {
+                (NeedScope::Cluster, _) | (NeedScope::Watched, Watching::All | Watching::Unknown(_)) => true,
+                (NeedScope::Watched, Watching::Listed(watched)) => {
                     name(wanted).is_some_and(|name| watched.contains(&name))
                 }
                 _ => name(known).is_some() && name(known) == name(wanted),
@@ -112,14 +115,14 @@ fn requests(what: &What) -> Vec<Access> {
             ]
         }
         What::Request(access) => vec![access.clone()],
-        What::Whole(Demand::Events { group, .. }) => {
+        What::Whole(Requirement::Events { group, .. }) => {
             each(&["create", "patch"], Resource::new(group, "events"))
         }
-        What::Whole(Demand::Owner { owner, adopts }) => {
+        What::Whole(Requirement::Owner { owner, adopts }) => {
             let children = adopts.iter().map(|child| Access::new("delete", of(child, "")));
             children.chain([Access::new("update", of(owner, "/finalizers"))]).collect()
         }
-        What::Whole(Demand::Role(role)) => {
+        What::Whole(Requirement::Role(role)) => {
             let verbs = if role.bound { role.verbs.as_slice() } else { &[] };
             [
                 written(&role.verbs, role.kind.plural()),
@@ -127,7 +130,7 @@ fn requests(what: &What) -> Vec<Access> {
             ]
             .concat()
         }
-        What::Whole(Demand::Binding(binding)) => written(&binding.verbs, bindings(binding.cluster_wide)),
+        What::Whole(Requirement::Binding(binding)) => written(&binding.verbs, bindings(binding.cluster_wide)),
         What::Whole(_) | What::AnyOf(_) => Vec::new(),
     }
 }
@@ -142,6 +145,6 @@ fn includes(known: &RoleWrite, role: &RoleWrite) -> bool {
         && role
             .rules
             .iter()
-            .flat_map(Rule::atoms)
-            .all(|atom| known.rules.iter().any(|rule| rule.allows(&atom)))
+            .flat_map(PolicyRule::breakdown)
+            .all(|granted| known.rules.iter().any(|rule| rule.allows(&granted)))
 }

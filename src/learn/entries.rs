@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 
 use super::Context;
-use super::facts::{Fact, Spot, What};
+use super::facts::{Fact, What};
 use super::general::is_lock_request;
-use crate::model::{Access, Demand, Resolved, Resource, ResourceName, RoleKind, RoleWrite, Target};
+use crate::model::{
+    Access, NeedScope, Requirement, Resolved, Resource, ResourceName, RoleKind, RoleWrite, Target,
+};
 use crate::yaml::{scalar, sequence};
 
 const ELECTION: &str = "leader election";
@@ -21,13 +23,13 @@ pub struct Item {
 /// Each entry is the inside of a flow mapping, with a newline wherever a long one may break.
 #[derive(Default)]
 pub struct Entries {
-    informers: BTreeSet<(Spot, String)>,
+    informers: BTreeSet<(NeedScope, String)>,
     /// By reconciler. The number puts the kinds of need in order.
-    needs: BTreeMap<String, BTreeSet<(u8, Spot, String)>>,
+    needs: BTreeMap<String, BTreeSet<(u8, NeedScope, String)>>,
 }
 
 /// The requests that are not yet in an entry, each with the fact that speaks for it.
-type Requests = BTreeMap<(Spot, Target, String), Fact>;
+type Requests = BTreeMap<(NeedScope, Target, String), Fact>;
 
 impl Entries {
     pub fn of(facts: Vec<Fact>, context: &Context) -> Self {
@@ -50,47 +52,59 @@ impl Entries {
         [("informers", informers.collect()), ("reconcilers", reconcilers.collect())]
     }
 
-    fn add(&mut self, by: &str, order: u8, spot: &Spot, pairs: String) {
-        self.needs.entry(by.into()).or_default().insert((order, spot.clone(), pairs));
+    fn add(&mut self, by: &str, order: u8, scope: &NeedScope, pairs: String) {
+        self.needs.entry(by.into()).or_default().insert((order, scope.clone(), pairs));
     }
 
     /// Returns the other facts, each once, and without names where any object is needed as well.
     fn take_wholes(&mut self, facts: Vec<Fact>, context: &Context) -> Requests {
         let mut requests = Requests::new();
         let rank = |fact: &Fact| {
-            (fact.is_optional(), fact.why.by != "informer", fact.why.by != "cached read", fact.why.by.clone())
+            (
+                fact.is_optional(),
+                fact.provenance.by != "informer",
+                fact.provenance.by != "cached read",
+                fact.provenance.by.clone(),
+            )
         };
         for fact in without_rebound_roles(facts).into_iter().sorted_by_cached_key(rank) {
             let (order, pairs) = match &fact.what {
                 What::Request(Access { verb, target }) => {
-                    requests.entry((fact.spot.clone(), target.clone(), verb.clone())).or_insert(fact);
+                    requests.entry((fact.scope.clone(), target.clone(), verb.clone())).or_insert(fact);
                     continue;
                 }
-                What::Whole(demand @ Demand::Events { .. }) => {
+                What::Whole(requirement @ Requirement::Events { .. }) => {
                     let required = if fact.is_optional() { "" } else { ", optional: false" };
-                    (2, format!("{}{}{required}", whole(demand, context), place(&fact.spot, &Spot::Watched)))
+                    (
+                        2,
+                        format!(
+                            "{}{}{required}",
+                            whole(requirement, context),
+                            place(&fact.scope, &NeedScope::Watched)
+                        ),
+                    )
                 }
-                What::Whole(demand) => {
-                    (3, whole(demand, context) + &qualifiers(&fact.spot, fact.is_optional()))
+                What::Whole(requirement) => {
+                    (3, whole(requirement, context) + &qualifiers(&fact.scope, fact.is_optional()))
                 }
                 What::AnyOf(sets) => {
-                    (4, any_of(sets, context) + &qualifiers(&Spot::Watched, fact.is_optional()))
+                    (4, any_of(sets, context) + &qualifiers(&NeedScope::Watched, fact.is_optional()))
                 }
             };
-            self.add(&fact.why.by, order, &fact.spot, pairs);
+            self.add(&fact.provenance.by, order, &fact.scope, pairs);
         }
         let all = requests.clone();
-        requests.retain(|(spot, target, verb), fact| {
+        requests.retain(|(scope, target, verb), fact| {
             let any = Access { verb: verb.clone(), target: target.clone() }.unnamed().target;
             let is_wider = |other: &Fact| fact.is_optional() || !other.is_optional();
-            any == *target || !all.get(&(spot.clone(), any, verb.clone())).is_some_and(is_wider)
+            any == *target || !all.get(&(scope.clone(), any, verb.clone())).is_some_and(is_wider)
         });
         requests
     }
 
     fn take_informers(&mut self, requests: &mut Requests, context: &Context) {
-        for (spot, resource) in with_verb(requests, "list") {
-            let key = |verb: &str| (spot.clone(), Target::Resource(resource.clone()), verb.to_owned());
+        for (scope, resource) in with_verb(requests, "list") {
+            let key = |verb: &str| (scope.clone(), Target::Resource(resource.clone()), verb.to_owned());
             let is_optional = requests[&key("list")].is_optional();
             let is_watched =
                 requests.get(&key("watch")).is_some_and(|watch| watch.is_optional() == is_optional);
@@ -98,19 +112,20 @@ impl Entries {
                 continue;
             }
             requests.remove(&key("watch"));
-            let is_lazy = requests.remove(&key("list")).is_some_and(|list| list.why.by == "cached read");
+            let is_lazy =
+                requests.remove(&key("list")).is_some_and(|list| list.provenance.by == "cached read");
             let lazy = if is_lazy { ", lazy: true" } else { "" };
             let (spelling, names) = (spelled(&resource, context), names([&resource.name]));
-            let pairs = format!("resource: {spelling}{names}{lazy}{}", qualifiers(&spot, is_optional));
-            self.informers.insert((spot, pairs));
+            let pairs = format!("resource: {spelling}{names}{lazy}{}", qualifiers(&scope, is_optional));
+            self.informers.insert((scope, pairs));
         }
     }
 
     /// A lock that exists already is never created, so `get` and `update` are enough to tell.
     fn take_locks(&mut self, requests: &mut Requests) {
-        for (spot, lock) in with_verb(requests, "update") {
+        for (scope, lock) in with_verb(requests, "update") {
             let key = |verb: &str, name: &str| {
-                (spot.clone(), Target::Resource(lock.clone().named(name)), verb.to_owned())
+                (scope.clone(), Target::Resource(lock.clone().named(name)), verb.to_owned())
             };
             let update = &requests[&key("update", &lock.name)];
             let (is_optional, is_lock) =
@@ -129,50 +144,50 @@ impl Entries {
                     requests.remove(&key);
                 }
             }
-            let (name, place) = (scalar(&lock.name), place(&spot, &Spot::Own));
+            let (name, place) = (scalar(&lock.name), place(&scope, &NeedScope::Own));
             let pairs =
                 format!("leaderElection: {{lock: {kind}, name: {name}}}{place}{}", optional(is_optional));
-            self.add(ELECTION, 0, &spot, pairs);
+            self.add(ELECTION, 0, &scope, pairs);
         }
     }
 
     /// A recorder's failure is never fatal, so these take the default and are optional.
     fn take_events(&mut self, requests: &mut Requests, context: &Context) {
-        requests.retain(|(spot, target, verb), fact| {
+        requests.retain(|(scope, target, verb), fact| {
             let is_events = |group: &&str| matches!(target, Target::Resource(events) if events.is(group, "events") && events.subresource.is_empty());
             let group = ["", "events.k8s.io"].into_iter().find(is_events);
             let Some(group) = group.filter(|_| verb == "create" || verb == "patch") else { return true };
-            let pairs = whole(&Demand::Events { group: group.into(), about: None }, context) + &place(spot, &Spot::Watched);
-            self.add(&fact.why.by, 2, spot, pairs);
+            let pairs = whole(&Requirement::Events { group: group.into(), about: None }, context) + &place(scope, &NeedScope::Watched);
+            self.add(&fact.provenance.by, 2, scope, pairs);
             false
         });
     }
 
     fn take_rest(&mut self, requests: Requests, context: &Context) {
         let mut names_by_verb = BTreeMap::<_, BTreeSet<String>>::new();
-        for ((spot, target, verb), fact) in requests {
+        for ((scope, target, verb), fact) in requests {
             let (subject, name) = match &target {
                 Target::Url(path) => ((1, format!("path: {}", scalar(path))), ""),
                 Target::Resource(resource) => {
                     ((0, format!("resource: {}", spelled(resource, context))), resource.name.as_str())
                 }
             };
-            let line = (fact.is_optional(), fact.why.by, spot, subject);
+            let line = (fact.is_optional(), fact.provenance.by, scope, subject);
             names_by_verb.entry((line, verb)).or_default().insert(name.into());
         }
         let mut verbs_by_names = BTreeMap::<_, Vec<String>>::new();
         for ((line, verb), names) in names_by_verb {
             verbs_by_names.entry((line, names)).or_default().push(verb);
         }
-        for (((is_optional, by, spot, (order, subject)), named), mut verbs) in verbs_by_names {
+        for (((is_optional, by, scope, (order, subject)), named), mut verbs) in verbs_by_names {
             verbs.sort_by(|a, b| Access::verb_order(a).cmp(&Access::verb_order(b)));
             let pairs = format!(
                 "{subject}, verbs: {}{}{}",
                 sequence(verbs),
                 names(&named),
-                qualifiers(&spot, is_optional)
+                qualifiers(&scope, is_optional)
             );
-            self.add(&by, order, &spot, pairs);
+            self.add(&by, order, &scope, pairs);
         }
     }
 }
@@ -180,13 +195,13 @@ impl Entries {
 /// A role that is written and then bound is seen twice, and the bound one says it all.
 fn without_rebound_roles(mut facts: Vec<Fact>) -> Vec<Fact> {
     let role = |fact: &Fact| match &fact.what {
-        What::Whole(Demand::Role(role)) => Some((role.clone(), fact.spot.clone(), fact.is_optional())),
+        What::Whole(Requirement::Role(role)) => Some((role.clone(), fact.scope.clone(), fact.is_optional())),
         _ => None,
     };
     let roles = facts.iter().filter_map(role).collect_vec();
     facts.retain(|fact| {
-        role(fact).is_none_or(|(role, spot, is_optional)| {
-            role.bound || !roles.contains(&(RoleWrite { bound: true, ..role }, spot, is_optional))
+        role(fact).is_none_or(|(role, scope, is_optional)| {
+            role.bound || !roles.contains(&(RoleWrite { bound: true, ..role }, scope, is_optional))
         })
     });
     facts
@@ -219,9 +234,9 @@ fn mappings(entries: impl IntoIterator<Item = impl std::fmt::Display>) -> String
     format!("[{}]", entries.into_iter().map(|pairs| format!("{{{pairs}}}")).join(", "))
 }
 
-fn with_verb(requests: &Requests, wanted: &str) -> Vec<(Spot, Resource)> {
-    let keys = requests.keys().filter_map(|(spot, target, verb)| match target {
-        Target::Resource(resource) if verb == wanted => Some((spot.clone(), resource.clone())),
+fn with_verb(requests: &Requests, wanted: &str) -> Vec<(NeedScope, Resource)> {
+    let keys = requests.keys().filter_map(|(scope, target, verb)| match target {
+        Target::Resource(resource) if verb == wanted => Some((scope.clone(), resource.clone())),
         _ => None,
     });
     keys.collect()
@@ -237,7 +252,7 @@ fn any_of(sets: &[Vec<Fact>], context: &Context) -> String {
     format!("anyOf: [{}]", sets.iter().map(set).join(", "))
 }
 
-fn whole(demand: &Demand, context: &Context) -> String {
+fn whole(requirement: &Requirement, context: &Context) -> String {
     let spell = |typed: &ResourceName| {
         let resource = Resource::new(typed.group.as_deref().unwrap_or_default(), &typed.name);
         spelled(&Resource { subresource: typed.subresource.clone(), ..resource }, context)
@@ -246,19 +261,19 @@ fn whole(demand: &Demand, context: &Context) -> String {
         if verbs == ["create"] { String::new() } else { format!(", verbs: {}", sequence(verbs)) }
     };
     let role_key = |kind| if kind == RoleKind::Role { "role" } else { "clusterRole" };
-    match demand {
-        Demand::Events { group, about } => {
+    match requirement {
+        Requirement::Events { group, about } => {
             let about = about.iter().map(|about| format!(", about: {}", spell(about))).join("");
             format!("events: {}{about}", if group.is_empty() { "core" } else { "events.k8s.io" })
         }
-        Demand::Owner { owner, adopts } if adopts.is_empty() => format!("owner: {}", spell(owner)),
-        Demand::Owner { owner, adopts } => {
+        Requirement::Owner { owner, adopts } if adopts.is_empty() => format!("owner: {}", spell(owner)),
+        Requirement::Owner { owner, adopts } => {
             format!("owner: {}, adopts: [{}]", spell(owner), adopts.iter().map(spell).join(", "))
         }
-        Demand::Role(written) => {
+        Requirement::Role(written) => {
             format!("{}: {{{}}}{}", role_key(written.kind), role(written), verbs(&written.verbs))
         }
-        Demand::Binding(binding) => {
+        Requirement::Binding(binding) => {
             let key = if binding.cluster_wide { "clusterRoleBinding" } else { "roleBinding" };
             format!(
                 "{key}: {{{}: {}}}{}",
@@ -301,21 +316,21 @@ fn names<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
     }
 }
 
-fn qualifiers(spot: &Spot, is_optional: bool) -> String {
-    place(spot, &Spot::Watched) + optional(is_optional)
+fn qualifiers(scope: &NeedScope, is_optional: bool) -> String {
+    place(scope, &NeedScope::Watched) + optional(is_optional)
 }
 
 fn optional(is_optional: bool) -> &'static str {
     if is_optional { ", optional: true" } else { "" }
 }
 
-fn place(spot: &Spot, default: &Spot) -> String {
-    match spot {
-        _ if spot == default => String::new(),
-        Spot::Watched => ", scope: watched".into(),
-        Spot::Own => ", scope: own".into(),
-        Spot::Cluster => ", scope: cluster".into(),
-        Spot::Namespace(name) => format!(", namespaces: {}", sequence([name])),
-        Spot::Selector(selector) => format!(", namespaceSelector: {}", scalar(selector)),
+fn place(scope: &NeedScope, default: &NeedScope) -> String {
+    match scope {
+        _ if scope == default => String::new(),
+        NeedScope::Watched => ", scope: watched".into(),
+        NeedScope::Own => ", scope: own".into(),
+        NeedScope::Cluster => ", scope: cluster".into(),
+        NeedScope::Namespaces(names) => format!(", namespaces: {}", sequence(names)),
+        NeedScope::Selector(selector) => format!(", namespaceSelector: {}", scalar(&selector.to_string())),
     }
 }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use itertools::{Itertools, iproduct};
+use itertools::iproduct;
 
 use crate::model::{
-    Access, Basis, Demand, Discovery, Level, Need, Place, RBAC_GROUP, Resolved, Resource, ResourceName,
-    RoleKind, RoleWrite, Rule, Target, Why, is_namespace_name,
+    Access, Basis, Discovery, Level, Need, NeedScope, PolicyRule, Provenance, RBAC_GROUP, Requirement,
+    Resolved, Resource, ResourceName, RoleKind, RoleWrite, Target, is_namespace_name,
 };
 use crate::probe::{validate_url, validate_verb};
 use crate::sources::declared;
@@ -14,8 +14,9 @@ use crate::sources::declared;
 #[derive(Clone, Debug)]
 pub struct Fact {
     pub what: What,
-    pub spot: Spot,
-    pub why: Why,
+    /// With at most one namespace.
+    pub scope: NeedScope,
+    pub provenance: Provenance,
 }
 
 #[derive(Clone, Debug)]
@@ -23,23 +24,13 @@ pub enum What {
     /// The verb may be `apply` or `upsert`, and any part but the name may be `*`.
     Request(Access),
     /// Events, an owner, a role or a binding, which stay whole.
-    Whole(Demand),
+    Whole(Requirement),
     AnyOf(Vec<Vec<Fact>>),
-}
-
-/// A [`Place`] with at most one namespace, in the order that entries are written.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Spot {
-    Watched,
-    Own,
-    Cluster,
-    Namespace(String),
-    Selector(String),
 }
 
 impl Fact {
     pub fn is_optional(&self) -> bool {
-        self.why.level != Level::Required
+        self.provenance.level != Level::Required
     }
 }
 
@@ -59,34 +50,41 @@ impl Splitter<'_> {
         needs.iter().flat_map(|need| self.need(need)).collect()
     }
 
-    fn need(&mut self, Need { demand, place, why }: &Need) -> Vec<Fact> {
-        let mut why = why.clone();
-        let whats = match demand {
-            Demand::Resource { resource, verbs, names } => {
+    fn need(&mut self, Need { requirement, scope: need_scope, provenance }: &Need) -> Vec<Fact> {
+        let mut provenance = provenance.clone();
+        let whats = match requirement {
+            Requirement::Resource { resource, verbs, names } => {
                 // A log may name a Go type that is no resource, which must not become a gap.
                 let is_served = matches!(self.discovery.resolve(resource), Resolved::Served(_));
-                if resource.group.is_none() && why.basis == Basis::Observed && !is_served {
-                    why = why.optional();
+                if resource.group.is_none() && provenance.basis == Basis::Observed && !is_served {
+                    provenance = provenance.optional();
                 }
                 self.requests(resource, verbs, names)
             }
-            Demand::Url { path, verbs } => {
+            Requirement::Url { path, verbs } => {
                 let path = path.split('?').next().unwrap_or(path);
                 let accesses = verbs.iter().map(|verb| Access::url(&verb.to_lowercase(), path));
                 accesses.filter_map(|access| self.request(access)).collect()
             }
-            Demand::Hold { rules, unless } => return self.hold(rules, unless.as_ref(), place, &why),
-            Demand::AnyOf(sets) => {
+            Requirement::Hold { rules, unless } => {
+                return self.hold(rules, unless.as_ref(), need_scope, &provenance);
+            }
+            Requirement::AnyOf(sets) => {
                 let sets: Vec<_> =
                     sets.iter().map(|set| self.all(set)).filter(|set| !set.is_empty()).collect();
-                let fact =
-                    (!sets.is_empty()).then_some(Fact { what: What::AnyOf(sets), spot: Spot::Watched, why });
+                let fact = (!sets.is_empty()).then_some(Fact {
+                    what: What::AnyOf(sets),
+                    scope: NeedScope::Watched,
+                    provenance,
+                });
                 return Vec::from_iter(fact);
             }
             whole => Vec::from_iter(self.whole(whole.clone()).map(What::Whole)),
         };
-        let spots = self.spots(place);
-        iproduct!(whats, spots).map(|(what, spot)| Fact { what, spot, why: why.clone() }).collect()
+        let scopes = self.scopes(need_scope);
+        iproduct!(whats, scopes)
+            .map(|(what, scope)| Fact { what, scope, provenance: provenance.clone() })
+            .collect()
     }
 
     fn requests(&mut self, typed: &ResourceName, verbs: &[String], names: &[String]) -> Vec<What> {
@@ -109,12 +107,12 @@ impl Splitter<'_> {
         self.admit(is_valid, &access.to_string()).then_some(What::Request(access))
     }
 
-    fn whole(&mut self, mut demand: Demand) -> Option<Demand> {
-        let (resources, verbs): (Vec<&mut ResourceName>, &[String]) = match &mut demand {
-            Demand::Events { about, .. } => (about.iter_mut().collect(), &[]),
-            Demand::Owner { owner, adopts } => (std::iter::once(owner).chain(adopts).collect(), &[]),
-            Demand::Binding(binding) => (Vec::new(), &binding.verbs),
-            Demand::Role(role) => {
+    fn whole(&mut self, mut requirement: Requirement) -> Option<Requirement> {
+        let (resources, verbs): (Vec<&mut ResourceName>, &[String]) = match &mut requirement {
+            Requirement::Events { about, .. } => (about.iter_mut().collect(), &[]),
+            Requirement::Owner { owner, adopts } => (std::iter::once(owner).chain(adopts).collect(), &[]),
+            Requirement::Binding(binding) => (Vec::new(), &binding.verbs),
+            Requirement::Role(role) => {
                 role.rules.retain(|rule| self.admit(rule.defect(false).is_none(), "a malformed rule"));
                 (Vec::new(), &role.verbs)
             }
@@ -126,15 +124,21 @@ impl Splitter<'_> {
             is_valid &= self.admit(is_sayable(&resource), &resource.qualified());
             *typed = ResourceName::exact(&resource.group, &resource.path());
         }
-        is_valid.then_some(demand)
+        is_valid.then_some(requirement)
     }
 
     /// A probe says that a role is written. For a binding to a role that is not known, it has a choice.
-    fn hold(&mut self, rules: &[Rule], unless: Option<&Access>, place: &Place, why: &Why) -> Vec<Fact> {
-        let held = declared(rules, place, &Why { name_is_sample: false, ..why.clone() });
+    fn hold(
+        &mut self,
+        rules: &[PolicyRule],
+        unless: Option<&Access>,
+        need_scope: &NeedScope,
+        provenance: &Provenance,
+    ) -> Vec<Fact> {
+        let held = declared(rules, need_scope, &Provenance { name_is_sample: false, ..provenance.clone() });
         let Some(unless) = unless else { return self.all(&held) };
-        let demand = match unless.resource().filter(|_| unless.verb == "escalate") {
-            Some(role) => Demand::Role(RoleWrite {
+        let requirement = match unless.resource().filter(|_| unless.verb == "escalate") {
+            Some(role) => Requirement::Role(RoleWrite {
                 kind: if role.is(RBAC_GROUP, "roles") { RoleKind::Role } else { RoleKind::ClusterRole },
                 name: role.name.clone(),
                 verbs: vec!["create".into()],
@@ -143,23 +147,23 @@ impl Splitter<'_> {
                 aggregation_rule: false,
                 bound: false,
             }),
-            None => Demand::AnyOf(vec![held, vec![Need::new(unless.into(), place.clone(), why.clone())]]),
+            None => Requirement::AnyOf(vec![
+                held,
+                vec![Need::new(unless.into(), need_scope.clone(), provenance.clone())],
+            ]),
         };
-        self.need(&Need::new(demand, place.clone(), why.clone()))
+        self.need(&Need::new(requirement, need_scope.clone(), provenance.clone()))
     }
 
-    fn spots(&mut self, place: &Place) -> Vec<Spot> {
-        match place {
-            Place::Watched => vec![Spot::Watched],
-            Place::Own => vec![Spot::Own],
-            Place::Cluster => vec![Spot::Cluster],
-            Place::Selector(selector) => vec![Spot::Selector(selector.to_string())],
-            Place::Namespaces(names) => {
-                let is_valid =
-                    |name: &&String| self.admit(is_namespace_name(name), &format!("the namespace {name}"));
-                names.iter().filter(is_valid).cloned().map(Spot::Namespace).collect_vec()
+    fn scopes(&mut self, scope: &NeedScope) -> Vec<NeedScope> {
+        let NeedScope::Namespaces(names) = scope else { return vec![scope.clone()] };
+        let mut scopes = Vec::new();
+        for name in names {
+            if self.admit(is_namespace_name(name), &format!("the namespace {name}")) {
+                scopes.push(NeedScope::namespace(name));
             }
         }
+        scopes
     }
 
     /// One spelling for all the names of a resource.

@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Context;
-use super::facts::{Fact, Spot, What};
+use super::facts::{Fact, What};
 use crate::manifests::BUILT_IN_RESOURCES;
-use crate::model::{Access, Basis, Demand, Resource, RoleKind, Target, Watching};
+use crate::model::{Access, Basis, NeedScope, Requirement, Resource, RoleKind, Target, Watching};
 use crate::sources::{can_be_lock, is_lock};
 
 /// Code names a few objects. More than this were named by its users.
@@ -13,35 +13,37 @@ const MAX_NAMES: usize = 4;
 
 /// One fact for each that is given, in the same order.
 pub fn generalise(facts: &[Fact], context: &Context) -> Vec<Fact> {
-    let requests = |facts: &[Fact]| -> Vec<(Access, Spot, bool)> {
+    let requests = |facts: &[Fact]| -> Vec<(Access, NeedScope, bool)> {
         let request = |fact: &Fact| match &fact.what {
-            What::Request(access) => Some((access.clone(), fact.spot.clone(), is_lock_request(access, fact))),
+            What::Request(access) => {
+                Some((access.clone(), fact.scope.clone(), is_lock_request(access, fact)))
+            }
             _ => None,
         };
         facts.iter().filter_map(request).collect()
     };
-    let locks: HashSet<(Target, Spot)> = requests(facts)
+    let locks: HashSet<(Target, NeedScope)> = requests(facts)
         .into_iter()
         // A Lease that is only created is for somebody else to hold.
         .filter(|(access, _, is_lock)| *is_lock && access.verb != "create")
-        .map(|(access, spot, _)| (access.unnamed().target, spot))
+        .map(|(access, scope, _)| (access.unnamed().target, scope))
         .collect();
     let mut general: Vec<Fact> = facts.iter().map(|fact| placed(fact, &locks, context)).collect();
-    let mut names = HashMap::<(Target, Spot), HashSet<Target>>::new();
+    let mut names = HashMap::<(Target, NeedScope), HashSet<Target>>::new();
     let mut created = HashSet::new();
-    for (access, spot, _) in requests(&general) {
-        let family = (access.unnamed().target, spot);
-        if access.verb == "create" && family.1 == Spot::Watched {
+    for (access, scope, _) in requests(&general) {
+        let family = (access.unnamed().target, scope);
+        if access.verb == "create" && family.1 == NeedScope::Watched {
             created.insert(family.clone());
         }
         names.entry(family).or_default().insert(access.target);
     }
     for fact in &mut general {
-        let is_seen = fact.why.basis == Basis::Observed;
+        let is_seen = fact.provenance.basis == Basis::Observed;
         let is_lock = matches!(&fact.what, What::Request(access) if is_lock_request(access, fact));
         match &mut fact.what {
             What::Request(access) => {
-                let family = (access.unnamed().target, fact.spot.clone());
+                let family = (access.unnamed().target, fact.scope.clone());
                 let is_varied =
                     names[&family].iter().filter(|target| **target != family.0).count() > MAX_NAMES;
                 // What it creates wherever it watches is named after its users' resources.
@@ -49,12 +51,15 @@ pub fn generalise(facts: &[Fact], context: &Context) -> Vec<Fact> {
                 let Target::Resource(resource) = &mut access.target else { continue };
                 let is_incidental =
                     is_seen && (is_varied || is_made || !is_lock && is_generated(&resource.name));
-                if fact.why.name_is_sample || is_incidental || is_template(&resource.name) {
+                if fact.provenance.name_is_sample || is_incidental || is_template(&resource.name) {
                     resource.name = stand_in(resource, context).into();
                 }
             }
-            What::Whole(Demand::Role(role)) => {
-                if fact.why.name_is_sample || is_seen && is_generated(&role.name) || is_template(&role.name) {
+            What::Whole(Requirement::Role(role)) => {
+                if fact.provenance.name_is_sample
+                    || is_seen && is_generated(&role.name)
+                    || is_template(&role.name)
+                {
                     role.name.clear();
                 }
             }
@@ -67,10 +72,11 @@ pub fn generalise(facts: &[Fact], context: &Context) -> Vec<Fact> {
 
 /// A named ConfigMap counts when whoever saw it has vouched for its name.
 pub fn is_lock_request(access: &Access, fact: &Fact) -> bool {
-    let is_vouched =
-        |resource: &Resource| can_be_lock(resource) && !resource.name.is_empty() && fact.why.by == "log";
+    let is_vouched = |resource: &Resource| {
+        can_be_lock(resource) && !resource.name.is_empty() && fact.provenance.by == "log"
+    };
     ["get", "create", "update"].contains(&access.verb.as_str())
-        && !fact.why.name_is_sample
+        && !fact.provenance.name_is_sample
         && access.resource().is_some_and(|resource| is_lock(resource) || is_vouched(resource))
 }
 
@@ -81,39 +87,41 @@ pub fn is_unscoped(access: &Access, context: &Context) -> bool {
     served.is_some_and(|served| !served.namespaced) && !["bind", "use"].contains(&access.verb.as_str())
 }
 
-fn placed(fact: &Fact, locks: &HashSet<(Target, Spot)>, context: &Context) -> Fact {
+fn placed(fact: &Fact, locks: &HashSet<(Target, NeedScope)>, context: &Context) -> Fact {
     let (is_anywhere, is_lock) = match &fact.what {
         What::Request(access) => {
             let is_locking = match access.verb.as_str() {
-                "create" => locks.contains(&(access.target.clone(), fact.spot.clone())),
+                "create" => locks.contains(&(access.target.clone(), fact.scope.clone())),
                 _ => is_lock_request(access, fact),
             };
             (is_unscoped(access, context), is_locking)
         }
-        What::Whole(Demand::Role(role)) => (role.kind == RoleKind::ClusterRole, false),
-        What::Whole(Demand::Binding(binding)) => (binding.cluster_wide, false),
+        What::Whole(Requirement::Role(role)) => (role.kind == RoleKind::ClusterRole, false),
+        What::Whole(Requirement::Binding(binding)) => (binding.cluster_wide, false),
         _ => (false, false),
     };
     let is_own = |name: &String| Some(name.as_str()) == context.own;
-    let spot = match (&fact.spot, context.watching) {
+    let scope = match (&fact.scope, context.watching) {
         // Without its CRD, a check could not tell.
-        _ if is_anywhere && is_custom(fact) => Spot::Cluster,
+        _ if is_anywhere && is_custom(fact) => NeedScope::Cluster,
         // The default, so that nothing is written.
-        _ if is_anywhere => Spot::Watched,
-        (Spot::Cluster, Watching::All | Watching::Unknown(_)) => Spot::Watched,
-        (Spot::Namespace(name), Watching::Listed(watched)) if watched.contains(name) && !is_lock => {
-            Spot::Watched
-        }
-        (Spot::Namespace(name), _) if is_own(name) => Spot::Own,
-        // A role's or a marker's namespace was chosen by a person, and is no sample.
-        (Spot::Namespace(name), Watching::All)
-            if !is_lock && !name.starts_with("kube-") && fact.why.basis != Basis::Declared =>
+        _ if is_anywhere => NeedScope::Watched,
+        (NeedScope::Cluster, Watching::All | Watching::Unknown(_)) => NeedScope::Watched,
+        (NeedScope::Namespaces(names), Watching::Listed(watched))
+            if watched.contains(&names[0]) && !is_lock =>
         {
-            Spot::Watched
+            NeedScope::Watched
         }
-        (spot, _) => spot.clone(),
+        (NeedScope::Namespaces(names), _) if is_own(&names[0]) => NeedScope::Own,
+        // A role's or a marker's namespace was chosen by a person, and is no sample.
+        (NeedScope::Namespaces(names), Watching::All)
+            if !is_lock && !names[0].starts_with("kube-") && fact.provenance.basis != Basis::Declared =>
+        {
+            NeedScope::Watched
+        }
+        (scope, _) => scope.clone(),
     };
-    Fact { spot, ..fact.clone() }
+    Fact { scope, ..fact.clone() }
 }
 
 fn is_custom(fact: &Fact) -> bool {

@@ -2,7 +2,9 @@ use fastrand::Rng;
 
 use super::*;
 use crate::manifests::BUILT_IN_RESOURCES;
-use crate::model::{Access, ApiResource, Basis, Demand, Place, Resource, ResourceName, Rule, Why};
+use crate::model::{
+    Access, ApiResource, Basis, NeedScope, PolicyRule, Provenance, Requirement, Resource, ResourceName,
+};
 use crate::probe::Facts;
 use crate::sources::is_sample_name;
 
@@ -32,10 +34,10 @@ fn recorded(requests: &str) -> Vec<Need> {
         let (plural, group) = head.split_once('.').unwrap_or((head, ""));
         let resource =
             Resource { subresource: subresource.into(), ..Resource::new(group, plural) }.named(words[3]);
-        let place = if ["", "-"].contains(&words[2]) {
-            Place::Cluster
+        let need_scope = if ["", "-"].contains(&words[2]) {
+            NeedScope::Cluster
         } else {
-            Place::Namespaces(vec![words[2].into()])
+            NeedScope::Namespaces(vec![words[2].into()])
         };
         for verb in words[0].split(',') {
             let access = if head.is_empty() {
@@ -43,9 +45,11 @@ fn recorded(requests: &str) -> Vec<Need> {
             } else {
                 Access::new(verb, resource.clone())
             };
-            let why =
-                Why { name_is_sample: is_sample_name(&access), ..Why::new("recorded", Basis::Observed) };
-            needs.push(Need::new((&access).into(), place.clone(), why));
+            let provenance = Provenance {
+                name_is_sample: is_sample_name(&access),
+                ..Provenance::new("recorded", Basis::Observed)
+            };
+            needs.push(Need::new((&access).into(), need_scope.clone(), provenance));
         }
     }
     needs
@@ -111,7 +115,7 @@ fn a_recording_becomes_a_tidy_probe() {
 #[test]
 fn only_watched_namespaces_become_watched() {
     let found = entries(&recorded("get pods a; get pods b; get pods ops; get pods; get nodes"), &listed());
-    let pods = |place| format!("{{resource: pods, verbs: [get]{place}}}");
+    let pods = |need_scope| format!("{{resource: pods, verbs: [get]{need_scope}}}");
     let places = ["", ", scope: own", ", scope: cluster", ", namespaces: [b]"];
     assert_eq!(found[0], "{resource: nodes, verbs: [get]}");
     assert_eq!(found[1..], places.map(pods));
@@ -196,10 +200,14 @@ fn a_role_that_is_then_bound_is_written_once() {
 #[test]
 fn rights_that_must_be_held_become_a_role_or_a_choice() {
     let hold = |verb| {
-        let rules = vec![Rule::from(&Access::new("get", Resource::new("", "pods")))];
+        let rules = vec![PolicyRule::from(&Access::new("get", Resource::new("", "pods")))];
         let unless = Some(Access::new(verb, Resource::new(crate::model::RBAC_GROUP, "roles")));
         entries(
-            &[Need::new(Demand::Hold { rules, unless }, Place::Watched, Why::new("log", Basis::Observed))],
+            &[Need::new(
+                Requirement::Hold { rules, unless },
+                NeedScope::Watched,
+                Provenance::new("log", Basis::Observed),
+            )],
             &listed(),
         )
     };
@@ -213,8 +221,8 @@ fn rights_that_must_be_held_become_a_role_or_a_choice() {
 #[test]
 fn a_kind_is_resolved_or_else_optional() {
     let need = |kind: &str| {
-        let demand = Demand::verbs(kind.parse::<ResourceName>().unwrap(), &["list", "watch"]);
-        Need::new(demand, Place::Watched, Why::new("cached read", Basis::Observed))
+        let requirement = Requirement::verbs(kind.parse::<ResourceName>().unwrap(), &["list", "watch"]);
+        Need::new(requirement, NeedScope::Watched, Provenance::new("cached read", Basis::Observed))
     };
     let found = entries(&[need("Job"), need("Db")], &listed());
     assert_eq!(found, ["{resource: Db, lazy: true, optional: true}", "{resource: jobs.batch, lazy: true}"]);
@@ -282,7 +290,10 @@ fn random_needs(rng: &mut Rng) -> Vec<Need> {
     let requests: Vec<String> =
         (0..rng.u8(1..12)).map(|_| words.map(|from| from[rng.usize(..from.len())]).join(" ")).collect();
     let mut needs = recorded(&requests.join(";"));
-    needs.iter_mut().filter(|_| rng.u8(..5) == 0).for_each(|need| need.why = need.why.optional());
+    needs
+        .iter_mut()
+        .filter(|_| rng.u8(..5) == 0)
+        .for_each(|need| need.provenance = need.provenance.optional());
     needs
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Basis, Effect, Origin, Scope, Why};
+use super::{Access, Basis, Effect, Origin, Provenance, Scope};
 
 /// One cell of the matrix. A run can hold a million, so every string is shared.
 #[derive(Clone, Debug)]
@@ -16,7 +16,7 @@ pub struct Check {
     pub purpose: Purpose,
     pub level: Level,
     /// The needs behind it. For a context cell, those of the same access elsewhere.
-    pub needs: Arc<[Arc<Why>]>,
+    pub needs: Arc<[Arc<Provenance>]>,
     pub verdict: Verdict,
     pub evidence: Evidence,
     pub cause: Option<Arc<Cause>>,
@@ -125,18 +125,18 @@ impl Check {
     }
 
     /// Why it is not known whether this check, which is not allowed, is a gap.
-    pub fn doubt(&self) -> Option<&str> {
+    pub fn undecided(&self) -> Option<&str> {
         let is_open = self.level == Level::Optional && !self.verdict.is_allowed();
-        self.needs.iter().find_map(|why| why.undecided.as_deref()).filter(|_| is_open)
+        self.needs.iter().find_map(|provenance| provenance.undecided.as_deref()).filter(|_| is_open)
     }
 
     pub fn is_inferred(&self) -> bool {
-        self.needs.iter().all(|why| why.basis == Basis::Inferred)
+        self.needs.iter().all(|provenance| provenance.basis == Basis::Inferred)
     }
 
     /// What a fix must grant: the access, without a name that was only a sample.
     pub fn grantable(&self) -> Access {
-        match self.needs.iter().any(|why| why.name_is_sample) {
+        match self.needs.iter().any(|provenance| provenance.name_is_sample) {
             true => self.access.unnamed(),
             false => Access::clone(&self.access),
         }
@@ -144,12 +144,12 @@ impl Check {
 
     /// The worst that a refusal does to the operator.
     pub fn effect(&self) -> Option<Effect> {
-        self.needs.iter().filter_map(|why| why.effect).max()
+        self.needs.iter().filter_map(|provenance| provenance.effect).max()
     }
 
     /// Who needs it, each once.
     pub fn needed_by(&self) -> impl Iterator<Item = &str> {
-        itertools::Itertools::unique(self.needs.iter().map(|why| why.by.as_str()))
+        itertools::Itertools::unique(self.needs.iter().map(|provenance| provenance.by.as_str()))
     }
 }
 

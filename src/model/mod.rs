@@ -16,11 +16,11 @@ pub use check::{Cause, CauseCode, Check, Evidence, Level, Purpose, Verdict};
 pub use discovery::{ApiResource, Discovery, Resolved};
 pub use finding::{Finding, FindingCode, Severity};
 pub use need::{
-    Basis, BindingWrite, Demand, Effect, Need, Origin, Place, ResourceName, RoleKind, RoleWrite, Watching,
-    Why,
+    Basis, BindingWrite, Effect, Need, NeedScope, Origin, Provenance, Requirement, ResourceName, RoleKind,
+    RoleWrite, Watching,
 };
 pub use report::{Assessment, Method, Outcome, ProbeUsed, Profile, Report, Summary, WorkloadId};
-pub use rule::Rule;
+pub use rule::PolicyRule;
 pub use selector::{Labels, Selector};
 pub use subject::{Subject, is_namespace_name};
 

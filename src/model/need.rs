@@ -7,18 +7,18 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Level, Resource, Rule, Selector, Target};
+use super::{Access, Level, PolicyRule, Resource, Scope, Selector, Target};
 
 /// Every source of evidence produces these. A list of needs is an all-of.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Need {
-    pub demand: Demand,
-    pub place: Place,
-    pub why: Why,
+    pub requirement: Requirement,
+    pub scope: NeedScope,
+    pub provenance: Provenance,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Demand {
+pub enum Requirement {
     /// Besides RBAC's verbs, `apply` and `upsert` stand for the two writes that can create.
     Resource {
         resource: ResourceName,
@@ -41,7 +41,7 @@ pub enum Demand {
     },
     /// Rights that the subject must hold because it grants them, unless it has `unless`.
     Hold {
-        rules: Vec<Rule>,
+        rules: Vec<PolicyRule>,
         unless: Option<Access>,
     },
     Role(RoleWrite),
@@ -62,7 +62,7 @@ pub struct RoleWrite {
     pub kind: RoleKind,
     pub name: String,
     pub verbs: Vec<String>,
-    pub rules: Vec<Rule>,
+    pub rules: Vec<PolicyRule>,
     /// A ClusterRole whose rules are added. Empty if its name is not known.
     pub copies: Option<String>,
     pub aggregation_rule: bool,
@@ -80,8 +80,8 @@ pub struct BindingWrite {
 }
 
 /// Where a namespaced need applies. A cluster-scoped resource ignores it.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Place {
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum NeedScope {
     Watched,
     Own,
     Cluster,
@@ -100,7 +100,7 @@ pub enum Watching {
 
 /// Why a need exists, and how much it matters.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Why {
+pub struct Provenance {
     /// A word or two for the NEEDED BY column: `informer`, a reconciler's name, `log`.
     pub by: String,
     pub level: Level,
@@ -162,12 +162,12 @@ pub struct ResourceName {
 }
 
 impl Need {
-    pub fn new(demand: Demand, place: Place, why: Why) -> Self {
-        Self { demand, place, why }
+    pub fn new(requirement: Requirement, scope: NeedScope, provenance: Provenance) -> Self {
+        Self { requirement, scope, provenance }
     }
 }
 
-impl Demand {
+impl Requirement {
     /// These verbs on any object of the resource.
     pub fn verbs(resource: ResourceName, verbs: &[&str]) -> Self {
         let verbs = verbs.iter().map(|verb| verb.to_string()).collect();
@@ -175,7 +175,7 @@ impl Demand {
     }
 }
 
-impl From<&Access> for Demand {
+impl From<&Access> for Requirement {
     fn from(access: &Access) -> Self {
         let verbs = vec![access.verb.clone()];
         match &access.target {
@@ -189,6 +189,18 @@ impl From<&Access> for Demand {
     }
 }
 
+impl NeedScope {
+    pub fn namespace(name: &str) -> Self {
+        Self::Namespaces(vec![name.into()])
+    }
+}
+
+impl From<&Scope> for NeedScope {
+    fn from(scope: &Scope) -> Self {
+        scope.namespace().map_or(Self::Cluster, Self::namespace)
+    }
+}
+
 impl RoleKind {
     pub fn plural(self) -> &'static str {
         match self {
@@ -198,7 +210,7 @@ impl RoleKind {
     }
 }
 
-impl Why {
+impl Provenance {
     /// A required need with nothing more to say.
     pub fn new(by: &str, basis: Basis) -> Self {
         Self {
@@ -224,9 +236,9 @@ impl Why {
     }
 
     /// The same reason for a need that may not apply. It cannot prove a gap, nor be ignored.
-    pub fn undecided(self, doubt: &str) -> Self {
+    pub fn undecided(self, why_unknown: &str) -> Self {
         match self.level {
-            Level::Required => Self { undecided: Some(doubt.into()), ..self.optional() },
+            Level::Required => Self { undecided: Some(why_unknown.into()), ..self.optional() },
             _ => self,
         }
     }

@@ -30,7 +30,7 @@ pub struct Assessment {
     pub scopes: Vec<Scope>,
     pub checks: Vec<Check>,
     /// What becomes of a request for this access after the authorizer has let it through.
-    pub beyond: HashMap<Arc<Access>, Verdict>,
+    pub after_authorization: HashMap<Arc<Access>, Verdict>,
     pub findings: Vec<Finding>,
     /// Assumptions, and what could not be read.
     pub notes: Vec<String>,
@@ -157,7 +157,8 @@ impl Report {
         self.tolerates_inconclusive = false;
         for assessment in &mut self.assessments {
             // A need that may not apply proves no gap, however strict the run.
-            let may_not_apply = |check: &Check| check.needs.iter().all(|why| why.undecided.is_some());
+            let may_not_apply =
+                |check: &Check| check.needs.iter().all(|provenance| provenance.undecided.is_some());
             let optional = assessment.checks.iter_mut().filter(|check| check.level == Level::Optional);
             for check in optional.filter(|check| !may_not_apply(check)) {
                 check.level = Level::Required;
@@ -176,7 +177,7 @@ impl Assessment {
             method: None,
             scopes: vec![Scope::Cluster],
             checks: Vec::new(),
-            beyond: HashMap::new(),
+            after_authorization: HashMap::new(),
             findings: Vec::new(),
             notes: Vec::new(),
             failure: None,
@@ -212,7 +213,7 @@ impl Assessment {
     fn bearing(&self) -> Option<Outcome> {
         let summary = self.summary();
         let has_error = self.findings.iter().any(|finding| finding.severity == Severity::Error);
-        let has_doubt = self.checks.iter().any(|check| check.doubt().is_some());
+        let has_doubt = self.checks.iter().any(|check| check.undecided().is_some());
         if summary.gaps > summary.baselined || has_error {
             Some(Outcome::Fail)
         } else if summary.unknown > 0 || has_doubt || self.failure.is_some() || self.guesswork().is_some() {

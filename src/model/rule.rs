@@ -12,7 +12,7 @@ use crate::yaml;
 /// A Kubernetes PolicyRule.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-pub struct Rule {
+pub struct PolicyRule {
     #[serde(deserialize_with = "strings", skip_serializing_if = "Vec::is_empty")]
     pub api_groups: Vec<String>,
     #[serde(deserialize_with = "strings", skip_serializing_if = "Vec::is_empty")]
@@ -32,7 +32,7 @@ fn strings<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D:
     Ok(items.into_iter().flatten().map(Option::unwrap_or_default).collect())
 }
 
-impl Rule {
+impl PolicyRule {
     /// The RBAC authorizer's decision. A `*` in `access` is matched only by a `*` in the rule,
     /// which also makes this the test of whether a rule is held when it is granted to others.
     pub fn allows(&self, access: &Access) -> bool {
@@ -76,7 +76,7 @@ impl Rule {
     }
 
     /// The rule split into single accesses, wildcards kept as they are.
-    pub fn atoms(&self) -> impl Iterator<Item = Access> {
+    pub fn breakdown(&self) -> impl Iterator<Item = Access> {
         let names = match self.resource_names.as_slice() {
             [] => vec![""],
             names => names.iter().map(String::as_str).collect(),
@@ -119,7 +119,7 @@ impl Rule {
 }
 
 /// The rule that grants this access and no other.
-impl From<&Access> for Rule {
+impl From<&Access> for PolicyRule {
     fn from(access: &Access) -> Self {
         let verbs = vec![access.verb.clone()];
         match &access.target {
@@ -136,7 +136,7 @@ impl From<&Access> for Rule {
 }
 
 /// One line of YAML.
-impl fmt::Display for Rule {
+impl fmt::Display for PolicyRule {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{{{}}}", self.yaml_fields().join(", "))
     }
@@ -155,7 +155,7 @@ mod tests {
             true => Access::url(verb, path),
             false => Access::new(verb, Resource::new("", path).named(name)),
         };
-        serde_saphyr::from_str::<Rule>(rule).unwrap().allows(&access)
+        serde_saphyr::from_str::<PolicyRule>(rule).unwrap().allows(&access)
     }
 
     #[test]

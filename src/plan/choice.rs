@@ -40,8 +40,8 @@ impl Plan {
         for check in
             self.checks.iter_mut().filter(|c| c.purpose == Purpose::Request && c.verdict.is_allowed())
         {
-            if !self.beyond.is_empty()
-                && let Some(verdict) = self.beyond.get(&check.access)
+            if !self.after_authorization.is_empty()
+                && let Some(verdict) = self.after_authorization.get(&check.access)
             {
                 (check.verdict, check.evidence) = (verdict.clone(), Evidence::Discovery);
             }
@@ -49,7 +49,9 @@ impl Plan {
         self.choose(|node, checks| node.distance(checks, node.level()));
         for check in self.checks.iter_mut().filter(|check| check.level == Level::Optional) {
             // Whether it applies no longer matters, as it is allowed either way.
-            if check.verdict.is_allowed() && check.needs.iter().any(|why| why.undecided.is_some()) {
+            if check.verdict.is_allowed()
+                && check.needs.iter().any(|provenance| provenance.undecided.is_some())
+            {
                 check.level = Level::Required;
             }
         }
@@ -106,11 +108,14 @@ impl Plan {
 fn attach(check: &mut Check, needs: &Needs) {
     check.needs = match check.level {
         Level::Context => needs.clone(),
-        _ => {
-            check.needs.iter().chain(needs.iter().filter(|why| !check.needs.contains(why))).cloned().collect()
-        }
+        _ => check
+            .needs
+            .iter()
+            .chain(needs.iter().filter(|provenance| !check.needs.contains(provenance)))
+            .cloned()
+            .collect(),
     };
-    check.level = needs.iter().map(|why| why.level).fold(check.level, Level::max);
+    check.level = needs.iter().map(|provenance| provenance.level).fold(check.level, Level::max);
 }
 
 impl Node {

@@ -14,8 +14,8 @@ pub use writes::{Write, Written};
 
 use crate::model::text::list;
 use crate::model::{
-    Access, Check, Demand, Discovery, Evidence, Finding, Labels, Level, Need, Place, Purpose, Scope, Verdict,
-    Watching, Why,
+    Access, Check, Discovery, Evidence, Finding, Labels, Level, Need, NeedScope, Provenance, Purpose,
+    Requirement, Scope, Verdict, Watching,
 };
 use crate::rbac::Policy;
 
@@ -54,12 +54,12 @@ pub struct Plan {
     pub unjudged: Option<String>,
     /// Whether any check depends on which namespaces are watched.
     pub uses_watched: bool,
-    pub beyond: HashMap<Arc<Access>, Verdict>,
+    pub after_authorization: HashMap<Arc<Access>, Verdict>,
     choices: Vec<Node>,
 }
 
 /// The needs of one check, shared by every namespace that it is planned in.
-type Needs = Arc<[Arc<Why>]>;
+type Needs = Arc<[Arc<Provenance>]>;
 
 /// What is true of an access wherever it is checked.
 #[derive(Clone, Default)]
@@ -143,16 +143,20 @@ impl<'a> Planner<'a> {
     }
 
     fn need(&mut self, need: &Need) -> Result<Node, TooLarge> {
-        let Need { demand, place, why } = need;
-        match demand {
-            Demand::Resource { resource, verbs, names } => self.resource(resource, verbs, names, place, why),
-            Demand::Url { path, verbs } => self.url(path, verbs, why),
-            Demand::Events { group, about } => self.events(group, about.as_ref(), place, why),
-            Demand::Owner { owner, adopts } => self.owner(owner, adopts, place, why),
-            Demand::Hold { rules, unless } => self.hold(rules, unless.as_ref(), place, why),
-            Demand::Role(role) => self.role(role, place, why),
-            Demand::Binding(binding) => self.binding(binding, place, why),
-            Demand::AnyOf(sets) => {
+        let Need { requirement, scope: need_scope, provenance } = need;
+        match requirement {
+            Requirement::Resource { resource, verbs, names } => {
+                self.resource(resource, verbs, names, need_scope, provenance)
+            }
+            Requirement::Url { path, verbs } => self.url(path, verbs, provenance),
+            Requirement::Events { group, about } => {
+                self.events(group, about.as_ref(), need_scope, provenance)
+            }
+            Requirement::Owner { owner, adopts } => self.owner(owner, adopts, need_scope, provenance),
+            Requirement::Hold { rules, unless } => self.hold(rules, unless.as_ref(), need_scope, provenance),
+            Requirement::Role(role) => self.role(role, need_scope, provenance),
+            Requirement::Binding(binding) => self.binding(binding, need_scope, provenance),
+            Requirement::AnyOf(sets) => {
                 let mut all_of =
                     |set: &Vec<Need>| set.iter().map(|need| self.need(need)).collect::<Result<_, _>>();
                 Ok(Node::Any(sets.iter().map(|set| all_of(set).map(Node::All)).collect::<Result<_, _>>()?))
@@ -162,16 +166,16 @@ impl<'a> Planner<'a> {
 
     /// The scopes of a place. One that cannot be told is checked cluster-wide, which proves any
     /// answer if it is allowed, and proves nothing if it is not.
-    fn scopes_of(&mut self, place: &Place, why: &Why) -> (Vec<Scope>, Why) {
+    fn scopes_of(&mut self, need_scope: &NeedScope, provenance: &Provenance) -> (Vec<Scope>, Provenance) {
         let each = |names: &[String]| names.iter().map(|name| Scope::from_namespace(name)).collect();
-        self.plan.uses_watched |= *place == Place::Watched;
-        let scopes = match (place, self.layout.watching) {
-            (Place::Cluster, _) | (Place::Watched, Watching::All) => Ok(vec![Scope::Cluster]),
-            (Place::Own, _) => Ok(vec![Scope::from_namespace(self.layout.own)]),
-            (Place::Namespaces(names), _) => Ok(each(names)),
-            (Place::Watched, Watching::Listed(_)) => Ok(self.watched.clone()),
-            (Place::Watched, Watching::Unknown(doubt)) => Err(doubt.clone()),
-            (Place::Selector(selector), _) => match self.layout.namespaces {
+        self.plan.uses_watched |= *need_scope == NeedScope::Watched;
+        let scopes = match (need_scope, self.layout.watching) {
+            (NeedScope::Cluster, _) | (NeedScope::Watched, Watching::All) => Ok(vec![Scope::Cluster]),
+            (NeedScope::Own, _) => Ok(vec![Scope::from_namespace(self.layout.own)]),
+            (NeedScope::Namespaces(names), _) => Ok(each(names)),
+            (NeedScope::Watched, Watching::Listed(_)) => Ok(self.watched.clone()),
+            (NeedScope::Watched, Watching::Unknown(why_unknown)) => Err(why_unknown.clone()),
+            (NeedScope::Selector(selector), _) => match self.layout.namespaces {
                 Some(all) => {
                     let selected = all.iter().filter(|(_, labels)| selector.matches(labels));
                     Ok(selected.map(|(name, _)| Scope::from_namespace(name)).collect())
@@ -182,8 +186,8 @@ impl<'a> Planner<'a> {
             },
         };
         match scopes {
-            Ok(scopes) => (scopes, why.clone()),
-            Err(doubt) => (vec![Scope::Cluster], why.clone().undecided(&doubt)),
+            Ok(scopes) => (scopes, provenance.clone()),
+            Err(why_unknown) => (vec![Scope::Cluster], provenance.clone().undecided(&why_unknown)),
         }
     }
 
@@ -194,9 +198,9 @@ impl<'a> Planner<'a> {
         traits: Traits,
         purpose: Purpose,
         scopes: &[Scope],
-        why: &Why,
+        provenance: &Provenance,
     ) -> Result<Node, TooLarge> {
-        let needs: Needs = Arc::new([Arc::new(why.clone())]);
+        let needs: Needs = Arc::new([Arc::new(provenance.clone())]);
         let entry = self.accesses.entry(Arc::new(access));
         let access = entry.index();
         let known = entry.or_default();

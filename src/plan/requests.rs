@@ -9,8 +9,8 @@ use super::choice::Node;
 use super::{Planner, TooLarge, Traits};
 use crate::model::text::suggestion;
 use crate::model::{
-    Access, ApiResource, Basis, Place, Purpose, Resolved, Resource, ResourceName, STANDARD_VERBS, Scope,
-    Verdict, Why,
+    Access, ApiResource, Basis, NeedScope, Provenance, Purpose, Resolved, Resource, ResourceName,
+    STANDARD_VERBS, Scope, Verdict,
 };
 
 /// Opened by POST (`create`) or as a WebSocket (`get`), as the client chooses.
@@ -32,26 +32,30 @@ impl<'a> Planner<'a> {
         typed: &ResourceName,
         verbs: &[String],
         names: &[String],
-        place: &Place,
-        why: &Why,
+        need_scope: &NeedScope,
+        provenance: &Provenance,
     ) -> Result<Node, TooLarge> {
         let is_wildcard =
             typed.name == "*" || typed.group.as_deref() == Some("*") || typed.subresource == "*";
         let matches = if is_wildcard { self.matching(typed) } else { Vec::new() };
-        let mut found = if matches.is_empty() { Vec::from_iter(self.find(typed, why)) } else { matches };
+        let mut found =
+            if matches.is_empty() { Vec::from_iter(self.find(typed, provenance)) } else { matches };
         // A wildcard in a Role promises only what a Role can grant.
-        if is_wildcard && why.basis == Basis::Declared && matches!(place, Place::Own | Place::Namespaces(_)) {
+        if is_wildcard
+            && provenance.basis == Basis::Declared
+            && matches!(need_scope, NeedScope::Own | NeedScope::Namespaces(_))
+        {
             found.retain(|found| found.served.is_none_or(|served| served.namespaced));
         }
         let names = if names.is_empty() { &[String::new()] } else { names };
         let mut nodes = Vec::new();
         for found in found {
-            let why = match (&found.not_served, why.basis) {
-                (Some(_), Basis::Declared | Basis::Inferred) => why.optional(),
+            let provenance = match (&found.not_served, provenance.basis) {
+                (Some(_), Basis::Declared | Basis::Inferred) => provenance.optional(),
                 (_, Basis::Observed) if self.is_ambiguous(typed) => {
-                    why.optional().because("several groups have this kind")
+                    provenance.optional().because("several groups have this kind")
                 }
-                _ => why.clone(),
+                _ => provenance.clone(),
             };
             let served = found.served_verbs();
             let expanded = verbs.iter().flat_map(|verb| match (verb.as_str(), served) {
@@ -61,13 +65,18 @@ impl<'a> Planner<'a> {
                 (verb, _) => vec![verb],
             });
             for (verb, name) in itertools::iproduct!(expanded, names) {
-                nodes.push(self.call(&found, verb, name, place, &why)?);
+                nodes.push(self.call(&found, verb, name, need_scope, &provenance)?);
             }
         }
         Ok(Node::All(nodes))
     }
 
-    pub(super) fn url(&mut self, path: &str, verbs: &[String], why: &Why) -> Result<Node, TooLarge> {
+    pub(super) fn url(
+        &mut self,
+        path: &str,
+        verbs: &[String],
+        provenance: &Provenance,
+    ) -> Result<Node, TooLarge> {
         let path = path.split('?').next().unwrap_or(path);
         let methods = verbs.iter().flat_map(|verb| match verb.as_str() {
             "*" => vec!["get", "post", "put", "patch", "delete"],
@@ -75,7 +84,7 @@ impl<'a> Planner<'a> {
         });
         let nodes = methods.map(|method| {
             let access = Access::url(&method.to_lowercase(), path);
-            self.checks(access, Traits::default(), Purpose::Request, &[Scope::Cluster], why)
+            self.checks(access, Traits::default(), Purpose::Request, &[Scope::Cluster], provenance)
         });
         nodes.collect::<Result<_, _>>().map(Node::All)
     }
@@ -84,22 +93,22 @@ impl<'a> Planner<'a> {
         &mut self,
         group: &str,
         about: Option<&ResourceName>,
-        place: &Place,
-        why: &Why,
+        need_scope: &NeedScope,
+        provenance: &Provenance,
     ) -> Result<Node, TooLarge> {
         let about = about.map(|about| self.layout.discovery.resolve(about));
-        let place = match about {
+        let need_scope = match about {
             Some(Resolved::Served(served)) if !served.namespaced => {
-                &Place::Namespaces(vec!["default".into()])
+                &NeedScope::Namespaces(vec!["default".into()])
             }
-            _ => place,
+            _ => need_scope,
         };
         self.resource(
             &ResourceName::exact(group, "events"),
             &["create".into(), "patch".into()],
             &[],
-            place,
-            why,
+            need_scope,
+            provenance,
         )
     }
 
@@ -107,20 +116,20 @@ impl<'a> Planner<'a> {
         &mut self,
         owner: &ResourceName,
         adopts: &[ResourceName],
-        place: &Place,
-        why: &Why,
+        need_scope: &NeedScope,
+        provenance: &Provenance,
     ) -> Result<Node, TooLarge> {
-        let why = if self.layout.enforces_owners { why.clone() } else { why.optional() };
-        let why = why.because("where owner references are enforced, as on OpenShift");
+        let provenance = if self.layout.enforces_owners { provenance.clone() } else { provenance.optional() };
+        let provenance = provenance.because("where owner references are enforced, as on OpenShift");
         let finalizers = ResourceName { subresource: "finalizers".into(), ..owner.clone() };
-        let mut nodes = vec![self.resource(&finalizers, &["update".into()], &[], place, &why)?];
+        let mut nodes = vec![self.resource(&finalizers, &["update".into()], &[], need_scope, &provenance)?];
         for child in adopts {
-            nodes.push(self.resource(child, &["delete".into()], &[], place, &why)?);
+            nodes.push(self.resource(child, &["delete".into()], &[], need_scope, &provenance)?);
         }
         Ok(Node::All(nodes))
     }
 
-    fn find(&mut self, typed: &ResourceName, why: &Why) -> Option<Found<'a>> {
+    fn find(&mut self, typed: &ResourceName, provenance: &Provenance) -> Option<Found<'a>> {
         let discovery = self.layout.discovery;
         let resolved = discovery.resolve(typed);
         let mut found = match &resolved {
@@ -134,7 +143,7 @@ impl<'a> Planner<'a> {
             Resolved::Unavailable(_) => found.is_unavailable = true,
             Resolved::Assumed(resource) => drop(self.assumed.insert(resource.qualified())),
             // A log may name a Go type that is no resource at all.
-            Resolved::Absent(_) if typed.group.is_none() && why.basis == Basis::Observed => {
+            Resolved::Absent(_) if typed.group.is_none() && provenance.basis == Basis::Observed => {
                 self.plan.notes.push(format!("{typed} was seen, but no served resource has that name."));
                 return None;
             }
@@ -194,41 +203,45 @@ impl<'a> Planner<'a> {
         found: &Found,
         verb: &str,
         name: &str,
-        place: &Place,
-        why: &Why,
+        need_scope: &NeedScope,
+        provenance: &Provenance,
     ) -> Result<Node, TooLarge> {
         let resource = &found.resource;
         let is_stream = resource.is("", "pods") && STREAMS.contains(&resource.subresource.as_str());
-        let is_stated = why.basis == Basis::Stated;
-        let mut request = |verb, name: &str, why: &Why| self.request(found, verb, name, place, why);
+        let is_stated = provenance.basis == Basis::Stated;
+        let mut request = |verb, name: &str, provenance: &Provenance| {
+            self.request(found, verb, name, need_scope, provenance)
+        };
         Ok(match verb {
-            _ if why.basis == Basis::Observed => request(verb, name, why)?,
+            _ if provenance.basis == Basis::Observed => request(verb, name, provenance)?,
             "apply" | "upsert" => {
-                let write = request(if verb == "apply" { "patch" } else { "update" }, name, why)?;
+                let write = request(if verb == "apply" { "patch" } else { "update" }, name, provenance)?;
                 match resource.subresource.is_empty() {
-                    true => Node::All(vec![write, request("create", name, why)?]),
+                    true => Node::All(vec![write, request("create", name, provenance)?]),
                     false => write,
                 }
             }
-            "create" | "deletecollection" if resource.subresource.is_empty() => request(verb, "", why)?,
+            "create" | "deletecollection" if resource.subresource.is_empty() => {
+                request(verb, "", provenance)?
+            }
             "create" if is_stream && is_stated => {
-                let other = why.optional().because("if the client opens a WebSocket");
-                Node::All(vec![request(verb, name, why)?, request("get", name, &other)?])
+                let other = provenance.optional().because("if the client opens a WebSocket");
+                Node::All(vec![request(verb, name, provenance)?, request("get", name, &other)?])
             }
             "get" if is_stream && is_stated => {
-                let own = request(verb, name, why)?;
+                let own = request(verb, name, provenance)?;
                 let other = match self.layout.discovery.minor >= Some(WEBSOCKETS_NEED_CREATE) {
-                    true => why.clone().because("a WebSocket needs it too"),
-                    false => why.optional().because("if the client falls back to POST"),
+                    true => provenance.clone().because("a WebSocket needs it too"),
+                    false => provenance.optional().because("if the client falls back to POST"),
                 };
-                Node::All(vec![own, self.request(found, "create", name, place, &other)?])
+                Node::All(vec![own, self.request(found, "create", name, need_scope, &other)?])
             }
             // The API server asks about a signer by its name, then by its domain.
             _ if resource.is("certificates.k8s.io", "signers") && name.contains('/') => {
                 let domain = format!("{}/*", name.split('/').next().unwrap_or_default());
-                Node::Any(vec![request(verb, name, why)?, request(verb, &domain, why)?])
+                Node::Any(vec![request(verb, name, provenance)?, request(verb, &domain, provenance)?])
             }
-            _ => request(verb, name, why)?,
+            _ => request(verb, name, provenance)?,
         })
     }
 
@@ -237,8 +250,8 @@ impl<'a> Planner<'a> {
         found: &Found,
         verb: &str,
         name: &str,
-        place: &Place,
-        why: &Why,
+        need_scope: &NeedScope,
+        provenance: &Provenance,
     ) -> Result<Node, TooLarge> {
         let is_namespaced = match verb {
             // Binding a ClusterRole, or using a pod policy, is authorized in the namespace at hand.
@@ -248,19 +261,19 @@ impl<'a> Planner<'a> {
         };
         let is_one_namespace =
             found.resource.is("", "namespaces") && !name.is_empty() && !["list", "watch"].contains(&verb);
-        let (scopes, why) = match (is_namespaced, is_one_namespace) {
-            (true, _) => self.scopes_of(place, why),
-            (false, true) => (vec![Scope::from_namespace(name)], why.clone()),
-            (false, false) => (vec![Scope::Cluster], why.clone()),
+        let (scopes, provenance) = match (is_namespaced, is_one_namespace) {
+            (true, _) => self.scopes_of(need_scope, provenance),
+            (false, true) => (vec![Scope::from_namespace(name)], provenance.clone()),
+            (false, false) => (vec![Scope::Cluster], provenance.clone()),
         };
         let access = Access::new(verb, found.resource.clone().named(name));
-        if let Some(verdict) = found.beyond_authorization(verb, why.basis) {
-            self.plan.beyond.insert(Arc::new(access.clone()), verdict);
+        if let Some(verdict) = found.after_authorization(verb, provenance.basis) {
+            self.plan.after_authorization.insert(Arc::new(access.clone()), verdict);
         }
         // Any other verb is a question that only an authorizer is asked, so nothing need serve it.
         let not_served = found.not_served.clone().filter(|_| STANDARD_VERBS.contains(&verb));
         let traits = Traits { is_namespaced, not_served };
-        self.checks(access, traits, Purpose::Request, &scopes, &why)
+        self.checks(access, traits, Purpose::Request, &scopes, &provenance)
     }
 }
 
@@ -285,7 +298,7 @@ impl<'a> Found<'a> {
     }
 
     /// How a request fails even though it is authorized: with 503, 404 or 405.
-    fn beyond_authorization(&self, verb: &str, basis: Basis) -> Option<Verdict> {
+    fn after_authorization(&self, verb: &str, basis: Basis) -> Option<Verdict> {
         let (resource, subresource) = (self.resource.qualified(), self.resource.subresource.as_str());
         if self.is_unavailable {
             let group = &self.resource.group;

@@ -6,8 +6,8 @@ use super::choice::Node;
 use super::{Planner, TooLarge, Traits};
 use crate::model::text::list;
 use crate::model::{
-    Access, BindingWrite, Finding, FindingCode, Level, Place, Purpose, RBAC_GROUP, Resource, ResourceName,
-    RoleKind, RoleWrite, Rule, Scope, Severity, Why,
+    Access, BindingWrite, Finding, FindingCode, Level, NeedScope, PolicyRule, Provenance, Purpose,
+    RBAC_GROUP, Resource, ResourceName, RoleKind, RoleWrite, Scope, Severity,
 };
 use crate::rbac::RoleId;
 
@@ -30,24 +30,30 @@ pub enum Written {
 impl Planner<'_> {
     pub(super) fn hold(
         &mut self,
-        rules: &[Rule],
+        rules: &[PolicyRule],
         unless: Option<&Access>,
-        place: &Place,
-        why: &Why,
+        need_scope: &NeedScope,
+        provenance: &Provenance,
     ) -> Result<Node, TooLarge> {
-        let (scopes, why) = self.scopes_of(place, why);
+        let (scopes, provenance) = self.scopes_of(need_scope, provenance);
         let nodes = scopes.iter().map(|scope| match unless {
-            Some(bypass) => Ok(Node::Any(self.held_or(rules, bypass, scope, &why)?.into())),
-            None => self.held(rules, scope, &why),
+            Some(bypass) => Ok(Node::Any(self.held_or(rules, bypass, scope, &provenance)?.into())),
+            None => self.held(rules, scope, &provenance),
         });
         nodes.collect::<Result<_, _>>().map(Node::All)
     }
 
-    pub(super) fn role(&mut self, role: &RoleWrite, place: &Place, why: &Why) -> Result<Node, TooLarge> {
-        let place = if role.kind == RoleKind::ClusterRole { &Place::Cluster } else { place };
-        let mut nodes = vec![self.write(role.kind.plural(), &role.verbs, &role.name, place, why)?];
-        let (rules, doubt) = self.rules_of(role, why);
-        self.validate(role, &rules, why);
+    pub(super) fn role(
+        &mut self,
+        role: &RoleWrite,
+        need_scope: &NeedScope,
+        provenance: &Provenance,
+    ) -> Result<Node, TooLarge> {
+        let need_scope = if role.kind == RoleKind::ClusterRole { &NeedScope::Cluster } else { need_scope };
+        let mut nodes =
+            vec![self.write(role.kind.plural(), &role.verbs, &role.name, need_scope, provenance)?];
+        let (rules, why_unknown) = self.rules_of(role, provenance);
+        self.validate(role, &rules, provenance);
         let title = format!("{} {}", role.kind, role.name).trim_end().to_owned();
         // A POST has no name yet, so escalate cannot be limited to one.
         let name = if role.verbs.iter().any(|verb| verb == "create") { "" } else { &role.name };
@@ -55,20 +61,20 @@ impl Planner<'_> {
         let bind = Access::new("bind", Resource::new(RBAC_GROUP, role.kind.plural()).named(&role.name));
         if role.bound {
             let plural = if role.kind == RoleKind::Role { "rolebindings" } else { "clusterrolebindings" };
-            nodes.push(self.write(plural, &role.verbs, "", place, why)?);
+            nodes.push(self.write(plural, &role.verbs, "", need_scope, provenance)?);
         }
-        let (scopes, why) = self.scopes_of(place, why);
-        let why = why.because(format!("writes {title}"));
+        let (scopes, provenance) = self.scopes_of(need_scope, provenance);
+        let provenance = provenance.because(format!("writes {title}"));
         for scope in scopes {
             for bypass in [Some(&escalate), role.bound.then_some(&bind)].into_iter().flatten() {
-                if let Some(doubt) = &doubt {
-                    nodes.push(self.bypass(bypass, &scope, &why.clone().undecided(doubt))?);
+                if let Some(why_unknown) = &why_unknown {
+                    nodes.push(self.bypass(bypass, &scope, &provenance.clone().undecided(why_unknown))?);
                     continue;
                 }
-                let [held, around] = self.held_or(&rules, bypass, &scope, &why)?;
+                let [held, around] = self.held_or(&rules, bypass, &scope, &provenance)?;
                 if *bypass == escalate {
                     let object = Written::Role(RoleWrite { rules: rules.clone(), ..role.clone() });
-                    self.record(object, &scope, &why, &held, &around);
+                    self.record(object, &scope, &provenance, &held, &around);
                 }
                 // To aggregate without escalate takes every right there is, so that is no advice.
                 nodes.push(Node::Any(if role.aggregation_rule {
@@ -84,18 +90,18 @@ impl Planner<'_> {
     pub(super) fn binding(
         &mut self,
         binding: &BindingWrite,
-        place: &Place,
-        why: &Why,
+        need_scope: &NeedScope,
+        provenance: &Provenance,
     ) -> Result<Node, TooLarge> {
-        let (plural, place) = match binding.cluster_wide {
-            true => ("clusterrolebindings", &Place::Cluster),
-            false => ("rolebindings", place),
+        let (plural, need_scope) = match binding.cluster_wide {
+            true => ("clusterrolebindings", &NeedScope::Cluster),
+            false => ("rolebindings", need_scope),
         };
-        let mut nodes = vec![self.write(plural, &binding.verbs, "", place, why)?];
+        let mut nodes = vec![self.write(plural, &binding.verbs, "", need_scope, provenance)?];
         let bind =
             Access::new("bind", Resource::new(RBAC_GROUP, binding.role_kind.plural()).named(&binding.role));
-        let (scopes, why) = self.scopes_of(place, why);
-        let why = why.because(format!("binds {} {}", binding.role_kind, binding.role));
+        let (scopes, provenance) = self.scopes_of(need_scope, provenance);
+        let provenance = provenance.because(format!("binds {} {}", binding.role_kind, binding.role));
         for scope in scopes {
             let home = if binding.role_kind == RoleKind::Role { scope.clone() } else { Scope::Cluster };
             let id = RoleId { scope: home, name: binding.role.clone() };
@@ -103,18 +109,18 @@ impl Planner<'_> {
             let policy = self.layout.policy.filter(|_| id.kind() == binding.role_kind && !id.name.is_empty());
             nodes.push(match policy.map(|policy| policy.role(&id)) {
                 Some(Some(role)) => {
-                    let [held, around] = self.held_or(&role.rules, &bind, &scope, &why)?;
-                    self.record(Written::Binding(binding.clone()), &scope, &why, &held, &around);
+                    let [held, around] = self.held_or(&role.rules, &bind, &scope, &provenance)?;
+                    self.record(Written::Binding(binding.clone()), &scope, &provenance, &held, &around);
                     Node::Any(vec![held, around])
                 }
                 Some(None) => self.bypass(
                     &bind,
                     &scope,
-                    &why.clone().because(format!("binds {id}, which does not exist")),
+                    &provenance.clone().because(format!("binds {id}, which does not exist")),
                 )?,
                 None => {
-                    let doubt = unread(&format!("{} {}", binding.role_kind, binding.role));
-                    self.bypass(&bind, &scope, &why.clone().undecided(&doubt))?
+                    let why_unknown = unread(&format!("{} {}", binding.role_kind, binding.role));
+                    self.bypass(&bind, &scope, &provenance.clone().undecided(&why_unknown))?
                 }
             });
         }
@@ -126,68 +132,87 @@ impl Planner<'_> {
         plural: &str,
         verbs: &[String],
         name: &str,
-        place: &Place,
-        why: &Why,
+        need_scope: &NeedScope,
+        provenance: &Provenance,
     ) -> Result<Node, TooLarge> {
         let names = Vec::from_iter((!name.is_empty() && verbs != ["create"]).then(|| name.to_owned()));
-        self.resource(&ResourceName::exact(RBAC_GROUP, plural), verbs, &names, place, why)
+        self.resource(&ResourceName::exact(RBAC_GROUP, plural), verbs, &names, need_scope, provenance)
     }
 
-    fn record(&mut self, object: Written, scope: &Scope, why: &Why, held: &Node, bypass: &Node) {
+    fn record(
+        &mut self,
+        object: Written,
+        scope: &Scope,
+        provenance: &Provenance,
+        held: &Node,
+        bypass: &Node,
+    ) {
         let (held, bypass) = (held.checks(), bypass.checks());
-        self.plan.writes.push(Write { object, scope: scope.clone(), level: why.level, held, bypass });
+        self.plan.writes.push(Write { object, scope: scope.clone(), level: provenance.level, held, bypass });
     }
 
     fn held_or(
         &mut self,
-        rules: &[Rule],
+        rules: &[PolicyRule],
         bypass: &Access,
         scope: &Scope,
-        why: &Why,
+        provenance: &Provenance,
     ) -> Result<[Node; 2], TooLarge> {
-        Ok([self.held(rules, scope, why)?, self.bypass(bypass, scope, why)?])
+        Ok([self.held(rules, scope, provenance)?, self.bypass(bypass, scope, provenance)?])
     }
 
     /// Rights are compared literally, in the scope of the write, whatever discovery says of them.
-    fn held(&mut self, rules: &[Rule], scope: &Scope, why: &Why) -> Result<Node, TooLarge> {
+    fn held(
+        &mut self,
+        rules: &[PolicyRule],
+        scope: &Scope,
+        provenance: &Provenance,
+    ) -> Result<Node, TooLarge> {
         let scopes = std::slice::from_ref(scope);
-        let atoms = rules.iter().flat_map(Rule::atoms);
-        let nodes = atoms.map(|atom| self.checks(atom, Traits::default(), Purpose::Hold, scopes, why));
+        let breakdown = rules.iter().flat_map(PolicyRule::breakdown);
+        let nodes = breakdown
+            .map(|granted| self.checks(granted, Traits::default(), Purpose::Hold, scopes, provenance));
         nodes.collect::<Result<_, _>>().map(Node::All)
     }
 
-    fn bypass(&mut self, access: &Access, scope: &Scope, why: &Why) -> Result<Node, TooLarge> {
-        self.checks(access.clone(), Traits::default(), Purpose::Request, std::slice::from_ref(scope), why)
+    fn bypass(&mut self, access: &Access, scope: &Scope, provenance: &Provenance) -> Result<Node, TooLarge> {
+        self.checks(
+            access.clone(),
+            Traits::default(),
+            Purpose::Request,
+            std::slice::from_ref(scope),
+            provenance,
+        )
     }
 
     /// The rules that the role will have, and a doubt if those that it copies are not known.
-    fn rules_of(&mut self, role: &RoleWrite, why: &Why) -> (Vec<Rule>, Option<String>) {
+    fn rules_of(&mut self, role: &RoleWrite, provenance: &Provenance) -> (Vec<PolicyRule>, Option<String>) {
         let mut rules = role.rules.clone();
         if role.aggregation_rule {
-            rules.push(Rule::from(&Access::new("*", Resource::new("*", "*"))));
-            rules.push(Rule::from(&Access::url("*", "*")));
+            rules.push(PolicyRule::from(&Access::new("*", Resource::new("*", "*"))));
+            rules.push(PolicyRule::from(&Access::url("*", "*")));
         }
         let Some(source) = role.copies.as_deref().map(RoleId::cluster) else { return (rules, None) };
-        let doubt = match self.layout.policy.map(|policy| policy.role(&source)) {
+        let why_unknown = match self.layout.policy.map(|policy| policy.role(&source)) {
             Some(Some(copied)) => return ([rules, copied.rules.clone()].concat(), None),
             _ if source.name.is_empty() => {
                 format!(
                     "the role that it copies is not known: {}",
-                    why.undecided.as_deref().unwrap_or("it has no name")
+                    provenance.undecided.as_deref().unwrap_or("it has no name")
                 )
             }
             Some(None) => format!("the operator copies {source}, which was not found"),
             None => unread(&source.to_string()),
         };
         // Even escalate does not make an invalid copy valid, so this is more than a doubt.
-        if why.level == Level::Required || why.undecided.is_some() {
-            self.plan.unjudged = Some(format!("{doubt}."));
+        if provenance.level == Level::Required || provenance.undecided.is_some() {
+            self.plan.unjudged = Some(format!("{why_unknown}."));
         }
-        (rules, Some(doubt))
+        (rules, Some(why_unknown))
     }
 
     /// The API server refuses a Role with a URL rule for everybody, so no grant can help.
-    fn validate(&mut self, role: &RoleWrite, rules: &[Rule], why: &Why) {
+    fn validate(&mut self, role: &RoleWrite, rules: &[PolicyRule], provenance: &Provenance) {
         let invalid =
             rules.iter().filter(|rule| role.kind == RoleKind::Role && !rule.non_resource_urls.is_empty());
         for rule in invalid.unique() {
@@ -221,10 +246,13 @@ impl Planner<'_> {
             let message = format!(
                 "{fault}. A Role cannot hold nonResourceURLs, so the API server refuses it for everyone. {repair}"
             );
-            let origin =
-                culprits.first().copied().or(source).map_or(why.origin.clone(), |from| from.origin.clone());
+            let origin = culprits
+                .first()
+                .copied()
+                .or(source)
+                .map_or(provenance.origin.clone(), |from| from.origin.clone());
             let mut finding = Finding::new(FindingCode::InvalidRoleCopy, message).at(origin);
-            if why.level != Level::Required && why.undecided.is_none() {
+            if provenance.level != Level::Required && provenance.undecided.is_none() {
                 finding.severity = Severity::Warning;
             }
             self.plan.findings.push(finding);

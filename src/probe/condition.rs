@@ -51,7 +51,7 @@ pub fn all(truths: impl IntoIterator<Item = Truth>) -> Truth {
     for truth in truths {
         match truth {
             Ok(false) => return Ok(false),
-            Err(doubt) if result.is_ok() => result = Err(doubt),
+            Err(why_unknown) if result.is_ok() => result = Err(why_unknown),
             _ => {}
         }
     }
@@ -82,7 +82,7 @@ impl Condition {
         truths.extend(self.watching.map(|mode| match context.watching {
             Watching::All => Ok(mode == Mode::All),
             Watching::Listed(_) => Ok(mode == Mode::Listed),
-            Watching::Unknown(doubt) => Err(doubt.clone()),
+            Watching::Unknown(why_unknown) => Err(why_unknown.clone()),
         }));
         truths.extend(self.enabled.iter().map(|name| context.is_enabled(name)));
         truths.extend(self.set.iter().map(|name| Ok(!text(name)?.is_empty())));

@@ -71,7 +71,7 @@ impl Context<'_> {
             ("own", _) => vec![self.facts.own.to_owned()],
             ("watched", Watching::All) => Vec::new(),
             ("watched", Watching::Listed(namespaces)) => namespaces.clone(),
-            ("watched", Watching::Unknown(doubt)) => return Err(doubt.clone()),
+            ("watched", Watching::Unknown(why_unknown)) => return Err(why_unknown.clone()),
             _ => {
                 let value = self.setting(name, false)?.unwrap_or_default();
                 value.split(',').map(str::trim).filter(|v| !v.is_empty()).map(Into::into).collect()

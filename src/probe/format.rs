@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::condition::Condition;
 use super::scalars::{Located, OneOrMany, Parsed};
-use crate::model::{Effect, ResourceName, Rule};
+use crate::model::{Effect, PolicyRule, ResourceName};
 
 /// What one operator's code asks of the Kubernetes API server.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -327,7 +327,7 @@ pub enum EventsApi {
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct RoleEntry {
     pub name: String,
-    pub rules: Vec<Rule>,
+    pub rules: Vec<PolicyRule>,
     /// A ClusterRole whose rules are added, after aggregation.
     pub copies: Option<String>,
     /// It has an `aggregationRule`.

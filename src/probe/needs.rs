@@ -10,8 +10,8 @@ use super::format::{
 use super::scalars::Located;
 use super::{Facts, Phase, Probe};
 use crate::model::{
-    Basis, BindingWrite, Demand, Effect, Level, Need, Origin, Place, ResourceName, RoleKind, RoleWrite,
-    Watching, Why,
+    Basis, BindingWrite, Effect, Level, Need, NeedScope, Origin, Provenance, Requirement, ResourceName,
+    RoleKind, RoleWrite, Watching,
 };
 
 /// The needs of the operator's own account, and of any second account that the probe names.
@@ -47,16 +47,17 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn informer(&self, informer: &Located<Informer>) -> Vec<Need> {
         let by = if informer.lazy { "cached read" } else { "informer" };
-        let Some((place, mut why)) = self.qualify(&informer.qualifiers(), by, informer.line) else {
+        let Some((need_scope, mut provenance)) = self.qualify(&informer.qualifiers(), by, informer.line)
+        else {
             return Vec::new();
         };
-        let names = self.expand(&informer.names, &mut why);
+        let names = self.expand(&informer.names, &mut provenance);
         // An informer that can list but not watch syncs, then goes stale between relists.
-        let effects = [("list", why.effect.unwrap_or(Effect::Hangs)), ("watch", Effect::Degrades)];
+        let effects = [("list", provenance.effect.unwrap_or(Effect::Hangs)), ("watch", Effect::Degrades)];
         iproduct!(informer.resource.iter(), effects)
             .map(|(resource, (verb, effect))| {
-                let why = Why { effect: Some(effect), ..why.clone() };
-                Need::new(named(resource.0.clone(), &[verb], &names), place.clone(), why)
+                let provenance = Provenance { effect: Some(effect), ..provenance.clone() };
+                Need::new(named(resource.0.clone(), &[verb], &names), need_scope.clone(), provenance)
             })
             .collect()
     }
@@ -75,19 +76,22 @@ impl Reader<'_> {
             qualifiers.scope.get_or_insert(ScopeName::Own);
             qualifiers.effect.get_or_insert(Effect::Hangs);
         }
-        let Some((place, mut why)) = self.qualify(&qualifiers, by, entry.line) else {
+        let Some((need_scope, mut provenance)) = self.qualify(&qualifiers, by, entry.line) else {
             return Vec::new();
         };
         if let Some(election) = &entry.leader_election {
-            let names = self.expand(election.name.as_slice(), &mut why);
-            return leader_election(election, &names, &place, &why);
+            let names = self.expand(election.name.as_slice(), &mut provenance);
+            return leader_election(election, &names, &need_scope, &provenance);
         }
         if let Some(sets) = &entry.any_of {
-            let choice = |sets| Need::new(Demand::AnyOf(sets), place.clone(), why.clone());
+            let choice = |sets| Need::new(Requirement::AnyOf(sets), need_scope.clone(), provenance.clone());
             return self.any_of(sets, by, &qualifiers, choice);
         }
-        let demands = self.demands(entry, &mut why);
-        demands.into_iter().map(|demand| Need::new(demand, place.clone(), why.clone())).collect()
+        let requirements = self.requirements(entry, &mut provenance);
+        requirements
+            .into_iter()
+            .map(|requirement| Need::new(requirement, need_scope.clone(), provenance.clone()))
+            .collect()
     }
 
     /// A set whose conditions fail is no way out, and one whose conditions may fail is none to rely on.
@@ -98,37 +102,35 @@ impl Reader<'_> {
         outer: &Qualifiers,
         choice: impl Fn(Vec<Vec<Need>>) -> Need,
     ) -> Vec<Need> {
-        let (mut sure, mut unsure, mut doubt) = (Vec::new(), Vec::new(), None);
+        let (mut sure, mut unsure, mut why_unknown) = (Vec::new(), Vec::new(), None);
         for set in sets {
             match condition::any(set.iter().map(|entry| condition::applies(&entry.when, &self.context))) {
                 Ok(true) => sure.push(self.needs(set, by, outer)),
                 Ok(false) => {}
                 Err(reason) => {
                     unsure.extend(self.needs(set, by, outer));
-                    doubt = Some(reason);
+                    why_unknown = Some(reason);
                 }
             }
         }
         sure.retain(|set| !set.is_empty());
-        match doubt {
+        match why_unknown {
             _ if sure.is_empty() => unsure,
-            Some(doubt) => vec![undecided(choice(sure), &doubt)],
+            Some(why_unknown) => vec![undecided(choice(sure), &why_unknown)],
             None => vec![choice(sure)],
         }
     }
 
-    fn demands(&self, entry: &NeedEntry, why: &mut Why) -> Vec<Demand> {
+    fn requirements(&self, entry: &NeedEntry, provenance: &mut Provenance) -> Vec<Requirement> {
         let verbs: Vec<String> = entry.verbs.iter().map(|verb| verb.to_lowercase()).collect();
         let write_verbs = if verbs.is_empty() { vec!["create".into()] } else { verbs.clone() };
-        let names = self.expand(&entry.names, why);
-        let mut demands = Vec::new();
-        demands.extend(entry.resource.iter().flat_map(|list| list.iter()).map(|resource| Demand::Resource {
-            resource: resource.0.clone(),
-            verbs: verbs.clone(),
-            names: names.clone(),
+        let names = self.expand(&entry.names, provenance);
+        let mut requirements = Vec::new();
+        requirements.extend(entry.resource.iter().flat_map(|list| list.iter()).map(|resource| {
+            Requirement::Resource { resource: resource.0.clone(), verbs: verbs.clone(), names: names.clone() }
         }));
-        demands.extend(entry.path.clone().map(|path| Demand::Url { path, verbs }));
-        demands.extend(entry.events.map(|api| Demand::Events {
+        requirements.extend(entry.path.clone().map(|path| Requirement::Url { path, verbs }));
+        requirements.extend(entry.events.map(|api| Requirement::Events {
             group: match api {
                 EventsApi::Core => String::new(),
                 EventsApi::Events => "events.k8s.io".into(),
@@ -136,43 +138,57 @@ impl Reader<'_> {
             about: entry.about.as_deref().cloned(),
         }));
         if entry.metrics_auth {
-            demands.extend(
+            requirements.extend(
                 [("authentication.k8s.io", "tokenreviews"), ("authorization.k8s.io", "subjectaccessreviews")]
-                    .map(|(group, plural)| Demand::verbs(ResourceName::exact(group, plural), &["create"])),
+                    .map(|(group, plural)| {
+                        Requirement::verbs(ResourceName::exact(group, plural), &["create"])
+                    }),
             );
         }
-        demands.extend(entry.owner.iter().flat_map(|list| list.iter()).map(|owner| Demand::Owner {
-            owner: owner.0.clone(),
-            adopts: entry.adopts.iter().map(|child| child.0.clone()).collect(),
+        requirements.extend(entry.owner.iter().flat_map(|list| list.iter()).map(|owner| {
+            Requirement::Owner {
+                owner: owner.0.clone(),
+                adopts: entry.adopts.iter().map(|child| child.0.clone()).collect(),
+            }
         }));
         for (kind, role) in [(RoleKind::Role, &entry.role), (RoleKind::ClusterRole, &entry.cluster_role)] {
-            demands.extend(role.iter().flat_map(|role| self.roles(kind, role, &write_verbs, why)));
+            requirements
+                .extend(role.iter().flat_map(|role| self.roles(kind, role, &write_verbs, provenance)));
         }
         for (cluster_wide, binding) in [(false, &entry.role_binding), (true, &entry.cluster_role_binding)] {
-            demands.extend(binding.iter().flat_map(|b| self.bindings(cluster_wide, b, &write_verbs, why)));
+            requirements.extend(
+                binding.iter().flat_map(|b| self.bindings(cluster_wide, b, &write_verbs, provenance)),
+            );
         }
-        demands
+        requirements
     }
 
-    fn roles(&self, kind: RoleKind, role: &RoleEntry, verbs: &[String], why: &mut Why) -> Vec<Demand> {
+    fn roles(
+        &self,
+        kind: RoleKind,
+        role: &RoleEntry,
+        verbs: &[String],
+        provenance: &mut Provenance,
+    ) -> Vec<Requirement> {
         let copies = match role.copies.as_ref().map(|name| self.context.expand(name)) {
             Some(Ok(names)) if !names.is_empty() => names.into_iter().map(Some).collect(),
-            Some(Err(doubt)) => {
-                *why = why.clone().undecided(&doubt);
+            Some(Err(why_unknown)) => {
+                *provenance = provenance.clone().undecided(&why_unknown);
                 vec![Some(String::new())]
             }
             _ => vec![None],
         };
-        let writes = iproduct!(self.role_names(&role.name, why), copies).map(|(name, copies)| RoleWrite {
-            kind,
-            name,
-            verbs: verbs.to_vec(),
-            rules: role.rules.clone(),
-            copies,
-            aggregation_rule: role.aggregation_rule,
-            bound: role.bound,
-        });
-        writes.map(Demand::Role).collect()
+        let writes =
+            iproduct!(self.role_names(&role.name, provenance), copies).map(|(name, copies)| RoleWrite {
+                kind,
+                name,
+                verbs: verbs.to_vec(),
+                rules: role.rules.clone(),
+                copies,
+                aggregation_rule: role.aggregation_rule,
+                bound: role.bound,
+            });
+        writes.map(Requirement::Role).collect()
     }
 
     fn bindings(
@@ -180,56 +196,57 @@ impl Reader<'_> {
         cluster_wide: bool,
         entry: &BindingEntry,
         verbs: &[String],
-        why: &mut Why,
-    ) -> Vec<Demand> {
+        provenance: &mut Provenance,
+    ) -> Vec<Requirement> {
         let role_kind = if entry.role.is_some() { RoleKind::Role } else { RoleKind::ClusterRole };
-        let roles = entry.role.iter().chain(&entry.cluster_role).flat_map(|name| self.role_names(name, why));
+        let roles =
+            entry.role.iter().chain(&entry.cluster_role).flat_map(|name| self.role_names(name, provenance));
         roles
             .map(|role| {
-                Demand::Binding(BindingWrite { cluster_wide, role_kind, role, verbs: verbs.to_vec() })
+                Requirement::Binding(BindingWrite { cluster_wide, role_kind, role, verbs: verbs.to_vec() })
             })
             .collect()
     }
 
     /// Where an entry applies and why, or `None` if its conditions rule it out.
-    fn qualify(&self, qualifiers: &Qualifiers, by: &str, line: u64) -> Option<(Place, Why)> {
+    fn qualify(&self, qualifiers: &Qualifiers, by: &str, line: u64) -> Option<(NeedScope, Provenance)> {
         let is_due = |phase| phase == Phase::Install || self.context.facts.phases.contains(&phase);
         let is_required = qualifiers.optional != Some(true) && qualifiers.phase.is_none_or(is_due);
-        let mut why = Why {
+        let mut provenance = Provenance {
             level: if is_required { Level::Required } else { Level::Optional },
             effect: qualifiers.effect,
             reason: qualifiers.reason.map(Into::into),
             source: qualifiers.source.map(Into::into),
             origin: Some(Origin { file: self.probe.path.clone(), line }),
-            ..Why::new(by, Basis::Stated)
+            ..Provenance::new(by, Basis::Stated)
         };
         match condition::all(qualifiers.when.iter().map(|when| when.holds(&self.context))) {
             Ok(true) => {}
             Ok(false) => return None,
-            Err(doubt) => why = why.undecided(&doubt),
+            Err(why_unknown) => provenance = provenance.undecided(&why_unknown),
         }
-        let place = self.place(qualifiers).unwrap_or_else(|doubt| {
+        let need_scope = self.need_scope(qualifiers).unwrap_or_else(|why_unknown| {
             // Whatever is allowed cluster-wide is allowed in the namespace that we cannot name.
-            why = why.clone().undecided(&doubt);
-            Place::Cluster
+            provenance = provenance.clone().undecided(&why_unknown);
+            NeedScope::Cluster
         });
-        Some((place, why))
+        Some((need_scope, provenance))
     }
 
-    fn place(&self, qualifiers: &Qualifiers) -> Result<Place, String> {
+    fn need_scope(&self, qualifiers: &Qualifiers) -> Result<NeedScope, String> {
         let namespaces = self.expand_all(qualifiers.namespaces)?;
         if !namespaces.is_empty() {
-            return Ok(Place::Namespaces(namespaces));
+            return Ok(NeedScope::Namespaces(namespaces));
         }
         if let Some(template) = qualifiers.namespace_selector
             && let terms @ [_, ..] = self.context.expand(template)?.as_slice()
         {
-            return terms.join(",").parse().map(Place::Selector);
+            return terms.join(",").parse().map(NeedScope::Selector);
         }
         Ok(match qualifiers.scope {
-            None | Some(ScopeName::Watched) => Place::Watched,
-            Some(ScopeName::Own) => Place::Own,
-            Some(ScopeName::Cluster) => Place::Cluster,
+            None | Some(ScopeName::Watched) => NeedScope::Watched,
+            Some(ScopeName::Own) => NeedScope::Own,
+            Some(ScopeName::Cluster) => NeedScope::Cluster,
         })
     }
 
@@ -239,41 +256,47 @@ impl Reader<'_> {
     }
 
     /// A name that cannot be told is left out: whatever is allowed unnamed is allowed by name.
-    fn expand(&self, templates: &[String], why: &mut Why) -> Vec<String> {
-        self.expand_all(templates).unwrap_or_else(|doubt| {
-            *why = why.clone().undecided(&doubt);
+    fn expand(&self, templates: &[String], provenance: &mut Provenance) -> Vec<String> {
+        self.expand_all(templates).unwrap_or_else(|why_unknown| {
+            *provenance = provenance.clone().undecided(&why_unknown);
             Vec::new()
         })
     }
 
     /// At least one, which is empty if it is not known.
-    fn role_names(&self, template: &String, why: &mut Why) -> Vec<String> {
-        let names = self.expand(std::slice::from_ref(template), why);
+    fn role_names(&self, template: &String, provenance: &mut Provenance) -> Vec<String> {
+        let names = self.expand(std::slice::from_ref(template), provenance);
         if names.is_empty() { vec![String::new()] } else { names }
     }
 }
 
-fn undecided(need: Need, doubt: &str) -> Need {
-    let all = |set: Vec<Need>| set.into_iter().map(|need| undecided(need, doubt)).collect();
-    let demand = match need.demand {
-        Demand::AnyOf(sets) => Demand::AnyOf(sets.into_iter().map(all).collect()),
-        demand => demand,
+fn undecided(need: Need, why_unknown: &str) -> Need {
+    let all = |set: Vec<Need>| set.into_iter().map(|need| undecided(need, why_unknown)).collect();
+    let requirement = match need.requirement {
+        Requirement::AnyOf(sets) => Requirement::AnyOf(sets.into_iter().map(all).collect()),
+        requirement => requirement,
     };
-    Need::new(demand, need.place, need.why.undecided(doubt))
+    Need::new(requirement, need.scope, need.provenance.undecided(why_unknown))
 }
 
-fn named(resource: ResourceName, verbs: &[&str], names: &[String]) -> Demand {
+fn named(resource: ResourceName, verbs: &[&str], names: &[String]) -> Requirement {
     let verbs = verbs.iter().map(|verb| verb.to_string()).collect();
-    Demand::Resource { resource, verbs, names: names.to_vec() }
+    Requirement::Resource { resource, verbs, names: names.to_vec() }
 }
 
-fn leader_election(election: &LeaderElection, names: &[String], place: &Place, why: &Why) -> Vec<Need> {
+fn leader_election(
+    election: &LeaderElection,
+    names: &[String],
+    need_scope: &NeedScope,
+    provenance: &Provenance,
+) -> Vec<Need> {
     let core = |plural| ResourceName::exact("", plural);
     let lease = ResourceName::exact("coordination.k8s.io", "leases");
-    let required = |demand| Need::new(demand, place.clone(), why.clone());
-    let optional = |demand, reason| {
-        let why = Why { effect: Some(Effect::Degrades), ..why.optional().because(reason) };
-        Need::new(demand, place.clone(), why)
+    let required = |requirement| Need::new(requirement, need_scope.clone(), provenance.clone());
+    let optional = |requirement, reason| {
+        let provenance =
+            Provenance { effect: Some(Effect::Degrades), ..provenance.optional().because(reason) };
+        Need::new(requirement, need_scope.clone(), provenance)
     };
     let locks = match election.lock {
         Lock::Lease => vec![lease],
@@ -282,12 +305,12 @@ fn leader_election(election: &LeaderElection, names: &[String], place: &Place, w
         Lock::LeaderForLife => {
             return vec![
                 required(named(core("configmaps"), &["get", "create"], names)),
-                required(Demand::verbs(core("pods"), &["get"])),
-                optional(Demand::verbs(core("pods"), &["delete"]), "clears an evicted leader"),
+                required(Requirement::verbs(core("pods"), &["get"])),
+                optional(Requirement::verbs(core("pods"), &["delete"]), "clears an evicted leader"),
             ];
         }
     };
-    let events = Demand::Events { group: String::new(), about: None };
+    let events = Requirement::Events { group: String::new(), about: None };
     let locks = locks.into_iter().map(|lock| required(named(lock, &["get", "create", "update"], names)));
     locks.chain([optional(events, "announces the new leader")]).collect()
 }

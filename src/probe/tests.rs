@@ -1,7 +1,7 @@
 use semver::Version;
 
 use super::*;
-use crate::model::{Demand, Discovery, Level, Need, Place, Watching};
+use crate::model::{Discovery, Level, Need, NeedScope, Requirement, Watching};
 use crate::workload::Settings;
 
 const HEADER: &str = "apiVersion: rbac-probe/v1\nkind: Probe\nname: test\n";
@@ -86,7 +86,7 @@ fn a_bad_need_gets_its_line_and_cause() {
 fn an_undecided_condition_keeps_its_need_but_cannot_prove_a_gap() {
     let needs = needs("{resource: pods, verbs: [get], when: {version: '<2'}}", "{}");
     assert_eq!(
-        (needs[0].why.level, needs[0].why.undecided.as_deref()),
+        (needs[0].provenance.level, needs[0].provenance.undecided.as_deref()),
         (Level::Optional, Some("no version"))
     );
 }
@@ -95,16 +95,16 @@ fn an_undecided_condition_keeps_its_need_but_cannot_prove_a_gap() {
 fn a_false_condition_settles_an_undecided_one() {
     assert_eq!(needs("{resource: pods, verbs: [get], when: {version: '<2', enabled: --x}}", "{}"), []);
     let either = "{resource: pods, verbs: [get], when: {any: [{version: '<2'}, {enabled: --x}]}}";
-    assert_eq!(needs(either, "{args: [--x]}")[0].why.level, Level::Required);
+    assert_eq!(needs(either, "{args: [--x]}")[0].provenance.level, Level::Required);
 }
 
 #[test]
 fn a_lock_follows_its_flags() {
     let lock = "{leaderElection: {name: $(--id)}, namespaces: [$(--lock-ns)]}";
     let moved = needs(lock, "{args: [--id=x, --lock-ns, kube-system]}");
-    assert_eq!(moved[0].place, Place::Namespaces(vec!["kube-system".into()]));
-    assert!(matches!(&moved[0].demand, Demand::Resource { names, .. } if names == &["x"]));
-    assert_eq!(needs(lock, "{}")[0].place, Place::Own);
+    assert_eq!(moved[0].scope, NeedScope::Namespaces(vec!["kube-system".into()]));
+    assert!(matches!(&moved[0].requirement, Requirement::Resource { names, .. } if names == &["x"]));
+    assert_eq!(needs(lock, "{}")[0].scope, NeedScope::Own);
 }
 
 #[test]

@@ -40,9 +40,10 @@ impl Watched {
         Self { request: WatchRequest::Known(watching), source: source.into(), exits: false }
     }
 
-    pub fn unknown(doubt: &str) -> Self {
-        let doubt = format!("{doubt}, or say what is watched with --watch-namespaces or --cluster-wide");
-        Self::known(Watching::Unknown(doubt), "not known")
+    pub fn unknown(why_unknown: &str) -> Self {
+        let why_unknown =
+            format!("{why_unknown}, or say what is watched with --watch-namespaces or --cluster-wide");
+        Self::known(Watching::Unknown(why_unknown), "not known")
     }
 }
 
@@ -58,24 +59,24 @@ impl Probe {
             return Some(read(&usual, &context));
         }
         // Entries that may apply all count; if they agree, the doubt does not matter.
-        let (mut candidates, mut doubt, mut is_settled) = (Vec::new(), None, false);
+        let (mut candidates, mut why_unknown, mut is_settled) = (Vec::new(), None, false);
         for entry in &self.file.watch {
             let holds = applies(&entry.when, &context);
             if holds != Ok(false) {
                 candidates.push(read(entry, &context));
             }
             is_settled = holds == Ok(true);
-            doubt = holds.err().or(doubt);
+            why_unknown = holds.err().or(why_unknown);
             if is_settled {
                 break;
             }
         }
-        if doubt.is_some() && !is_settled {
+        if why_unknown.is_some() && !is_settled {
             candidates.push(Watched::known(Watching::All, "assumed"));
         }
-        match doubt {
-            Some(doubt) if !candidates.iter().map(|c| &c.request).all_equal() => {
-                Some(Watched::unknown(&doubt))
+        match why_unknown {
+            Some(why_unknown) if !candidates.iter().map(|c| &c.request).all_equal() => {
+                Some(Watched::unknown(&why_unknown))
             }
             _ => candidates.into_iter().min_by_key(|candidate| candidate.exits),
         }
@@ -116,7 +117,7 @@ fn read(entry: &Watch, context: &Context) -> Watched {
         return fall_back(entry.is.unwrap_or_default(), "by its design and settings".into());
     };
     let value = match context.setting(name, false) {
-        Err(doubt) => return Watched::unknown(&doubt),
+        Err(why_unknown) => return Watched::unknown(&why_unknown),
         Ok(None) => return fall_back(entry.unset, format!("{name} is not set")),
         Ok(Some(value)) => value,
     };

@@ -6,20 +6,21 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::grants::{Grant, Grants};
-use super::kinship::{self, Kin};
-use super::policy::{Binding, Named, Policy, Role};
+use super::policy::{Binding, BindingSubject, Policy, Role};
+use super::related::{self, RelatedRbac};
 use crate::model::text::{is_typo, list, sentence};
 use crate::model::{
-    Access, Cause, CauseCode, Check, Discovery, Purpose, Resource, RoleKind, Rule, Scope, Target, Verdict,
+    Access, Cause, CauseCode, Check, Discovery, PolicyRule, Purpose, Resource, RoleKind, Scope, Target,
+    Verdict,
 };
 
 pub struct Diagnosis<'a> {
     policy: &'a Policy,
     grants: &'a Grants<'a>,
     discovery: &'a Discovery,
-    kin: &'a Kin<'a>,
+    related: &'a RelatedRbac<'a>,
     /// Bindings that name the subject wrongly.
-    misnamed: Vec<(&'a Binding, &'a Named)>,
+    misnamed: Vec<(&'a Binding, &'a BindingSubject)>,
     /// Roles that nothing uses, and whether each was meant for the subject.
     unused: Vec<(&'a Role, bool)>,
     /// By access, since a thousand namespaces ask the same.
@@ -31,7 +32,7 @@ pub struct Diagnosis<'a> {
 #[derive(Clone, Copy)]
 struct Held<'a> {
     role: &'a Role,
-    rule: &'a Rule,
+    rule: &'a PolicyRule,
     number: usize,
 }
 
@@ -40,15 +41,16 @@ impl<'a> Diagnosis<'a> {
         policy: &'a Policy,
         grants: &'a Grants<'a>,
         discovery: &'a Discovery,
-        kin: &'a Kin<'a>,
-        misnamed: Vec<(&'a Binding, &'a Named)>,
+        related: &'a RelatedRbac<'a>,
+        misnamed: Vec<(&'a Binding, &'a BindingSubject)>,
     ) -> Self {
-        let unused = kinship::unused(policy).into_iter().map(|role| (role, kin.owns(role, grants))).collect();
+        let unused =
+            related::unused(policy).into_iter().map(|role| (role, related.owns(role, grants))).collect();
         Self {
             policy,
             grants,
             discovery,
-            kin,
+            related,
             misnamed,
             unused,
             elsewhere: HashMap::new(),
@@ -186,7 +188,7 @@ impl<'a> Diagnosis<'a> {
                 && self.policy.role(&binding.role).is_some_and(|role| allows(role, access))
         })?;
         let fault = if named.kind == "ServiceAccount" { "does not exist" } else { "is not this account" };
-        let subject = self.kin.subject;
+        let subject = self.related.subject;
         let right = match subject.namespace() {
             Some(namespace) => {
                 format!("{{kind: ServiceAccount, name: {}, namespace: {namespace}}}", subject.name())
@@ -218,7 +220,7 @@ impl<'a> Diagnosis<'a> {
             let is_ours =
                 |role: &Role| self.unused.iter().any(|(unused, is_ours)| *is_ours && unused.id == role.id);
             let role = self.policy.cluster_roles().find(|role| {
-                let is_meant = || kinship::aims_at(role, into) || !into.is_default() && is_ours(role);
+                let is_meant = || related::aims_at(role, into) || !into.is_default() && is_ours(role);
                 !role.is_default() && !into.selects(role) && allows(role, access) && is_meant()
             })?;
             let message =
@@ -234,7 +236,7 @@ impl<'a> Diagnosis<'a> {
         })?;
         let binding = if *scope == Scope::Cluster { "ClusterRoleBinding" } else { "RoleBinding" };
         let message = format!("{} grants this, but nothing binds it.", role.id);
-        let repair = format!("Add a {binding} from it to {}.", self.kin.subject);
+        let repair = format!("Add a {binding} from it to {}.", self.related.subject);
         Some(about_role(role, cause(CauseCode::UnboundRole, message, repair)))
     }
 
@@ -360,7 +362,7 @@ fn about_binding(binding: &Binding, cause: Cause) -> Cause {
 }
 
 fn escalation(check: &Check) -> Option<Cause> {
-    let grants = list(check.needs.iter().filter_map(|why| why.reason.as_deref()).unique(), 2);
+    let grants = list(check.needs.iter().filter_map(|provenance| provenance.reason.as_deref()).unique(), 2);
     let grants = if grants.is_empty() { grants } else { format!(" (it {grants})") };
     (check.purpose == Purpose::Hold).then(|| {
         cause(

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::grants::Grants;
 use super::risk;
-use crate::model::{Access, Check, Level, Origin, Rule, Scope, Target};
+use crate::model::{Access, Check, Level, Origin, PolicyRule, Scope, Target};
 
 /// Verbs of one rule, on one resource, that are excess for one reason.
 #[derive(Debug)]
@@ -49,14 +49,14 @@ pub fn excess(grants: &Grants, checks: &[Check]) -> Vec<Excess> {
     for grant in grants.all().filter(|grant| !(grant.is_for_everyone && grant.binding.is_default())) {
         let (Some(role), scope) = (grant.role, &grant.binding.scope) else { continue };
         for (rule, number) in role.rules.iter().zip(1..) {
-            for atom in rule.atoms() {
-                let Some((kind, enough)) = judge(&atom, scope, &needed) else { continue };
-                let (score, danger) = (risk::score(&atom, scope), risk::danger(&atom, scope));
-                let key = (grant.binding.to_string(), number, atom.target.clone(), kind, enough.clone());
+            for granted in rule.breakdown() {
+                let Some((kind, enough)) = judge(&granted, scope, &needed) else { continue };
+                let (score, danger) = (risk::score(&granted, scope), risk::danger(&granted, scope));
+                let key = (grant.binding.to_string(), number, granted.target.clone(), kind, enough.clone());
                 let entry = found.entry(key).or_insert_with(|| Excess {
                     kind,
                     verbs: Vec::new(),
-                    target: atom.target,
+                    target: granted.target,
                     scope: scope.clone(),
                     enough,
                     danger,
@@ -66,7 +66,7 @@ pub fn excess(grants: &Grants, checks: &[Check]) -> Vec<Excess> {
                     origin: role.origin.clone(),
                     score,
                 });
-                entry.verbs.push(atom.verb);
+                entry.verbs.push(granted.verb);
                 entry.verbs.sort_by(|a, b| Access::verb_order(a).cmp(&Access::verb_order(b)));
                 entry.score = entry.score.max(score);
                 entry.danger = entry.danger.or(danger);
@@ -77,20 +77,20 @@ pub fn excess(grants: &Grants, checks: &[Check]) -> Vec<Excess> {
 }
 
 fn judge(
-    atom: &Access,
+    granted: &Access,
     scope: &Scope,
     needed: &HashMap<Access, HashSet<&Scope>>,
 ) -> Option<(ExcessKind, Vec<String>)> {
-    let rule = Rule::from(atom);
+    let rule = PolicyRule::from(granted);
     let in_reach = || needed.iter().filter(|(_, scopes)| *scope == Scope::Cluster || scopes.contains(scope));
     let uses: Vec<_> = in_reach().filter(|(access, _)| rule.allows(access)).collect();
-    let is_wildcard = atom.verb == "*"
-        || match &atom.target {
+    let is_wildcard = granted.verb == "*"
+        || match &granted.target {
             Target::Resource(resource) => resource.group == "*" || resource.plural == "*",
             Target::Url(path) => path.ends_with('*'),
         };
     // An operator that grants a wildcard to others has to hold it.
-    if is_wildcard && !uses.iter().any(|(access, _)| *access == atom) {
+    if is_wildcard && !uses.iter().any(|(access, _)| *access == granted) {
         let used = uses.iter().map(|(access, _)| access.unnamed().to_string());
         return Some((ExcessKind::Wildcard, used.sorted().dedup().collect()));
     }

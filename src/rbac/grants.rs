@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::policy::{Binding, Policy, Role};
-use crate::model::{Access, Rule, Scope, Subject, Verdict};
+use crate::model::{Access, PolicyRule, Scope, Subject, Verdict};
 
 pub struct Grants<'a> {
     by_scope: IndexMap<&'a Scope, Vec<Grant<'a>>>,
@@ -65,7 +65,7 @@ impl<'a> Grants<'a> {
 }
 
 impl<'a> Grant<'a> {
-    pub fn rules(&self) -> &'a [Rule] {
+    pub fn rules(&self) -> &'a [PolicyRule] {
         self.role.map_or(&[], |role| &role.rules)
     }
 

@@ -43,11 +43,16 @@ pub fn lint(grants: &Grants, discovery: &Discovery, checks: &[Check]) -> Vec<Fin
     for grant in own().unique_by(|grant| &grant.binding.role) {
         // Kubernetes' own roles are written to be bound either way.
         let Some(role) = grant.role.filter(|role| !role.is_default()) else { continue };
-        let atoms = role.rules.iter().flat_map(|rule| rule.atoms()).filter(|atom| !relied_on.contains(atom));
-        let flawed = atoms.filter_map(|atom| Some((flaw(&atom, grant, grants, discovery)?, atom)));
-        for (flaw, atoms) in &flawed.sorted_by_key(|(flaw, _)| *flaw).chunk_by(|(flaw, _)| *flaw) {
+        let breakdown = role
+            .rules
+            .iter()
+            .flat_map(|rule| rule.breakdown())
+            .filter(|granted| !relied_on.contains(granted));
+        let flawed =
+            breakdown.filter_map(|granted| Some((flaw(&granted, grant, grants, discovery)?, granted)));
+        for (flaw, breakdown) in &flawed.sorted_by_key(|(flaw, _)| *flaw).chunk_by(|(flaw, _)| *flaw) {
             let (verbs, targets): (Vec<_>, Vec<_>) =
-                atoms.map(|(_, atom)| (atom.verb.clone(), atom.unnamed().target)).unzip();
+                breakdown.map(|(_, granted)| (granted.verb.clone(), granted.unnamed().target)).unzip();
             let verbs = verbs.iter().sorted_by_key(|verb| Access::verb_order(verb)).dedup();
             let rights = format!("{} on {}", list(verbs, 4), list(targets.iter().unique(), 5));
             flawed_roles.entry((flaw, rights)).or_default().push(role);
@@ -74,10 +79,10 @@ fn ineffective(flaw: Flaw, rights: &str, roles: &[&Role]) -> Finding {
     Finding::new(FindingCode::IneffectiveRule, message).at(roles[0].origin.clone())
 }
 
-fn flaw(atom: &Access, grant: &Grant, grants: &Grants, discovery: &Discovery) -> Option<Flaw> {
-    let verb = atom.verb.as_str();
-    let is_confined = || grants.allowing(atom, &Scope::Cluster).is_none();
-    let Target::Resource(resource) = &atom.target else {
+fn flaw(granted: &Access, grant: &Grant, grants: &Grants, discovery: &Discovery) -> Option<Flaw> {
+    let verb = granted.verb.as_str();
+    let is_confined = || grants.allowing(granted, &Scope::Cluster).is_none();
+    let Target::Resource(resource) = &granted.target else {
         return is_confined().then_some(Flaw::ClusterScoped);
     };
     let is_cluster_scoped = discovery.get(&resource.group, &resource.plural).is_some_and(|r| !r.namespaced);
@@ -91,7 +96,7 @@ fn flaw(atom: &Access, grant: &Grant, grants: &Grants, discovery: &Discovery) ->
         Some(Flaw::StarSubresource)
     } else if is_cluster_scoped && !works_in_namespace && is_confined() {
         Some(Flaw::ClusterScoped)
-    } else if is_nameless && grants.allowing(&atom.unnamed(), &grant.binding.scope).is_none() {
+    } else if is_nameless && grants.allowing(&granted.unnamed(), &grant.binding.scope).is_none() {
         Some(Flaw::NameOnCreate)
     } else {
         None

@@ -4,17 +4,17 @@
 mod diagnose;
 mod excess;
 mod grants;
-mod kinship;
 mod lint;
 mod policy;
+mod related;
 mod risk;
 mod synthesize;
 
 pub use diagnose::Diagnosis;
 pub use excess::{Excess, ExcessKind, excess};
 pub use grants::Grants;
-pub use kinship::Kin;
 pub use lint::lint;
-pub use policy::{Binding, Named, Policy, RoleId};
+pub use policy::{Binding, BindingSubject, Policy, RoleId};
+pub use related::RelatedRbac;
 pub use risk::danger;
 pub use synthesize::{Bundle, Placement, synthesize};

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::manifests::{Kind, Object};
 use crate::model::{
-    Finding, FindingCode, Labels, Origin, RBAC_GROUP, RoleKind, Rule, Scope, Selector, Subject,
+    Finding, FindingCode, Labels, Origin, PolicyRule, RBAC_GROUP, RoleKind, Scope, Selector, Subject,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -29,7 +29,7 @@ pub struct RoleId {
 pub struct Role {
     pub id: RoleId,
     pub labels: Labels,
-    pub rules: Vec<Rule>,
+    pub rules: Vec<PolicyRule>,
     /// The selectors of its `aggregationRule`.
     pub aggregates: Vec<Selector>,
     pub origin: Option<Origin>,
@@ -42,14 +42,14 @@ pub struct Binding {
     pub name: String,
     pub labels: Labels,
     pub role: RoleId,
-    pub subjects: Vec<Named>,
+    pub subjects: Vec<BindingSubject>,
     pub origin: Option<Origin>,
 }
 
 /// A subject as a binding names it.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Named {
+pub struct BindingSubject {
     pub kind: String,
     pub name: String,
     pub namespace: String,
@@ -65,7 +65,7 @@ impl Policy {
         let label_count = object.body["metadata"]["labels"].as_object().map_or(0, |labels| labels.len());
         let mut defect = (labels.len() < label_count).then(|| "a label's value is not a string".to_owned());
         if matches!(object.kind, Kind::Role | Kind::ClusterRole) {
-            let rules: Vec<Rule> = object.part("/rules")?;
+            let rules: Vec<PolicyRule> = object.part("/rules")?;
             let aggregates = object.part("/aggregationRule/clusterRoleSelectors")?;
             defect = defect.or(rules.iter().zip(1..).find_map(|(rule, number)| {
                 Some(format!("rule {number} {}", rule.defect(object.kind == Kind::Role)?))
@@ -75,8 +75,8 @@ impl Policy {
                 self.roles.insert(id.clone(), Role { id, labels, rules, aggregates, origin });
             }
         } else {
-            let role: Named = object.part("/roleRef")?;
-            let mut subjects: Vec<Named> = object.part("/subjects")?;
+            let role: BindingSubject = object.part("/roleRef")?;
+            let mut subjects: Vec<BindingSubject> = object.part("/subjects")?;
             for subject in subjects.iter_mut().filter(|subject| subject.namespace.is_empty()) {
                 subject.namespace.clone_from(&object.namespace);
             }
@@ -94,10 +94,20 @@ impl Policy {
     }
 
     /// Adds what a rules review shows: the rules in a scope, and the bound roles that are missing.
-    pub fn reveal(&mut self, subject: &Subject, scope: &Scope, rules: Vec<Rule>, missing: Vec<RoleId>) {
+    pub fn add_reviewed_rules(
+        &mut self,
+        subject: &Subject,
+        scope: &Scope,
+        rules: Vec<PolicyRule>,
+        missing: Vec<RoleId>,
+    ) {
         let id = RoleId { scope: scope.clone(), name: String::new() };
         for (role, key) in std::iter::once(id.clone()).chain(missing).zip(0..) {
-            let subjects = vec![Named { kind: "User".into(), name: subject.username(), ..Named::default() }];
+            let subjects = vec![BindingSubject {
+                kind: "User".into(),
+                name: subject.username(),
+                ..BindingSubject::default()
+            }];
             let (name, labels) = (String::new(), Labels::new());
             let binding = Binding { scope: scope.clone(), name, labels, role, subjects, origin: None };
             self.bindings.insert((scope.clone(), key.to_string()), binding);
@@ -121,7 +131,7 @@ impl Policy {
     /// Does the aggregation controller's work: it overwrites the rules of every aggregated role.
     pub fn aggregate(&mut self) {
         let aggregated = self.roles.values().filter(|role| !role.aggregates.is_empty());
-        let results: Vec<(RoleId, Vec<Rule>)> = aggregated
+        let results: Vec<(RoleId, Vec<PolicyRule>)> = aggregated
             .map(|role| {
                 let rules = self.contributors(role).into_iter().flat_map(|from| &from.rules);
                 (role.id.clone(), rules.unique().cloned().collect())
@@ -161,8 +171,8 @@ impl Policy {
     }
 }
 
-fn binding_defect(scope: &Scope, role: &Named, subjects: &[Named]) -> Option<&'static str> {
-    let is_rbac = |named: &Named| named.api_group.is_empty() || named.api_group == RBAC_GROUP;
+fn binding_defect(scope: &Scope, role: &BindingSubject, subjects: &[BindingSubject]) -> Option<&'static str> {
+    let is_rbac = |named: &BindingSubject| named.api_group.is_empty() || named.api_group == RBAC_GROUP;
     let is_role = role.kind == "ClusterRole" || role.kind == "Role" && *scope != Scope::Cluster;
     if !is_role || !is_rbac(role) || role.name.is_empty() {
         return Some("its roleRef does not name a role of a kind that it can bind");
@@ -215,7 +225,7 @@ impl Binding {
     }
 }
 
-impl Named {
+impl BindingSubject {
     /// `None` for a group.
     pub fn subject(&self) -> Option<Subject> {
         match self.kind.as_str() {
@@ -259,7 +269,7 @@ impl fmt::Display for Binding {
     }
 }
 
-impl fmt::Display for Named {
+impl fmt::Display for BindingSubject {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self.kind.as_str() {
             "ServiceAccount" => write!(f, "ServiceAccount {}/{}", self.namespace, self.name),

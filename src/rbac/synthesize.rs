@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use itertools::Itertools;
 
-use crate::model::{Access, Basis, Check, Rule, Scope, Target};
+use crate::model::{Access, Basis, Check, PolicyRule, Scope, Target};
 
 /// One role and its binding.
 #[derive(Debug)]
 pub struct Bundle {
     pub placement: Placement,
     /// Each with what needs it.
-    pub rules: Vec<(Rule, String)>,
+    pub rules: Vec<(PolicyRule, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,9 +43,9 @@ pub fn synthesize<'a>(checks: impl IntoIterator<Item = &'a Check>) -> Vec<Bundle
         };
         let wants = placed.entry(placement).or_default().entry(&access.target).or_default();
         wants.verbs.insert(Access::verb_order(&access.verb));
-        wants.needed_by.extend(check.needs.iter().map(|why| match why.basis {
-            Basis::Inferred => format!("{} (a guess)", why.by),
-            _ => why.by.clone(),
+        wants.needed_by.extend(check.needs.iter().map(|provenance| match provenance.basis {
+            Basis::Inferred => format!("{} (a guess)", provenance.by),
+            _ => provenance.by.clone(),
         }));
     }
     placed.into_iter().map(|(placement, wants)| Bundle { placement, rules: compact(wants) }).collect()
@@ -59,7 +59,7 @@ struct Wants<'a> {
 
 /// Joins the names of one resource, then the resources of one group, where all else is equal. A
 /// rule grants the product of its lists, so joining anything more would grant more.
-fn compact(wants: BTreeMap<&Target, Wants>) -> Vec<(Rule, String)> {
+fn compact(wants: BTreeMap<&Target, Wants>) -> Vec<(PolicyRule, String)> {
     let mut names = BTreeMap::<(&str, String, bool, &Wants), Vec<String>>::new();
     let mut rules = BTreeMap::<(bool, &str, Vec<String>, &Wants), Vec<String>>::new();
     for (target, wants) in &wants {
@@ -78,13 +78,13 @@ fn compact(wants: BTreeMap<&Target, Wants>) -> Vec<(Rule, String)> {
     let rules = rules.into_iter().map(|((is_url, group, resource_names, wants), entries)| {
         let verbs = wants.verbs.iter().map(|(_, verb)| verb.to_string()).collect();
         let rule = match is_url {
-            true => Rule { non_resource_urls: entries, verbs, ..Rule::default() },
-            false => Rule {
+            true => PolicyRule { non_resource_urls: entries, verbs, ..PolicyRule::default() },
+            false => PolicyRule {
                 api_groups: vec![group.into()],
                 resources: entries,
                 resource_names,
                 verbs,
-                ..Rule::default()
+                ..PolicyRule::default()
             },
         };
         (rule, wants.needed_by.iter().join(", "))

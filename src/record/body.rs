@@ -6,7 +6,7 @@ use prost::Message;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::model::Rule;
+use crate::model::PolicyRule;
 
 /// Kubernetes' protobuf starts with this, and then an envelope.
 const PROTOBUF_MAGIC: &[u8] = b"k8s\0";
@@ -45,7 +45,7 @@ pub struct Owner {
 pub struct Role {
     #[prost(message, repeated, tag = "2")]
     #[serde(deserialize_with = "or_empty")]
-    rules: Vec<PolicyRule>,
+    rules: Vec<WireRule>,
     #[prost(message, optional, tag = "3")]
     pub aggregation_rule: Option<Present>,
 }
@@ -54,8 +54,8 @@ pub struct Role {
 pub struct Present {}
 
 #[derive(Deserialize, Message)]
-#[serde(from = "Rule")]
-struct PolicyRule {
+#[serde(from = "PolicyRule")]
+struct WireRule {
     #[prost(string, repeated, tag = "1")]
     verbs: Vec<String>,
     #[prost(string, repeated, tag = "2")]
@@ -110,9 +110,9 @@ impl Object {
 }
 
 impl Role {
-    pub fn into_rules(self) -> Vec<Rule> {
+    pub fn into_rules(self) -> Vec<PolicyRule> {
         let rules = self.rules.into_iter().map(
-            |PolicyRule { verbs, api_groups, resources, resource_names, non_resource_urls }| Rule {
+            |WireRule { verbs, api_groups, resources, resource_names, non_resource_urls }| PolicyRule {
                 api_groups,
                 resources,
                 resource_names,
@@ -124,8 +124,10 @@ impl Role {
     }
 }
 
-impl From<Rule> for PolicyRule {
-    fn from(Rule { api_groups, resources, resource_names, non_resource_urls, verbs }: Rule) -> Self {
+impl From<PolicyRule> for WireRule {
+    fn from(
+        PolicyRule { api_groups, resources, resource_names, non_resource_urls, verbs }: PolicyRule,
+    ) -> Self {
         Self { verbs, api_groups, resources, resource_names, non_resource_urls }
     }
 }

@@ -7,8 +7,8 @@ use http::{StatusCode, header};
 
 use super::{attributes, body};
 use crate::model::{
-    Access, Basis, BindingWrite, Demand, Discovery, Need, Place, RBAC_GROUP, Resolved, Resource,
-    ResourceName, RoleKind, RoleWrite, Scope, Why,
+    Access, Basis, BindingWrite, Discovery, Need, NeedScope, Provenance, RBAC_GROUP, Requirement, Resolved,
+    Resource, ResourceName, RoleKind, RoleWrite, Scope,
 };
 use crate::sources::audit::is_open_to_all;
 use crate::sources::is_sample_name;
@@ -84,11 +84,14 @@ impl Ledger {
 
     /// The needs from a position on. Asking for what is not served is how operators detect it.
     pub fn needs(&self, from: usize, discovery: &Discovery) -> Vec<Need> {
-        let needs = self.needs[from..].iter().cloned().map(|need| match &need.demand {
-            Demand::Resource { resource, .. }
+        let needs = self.needs[from..].iter().cloned().map(|need| match &need.requirement {
+            Requirement::Resource { resource, .. }
                 if matches!(discovery.resolve(resource), Resolved::Absent(_)) =>
             {
-                Need { why: need.why.optional().because("not served where it was recorded"), ..need }
+                Need {
+                    provenance: need.provenance.optional().because("not served where it was recorded"),
+                    ..need
+                }
             }
             _ => need,
         });
@@ -97,15 +100,15 @@ impl Ledger {
 
     fn note_access(&mut self, access: Access, scope: Scope) {
         if let Some(access) = self.if_new(access, &scope) {
-            let why = why(Basis::Observed, &access);
-            self.needs.push(Need::new(Demand::from(&access), place(&scope), why));
+            let provenance = provenance(Basis::Observed, &access);
+            self.needs.push(Need::new(Requirement::from(&access), need_scope(&scope), provenance));
         }
     }
 
     fn note_creating(&mut self, verb: &str, resource: &Resource, scope: &Scope) {
         if let Some(access) = self.if_new(Access::new(verb, resource.clone()), scope) {
-            let why = why(Basis::Stated, &Access::new("patch", resource.clone()));
-            self.needs.push(Need::new(Demand::from(&access), place(scope), why));
+            let provenance = provenance(Basis::Stated, &Access::new("patch", resource.clone()));
+            self.needs.push(Need::new(Requirement::from(&access), need_scope(scope), provenance));
         }
     }
 
@@ -122,7 +125,7 @@ impl Ledger {
             let group = owner.api_version.split_once('/').map_or("", |(group, _)| group);
             let adopts =
                 Vec::from_iter(adopted.map(|child| ResourceName::exact(&child.group, &child.plural)));
-            self.note(Demand::Owner { owner: ResourceName::exact(group, &owner.kind), adopts }, scope);
+            self.note(Requirement::Owner { owner: ResourceName::exact(group, &owner.kind), adopts }, scope);
         }
     }
 
@@ -134,12 +137,12 @@ impl Ledger {
             let aggregation_rule = role.aggregation_rule.is_some();
             let (kind, rules) = (kind_of(plural == "clusterroles"), role.into_rules());
             let is_known = |need: &Need| {
-                matches!(&need.demand, Demand::Role(known) if known.rules == rules && known.name == name)
-                    && need.place == place(scope)
+                matches!(&need.requirement, Requirement::Role(known) if known.rules == rules && known.name == name)
+                    && need.scope == need_scope(scope)
             };
             if (aggregation_rule || !rules.is_empty()) && !self.needs.iter().any(is_known) {
                 self.note(
-                    Demand::Role(RoleWrite {
+                    Requirement::Role(RoleWrite {
                         kind,
                         name: name.into(),
                         verbs,
@@ -156,29 +159,29 @@ impl Ledger {
         {
             let role_kind = kind_of(kind == "ClusterRole");
             // A role that the operator wrote itself will not be there when a probe is checked.
-            let written = self.needs.iter().rev().find_map(|need| match &need.demand {
-                Demand::Role(known)
-                    if known.kind == role_kind && known.name == role && need.place == place(scope) =>
+            let written = self.needs.iter().rev().find_map(|need| match &need.requirement {
+                Requirement::Role(known)
+                    if known.kind == role_kind && known.name == role && need.scope == need_scope(scope) =>
                 {
                     Some(known)
                 }
                 _ => None,
             });
-            let demand = match written {
-                Some(known) => Demand::Role(RoleWrite { bound: true, ..known.clone() }),
-                None => Demand::Binding(BindingWrite {
+            let requirement = match written {
+                Some(known) => Requirement::Role(RoleWrite { bound: true, ..known.clone() }),
+                None => Requirement::Binding(BindingWrite {
                     cluster_wide: *scope == Scope::Cluster,
                     role_kind,
                     role,
                     verbs,
                 }),
             };
-            self.note(demand, scope);
+            self.note(requirement, scope);
         }
     }
 
-    fn note(&mut self, demand: Demand, scope: &Scope) {
-        let need = Need::new(demand, place(scope), Why::new("recorded", Basis::Stated));
+    fn note(&mut self, requirement: Requirement, scope: &Scope) {
+        let need = Need::new(requirement, need_scope(scope), Provenance::new("recorded", Basis::Stated));
         if !self.needs.contains(&need) {
             self.needs.push(need);
         }
@@ -186,17 +189,17 @@ impl Ledger {
 }
 
 /// A log names the one Secret that failed; a recording, whichever ones the sample happened to use.
-fn why(basis: Basis, access: &Access) -> Why {
+fn provenance(basis: Basis, access: &Access) -> Provenance {
     let is_one_secret = access.resource().is_some_and(|r| r.is("", "secrets"))
         && !["list", "watch"].contains(&access.verb.as_str());
-    Why {
+    Provenance {
         name_is_sample: is_sample_name(access) || is_one_secret || access.verb == "impersonate",
-        ..Why::new("recorded", basis)
+        ..Provenance::new("recorded", basis)
     }
 }
 
-fn place(scope: &Scope) -> Place {
-    scope.namespace().map_or(Place::Cluster, |namespace| Place::Namespaces(vec![namespace.into()]))
+fn need_scope(scope: &Scope) -> NeedScope {
+    scope.namespace().map_or(NeedScope::Cluster, |namespace| NeedScope::Namespaces(vec![namespace.into()]))
 }
 
 #[cfg(test)]
@@ -208,10 +211,10 @@ mod tests {
         let mut ledger = Ledger::default();
         let request = http::Request::get("/api/v1/pods?watch=true&sendInitialEvents=true").body(()).unwrap();
         ledger.note_request(&request.into_parts().0, &[]);
-        let demands: Vec<_> = ledger.needs.into_iter().map(|need| need.demand).collect();
+        let requirements: Vec<_> = ledger.needs.into_iter().map(|need| need.requirement).collect();
         assert_eq!(
-            demands,
-            ["watch", "list"].map(|verb| Demand::from(&Access::new(verb, Resource::new("", "pods"))))
+            requirements,
+            ["watch", "list"].map(|verb| Requirement::from(&Access::new(verb, Resource::new("", "pods"))))
         );
     }
 }

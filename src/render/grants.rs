@@ -6,7 +6,7 @@ use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
 use crate::model::text::printable;
-use crate::model::{RBAC_GROUP, Rule, Subject};
+use crate::model::{PolicyRule, RBAC_GROUP, Subject};
 use crate::rbac::{Bundle, Placement};
 use crate::yaml::scalar;
 
@@ -85,7 +85,7 @@ fn objects(out: &mut dyn Write, subject: &Subject, bundle: &Bundle, naming: Nami
     }
 }
 
-fn commented(out: &mut dyn Write, indent: &str, (rule, needed_by): &(Rule, String)) -> io::Result<()> {
+fn commented(out: &mut dyn Write, indent: &str, (rule, needed_by): &(PolicyRule, String)) -> io::Result<()> {
     writeln!(out, "{indent}# needed by: {}", printable(needed_by))?;
     writeln!(out, "{indent}- {}", rule.yaml_fields().join(&format!("\n{indent}  ")))
 }

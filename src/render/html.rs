@@ -208,10 +208,12 @@ fn answer(check: &Check) -> Vec<(&'static str, String)> {
     };
     let mut lines = vec![("Result", format!("{} ({level}); evidence: {}", check.verdict, check.evidence))];
     let needs = check.needs.iter().filter(|_| check.level != Level::Context);
-    lines.extend(needs.unique_by(|why| (&why.by, &why.reason)).take(3).map(|why| match &why.reason {
-        Some(reason) => ("Needed by", format!("{}: {reason}", why.by)),
-        None => ("Needed by", why.by.clone()),
-    }));
+    lines.extend(needs.unique_by(|provenance| (&provenance.by, &provenance.reason)).take(3).map(
+        |provenance| match &provenance.reason {
+            Some(reason) => ("Needed by", format!("{}: {reason}", provenance.by)),
+            None => ("Needed by", provenance.by.clone()),
+        },
+    ));
     let reason = check.verdict.reason();
     if check.verdict.is_allowed() && !reason.is_empty() {
         lines.push(("Granted by", wording::granted_by(reason)));

@@ -52,7 +52,7 @@ impl Mark {
             (Level::Context, _) => Self::ContextRefused,
             (_, Verdict::Allowed(_)) => Self::Allowed,
             (_, Verdict::Unknown(_)) => Self::Unknown,
-            _ if check.doubt().is_some() => Self::Undecided,
+            _ if check.undecided().is_some() => Self::Undecided,
             _ if check.baselined => Self::Baselined,
             (Level::Optional, _) if check.is_inferred() => Self::Inferred,
             (Level::Optional, _) => Self::Optional,
@@ -166,7 +166,12 @@ impl<'a> Row<'a> {
     pub fn needed_by(&self) -> Vec<&'a str> {
         let is_needed = self.worst() >= Mark::Allowed;
         let checks = self.all_checks().filter(|check| check.level != Level::Context || !is_needed);
-        checks.flat_map(|check| check.needs.iter()).map(|why| why.by.as_str()).dedup().unique().collect()
+        checks
+            .flat_map(|check| check.needs.iter())
+            .map(|provenance| provenance.by.as_str())
+            .dedup()
+            .unique()
+            .collect()
     }
 
     fn absorb(&mut self, other: Self) {

@@ -21,7 +21,7 @@ pub fn of(assessment: &Assessment) -> Vec<Problem<'_>> {
     for check in assessment.checks.iter().filter(|check| Mark::of(check) > Mark::Allowed) {
         let cause = check.cause.as_deref().map(|cause| (cause.code, &cause.message, &cause.repair));
         let reason = Some(check.verdict.reason()).filter(|_| !check.verdict.is_forbidden());
-        groups.entry((Mark::of(check), cause, reason, check.doubt())).or_default().push(check);
+        groups.entry((Mark::of(check), cause, reason, check.undecided())).or_default().push(check);
     }
     let problems = groups.into_iter().map(|((mark, ..), checks)| Problem {
         mark,
@@ -106,7 +106,7 @@ impl Problem<'_> {
         let lines = [
             ("Effect", self.consequence().filter(|_| self.mark != Mark::Unknown)),
             ("Why", Some(why)),
-            ("Doubt", first.doubt().map(|doubt| format!("It may not be needed: {doubt}."))),
+            ("Doubt", first.undecided().map(|why_unknown| format!("It may not be needed: {why_unknown}."))),
             ("Fix", repair),
             ("Or", self.other_ways()),
         ];
@@ -118,7 +118,7 @@ impl Problem<'_> {
         let needs = || self.checks.iter().flat_map(|check| check.needs.iter());
         self.cause
             .and_then(|cause| cause.origin.as_ref())
-            .or_else(|| needs().find_map(|why| why.origin.as_ref()))
+            .or_else(|| needs().find_map(|need| need.origin.as_ref()))
     }
 
     fn pointer(&self, cause: &Cause) -> String {
@@ -136,9 +136,9 @@ impl Problem<'_> {
         let effect = self.effect();
         // An escalation's cause has the reason already.
         let needs =
-            self.checks.iter().flat_map(|check| check.needs.iter()).filter(|why| why.effect == effect);
+            self.checks.iter().flat_map(|check| check.needs.iter()).filter(|need| need.effect == effect);
         let mut needs = needs.filter(|_| self.cause.is_none_or(|cause| cause.code != CauseCode::Escalation));
-        let reason = needs.find_map(|why| why.reason.as_deref()).map(|reason| format!(": {reason}"));
+        let reason = needs.find_map(|need| need.reason.as_deref()).map(|reason| format!(": {reason}"));
         let outcome = match effect? {
             Effect::Exits => "The operator exits",
             Effect::Hangs => "The operator hangs",

@@ -95,7 +95,7 @@ impl<'a> Section<'a> {
 impl<'a> Remark<'a> {
     fn of(problem: Problem<'a>, open: Weight) -> Self {
         let is_open = |check: &&Check| {
-            check.doubt().is_some() || check.level == Level::Required && check.verdict.is_unknown()
+            check.undecided().is_some() || check.level == Level::Required && check.verdict.is_unknown()
         };
         let weight = match problem.mark {
             _ if problem.is_gap() => Weight::Failing,
@@ -170,7 +170,7 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::model::{Access, Basis, Evidence, Profile, Purpose, Scope, Subject, Verdict, Why};
+    use crate::model::{Access, Basis, Evidence, Profile, Provenance, Purpose, Scope, Subject, Verdict};
 
     /// One allowed check, and one at this level that got no answer.
     fn report(level: Level) -> Report {
@@ -179,7 +179,7 @@ mod tests {
             scope: Scope::Cluster,
             purpose: Purpose::Request,
             level,
-            needs: Arc::new([Why::new("test", Basis::Stated).into()]),
+            needs: Arc::new([Provenance::new("test", Basis::Stated).into()]),
             verdict,
             evidence: Evidence::AccessReview,
             cause: None,

@@ -126,7 +126,12 @@ fn origins<'a>(remark: &'a Remark) -> Vec<&'a Origin> {
         About::Finding(finding) => finding.origin.iter().collect(),
         About::Problem(problem) => {
             let needs = problem.checks.iter().flat_map(|check| check.needs.iter());
-            problem.origin().into_iter().chain(needs.filter_map(|why| why.origin.as_ref())).unique().collect()
+            problem
+                .origin()
+                .into_iter()
+                .chain(needs.filter_map(|provenance| provenance.origin.as_ref()))
+                .unique()
+                .collect()
         }
     }
 }

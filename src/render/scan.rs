@@ -60,7 +60,7 @@ fn sources(assessment: &Assessment) -> String {
             .filter(|check| check.level != Level::Context)
             .flat_map(|check| check.needs.iter())
     };
-    let has = |basis| needs().any(|why| why.basis == basis);
+    let has = |basis| needs().any(|provenance| provenance.basis == basis);
     let others = [(Basis::Observed, "logs"), (Basis::Inferred, "inference")]
         .into_iter()
         .filter(|(basis, _)| has(*basis));

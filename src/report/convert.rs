@@ -48,7 +48,7 @@ impl Assessment {
             let (mode, namespaces, source) = match watching {
                 model::Watching::All => ("all", Vec::new(), source),
                 model::Watching::Listed(namespaces) => ("listed", namespaces, source),
-                model::Watching::Unknown(doubt) => ("unknown", Vec::new(), doubt),
+                model::Watching::Unknown(why_unknown) => ("unknown", Vec::new(), why_unknown),
             };
             Watching { mode: mode.into(), namespaces, source }
         });
@@ -97,16 +97,16 @@ impl Check {
             reason: check.verdict.reason().to_string(),
             needed_by: check.needed_by().map(Into::into).collect(),
             needs: needs
-                .map(|why| Need {
-                    by: why.by.clone(),
-                    reason: why.reason.clone(),
-                    source: why.source.clone(),
-                    origin: why.origin.clone(),
+                .map(|provenance| Need {
+                    by: provenance.by.clone(),
+                    reason: provenance.reason.clone(),
+                    source: provenance.source.clone(),
+                    origin: provenance.origin.clone(),
                 })
                 .collect(),
             effect: check.effect().filter(|_| is_needed),
             inferred: check.is_inferred(),
-            undecided: check.doubt().map(Into::into),
+            undecided: check.undecided().map(Into::into),
             baselined: check.baselined,
             cause: check.cause.as_deref().map(|cause| Cause {
                 code: cause.code.to_string(),

@@ -2,7 +2,10 @@
 
 use itertools::Itertools;
 
-use crate::model::{Access, Basis, Demand, Discovery, Level, Need, Place, Resource, ResourceName, Rule, Why};
+use crate::model::{
+    Access, Basis, Discovery, Level, Need, NeedScope, PolicyRule, Provenance, Requirement, Resource,
+    ResourceName,
+};
 use crate::rbac::Grants;
 use crate::workload::{Settings, Value};
 
@@ -16,23 +19,23 @@ pub fn needs(grants: &Grants, settings: &Settings, discovery: &Discovery) -> Vec
     // Kubernetes' own roles were not written with this operator in mind.
     let roles = grants.all().filter(|grant| !grant.is_for_everyone).filter_map(|grant| grant.role);
     let roles = roles.filter(|role| !role.is_default()).unique_by(|role| &role.id);
-    let (elections, others): (Vec<&[Rule]>, Vec<_>) =
+    let (elections, others): (Vec<&[PolicyRule]>, Vec<_>) =
         roles.map(|role| role.rules.as_slice()).partition(|rules| is_for_election(rules));
     let mut needs = informers(&others.concat(), discovery);
     needs.extend(lock(&elections.concat(), &others.concat(), settings));
     needs
 }
 
-fn is_for_election(rules: &[Rule]) -> bool {
+fn is_for_election(rules: &[PolicyRule]) -> bool {
     let resources = || rules.iter().flat_map(|rule| &rule.resources);
     let writes_lock =
-        |rule: &Rule| rule.matches_verb("update") && rule.resources.iter().any(|name| name != "events");
+        |rule: &PolicyRule| rule.matches_verb("update") && rule.resources.iter().any(|name| name != "events");
     resources().all(|name| ELECTION_RESOURCES.contains(&name.as_str())) && rules.iter().any(writes_lock)
 }
 
-fn informers(rules: &[Rule], discovery: &Discovery) -> Vec<Need> {
+fn informers(rules: &[PolicyRule], discovery: &Discovery) -> Vec<Need> {
     // A wildcard over a built-in group says nothing of which kinds are used.
-    let is_specific = |rule: &&Rule, resource: &Resource| {
+    let is_specific = |rule: &&PolicyRule, resource: &Resource| {
         let is_custom = resource.group.contains('.') && !resource.group.ends_with(".k8s.io");
         rule.resources.contains(&resource.plural) || is_custom && rule.api_groups.contains(&resource.group)
     };
@@ -45,21 +48,21 @@ fn informers(rules: &[Rule], discovery: &Discovery) -> Vec<Need> {
         };
         !["leases", "events"].contains(&resource.plural.as_str()) && is_granted("list") && is_granted("watch")
     });
-    let why = why("its roles grant list and watch, so it is probably an informer");
-    let demands = watched.map(|resource| {
-        Demand::verbs(ResourceName::exact(&resource.group, &resource.plural), &["list", "watch"])
+    let provenance = provenance("its roles grant list and watch, so it is probably an informer");
+    let requirements = watched.map(|resource| {
+        Requirement::verbs(ResourceName::exact(&resource.group, &resource.plural), &["list", "watch"])
     });
-    demands.map(|demand| Need::new(demand, Place::Watched, why.clone())).collect()
+    requirements.map(|requirement| Need::new(requirement, NeedScope::Watched, provenance.clone())).collect()
 }
 
-fn lock(elections: &[Rule], others: &[Rule], settings: &Settings) -> Option<Need> {
+fn lock(elections: &[PolicyRule], others: &[PolicyRule], settings: &Settings) -> Option<Need> {
     let value = |flag: &&str, is_boolean| match settings.flag(flag, is_boolean).pop() {
         Some(Value::Set(value)) => Some(value),
         _ => None,
     };
     ELECTION_FLAGS.iter().find(|flag| value(flag, true).is_some_and(|value| value == "true"))?;
     let leases = Resource::new(LEASES.0, LEASES.1);
-    let rules: Vec<&Rule> =
+    let rules: Vec<&PolicyRule> =
         elections.iter().chain(others).filter(|rule| rule.matches_resource(&leases)).collect();
     if rules.is_empty() && !elections.is_empty() {
         // An older lock, in a ConfigMap.
@@ -69,11 +72,12 @@ fn lock(elections: &[Rule], others: &[Rule], settings: &Settings) -> Option<Need
     let verbs = ["get", "create", "update"].map(String::from).to_vec();
     let namespace =
         LOCK_NAMESPACE_FLAGS.iter().find_map(|flag| value(flag, false)).filter(|name| !name.is_empty());
-    let place = namespace.map_or(Place::Own, |namespace| Place::Namespaces(vec![namespace]));
-    let demand = Demand::Resource { resource: ResourceName::exact(LEASES.0, LEASES.1), verbs, names };
-    Some(Need::new(demand, place, why("leader election is on")))
+    let need_scope = namespace.map_or(NeedScope::Own, |namespace| NeedScope::Namespaces(vec![namespace]));
+    let requirement =
+        Requirement::Resource { resource: ResourceName::exact(LEASES.0, LEASES.1), verbs, names };
+    Some(Need::new(requirement, need_scope, provenance("leader election is on")))
 }
 
-fn why(reason: &str) -> Why {
-    Why { level: Level::Optional, ..Why::new("inferred", Basis::Inferred) }.because(reason)
+fn provenance(reason: &str) -> Provenance {
+    Provenance { level: Level::Optional, ..Provenance::new("inferred", Basis::Inferred) }.because(reason)
 }

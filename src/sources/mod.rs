@@ -4,26 +4,27 @@ pub mod audit;
 pub mod detect;
 pub mod go;
 pub mod infer;
-mod ledger;
 pub mod log;
+mod need_set;
 pub mod roles;
 
 use itertools::iproduct;
 
 use crate::model::{
-    Access, Demand, Finding, Need, Place, Resource, ResourceName, Rule, STANDARD_VERBS, Subject, Why,
+    Access, Finding, Need, NeedScope, PolicyRule, Provenance, Requirement, Resource, ResourceName,
+    STANDARD_VERBS, Subject,
 };
 
 /// What an input says. An item has no subject where the input names none.
 #[derive(Clone, Debug, Default)]
-pub struct Gathered {
+pub struct Collected {
     pub needs: Vec<(Option<Subject>, Need)>,
     pub findings: Vec<(Option<Subject>, Finding)>,
     /// What was seen but could not be used.
     pub notes: Vec<String>,
 }
 
-impl Gathered {
+impl Collected {
     pub fn is_empty(&self) -> bool {
         self.needs.is_empty() && self.findings.is_empty()
     }
@@ -36,17 +37,18 @@ impl Gathered {
 }
 
 /// A role's rules as needs. Wildcards are kept for the planner to expand.
-pub fn declared(rules: &[Rule], place: &Place, why: &Why) -> Vec<Need> {
-    let demands = rules.iter().filter(|rule| !rule.verbs.is_empty()).flat_map(|rule| {
-        let resources = iproduct!(&rule.api_groups, &rule.resources).map(|(group, path)| Demand::Resource {
-            resource: ResourceName::exact(group, path),
-            verbs: rule.verbs.clone(),
-            names: rule.resource_names.clone(),
-        });
+pub fn declared(rules: &[PolicyRule], need_scope: &NeedScope, provenance: &Provenance) -> Vec<Need> {
+    let requirements = rules.iter().filter(|rule| !rule.verbs.is_empty()).flat_map(|rule| {
+        let resources =
+            iproduct!(&rule.api_groups, &rule.resources).map(|(group, path)| Requirement::Resource {
+                resource: ResourceName::exact(group, path),
+                verbs: rule.verbs.clone(),
+                names: rule.resource_names.clone(),
+            });
         let urls = rule.non_resource_urls.iter();
-        resources.chain(urls.map(|path| Demand::Url { path: path.clone(), verbs: rule.verbs.clone() }))
+        resources.chain(urls.map(|path| Requirement::Url { path: path.clone(), verbs: rule.verbs.clone() }))
     });
-    demands.map(|demand| Need::new(demand, place.clone(), why.clone())).collect()
+    requirements.map(|requirement| Need::new(requirement, need_scope.clone(), provenance.clone())).collect()
 }
 
 /// Whether the name in a request that was seen is just one of many that the client may send.
@@ -85,31 +87,33 @@ mod tests {
     use crate::model::{Basis, Level};
 
     /// Each need on one line, for the tests of every source. A `~` marks a sample name.
-    pub fn lines(gathered: &Gathered) -> Vec<String> {
+    pub fn lines(collected: &Collected) -> Vec<String> {
         let line = |(subject, need): &(Option<Subject>, Need)| {
             let who = subject.as_ref().map(|subject| format!("{subject} ")).unwrap_or_default();
-            let place = match &need.place {
-                Place::Namespaces(names) => names.join(","),
-                place => format!("{place:?}"),
+            let need_scope = match &need.scope {
+                NeedScope::Namespaces(names) => names.join(","),
+                need_scope => format!("{need_scope:?}"),
             };
-            let sample = if need.why.name_is_sample { "~" } else { "" };
-            let stated = if need.why.basis == Basis::Stated { " stated" } else { "" };
-            let optional = if need.why.level == Level::Required { "" } else { " optional" };
-            format!("{who}{}{sample} @{place}{stated}{optional}", demand(&need.demand))
+            let sample = if need.provenance.name_is_sample { "~" } else { "" };
+            let stated = if need.provenance.basis == Basis::Stated { " stated" } else { "" };
+            let optional = if need.provenance.level == Level::Required { "" } else { " optional" };
+            format!("{who}{}{sample} @{need_scope}{stated}{optional}", requirement(&need.requirement))
         };
-        gathered.needs.iter().map(line).collect()
+        collected.needs.iter().map(line).collect()
     }
 
-    fn demand(demanded: &Demand) -> String {
-        match demanded {
-            Demand::Resource { resource, verbs, names } => {
+    fn requirement(required: &Requirement) -> String {
+        match required {
+            Requirement::Resource { resource, verbs, names } => {
                 format!("{} {resource} {}", verbs.join(","), names.join(",")).trim_end().into()
             }
-            Demand::Url { path, verbs } => format!("{} {path}", verbs.join(",")),
-            Demand::Hold { rules, unless: Some(unless) } => {
-                format!("hold {} unless {unless}", rules.iter().flat_map(Rule::atoms).join(", "))
+            Requirement::Url { path, verbs } => format!("{} {path}", verbs.join(",")),
+            Requirement::Hold { rules, unless: Some(unless) } => {
+                format!("hold {} unless {unless}", rules.iter().flat_map(PolicyRule::breakdown).join(", "))
             }
-            Demand::AnyOf(sets) => sets.iter().flatten().map(|need| demand(&need.demand)).join(" or "),
+            Requirement::AnyOf(sets) => {
+                sets.iter().flatten().map(|need| requirement(&need.requirement)).join(" or ")
+            }
             other => format!("{other:?}"),
         }
     }
@@ -145,10 +149,10 @@ mod tests {
         let rules = "
             - {apiGroups: ['', apps], resources: [pods/log], resourceNames: [a], verbs: [get, list]}
             - {nonResourceURLs: [/metrics], verbs: [get]}";
-        let rules: Vec<Rule> = serde_saphyr::from_str(rules).unwrap();
-        let needs = declared(&rules, &Place::Own, &Why::new("role", Basis::Declared));
-        let demands: Vec<_> = needs.iter().map(|need| demand(&need.demand)).collect();
-        assert_eq!(demands, ["get,list pods/log a", "get,list pods.apps/log a", "get /metrics"]);
+        let rules: Vec<PolicyRule> = serde_saphyr::from_str(rules).unwrap();
+        let needs = declared(&rules, &NeedScope::Own, &Provenance::new("role", Basis::Declared));
+        let requirements: Vec<_> = needs.iter().map(|need| requirement(&need.requirement)).collect();
+        assert_eq!(requirements, ["get,list pods/log a", "get,list pods.apps/log a", "get /metrics"]);
     }
 
     #[test]

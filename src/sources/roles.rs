@@ -1,14 +1,14 @@
 //! Roles in a manifest, read as promises: is what this file grants really in effect?
 
-use super::{Gathered, declared};
+use super::{Collected, declared};
 use crate::model::text::list;
-use crate::model::{Basis, Place, Scope, Subject, Why};
+use crate::model::{Basis, NeedScope, Provenance, Scope, Subject};
 use crate::rbac::Policy;
 
 /// Where the file binds its roles, the bindings say who is promised what, and where. Without a
 /// binding, or with none for `wanted`, every role counts for whoever is checked.
-pub fn read(policy: &Policy, wanted: Option<&Subject>) -> Gathered {
-    let mut gathered = Gathered::default();
+pub fn read(policy: &Policy, wanted: Option<&Subject>) -> Collected {
+    let mut collected = Collected::default();
     let mut promises = Vec::new();
     for binding in policy.bindings() {
         let subjects = binding.subjects.iter().filter_map(|named| match wanted {
@@ -16,31 +16,36 @@ pub fn read(policy: &Policy, wanted: Option<&Subject>) -> Gathered {
             None => named.subject(),
         });
         promises.extend(
-            subjects.map(|subject| (Some(subject), &binding.role, place(&binding.scope, Place::Cluster))),
+            subjects.map(|subject| {
+                (Some(subject), &binding.role, need_scope(&binding.scope, NeedScope::Cluster))
+            }),
         );
     }
     if promises.is_empty() {
-        promises.extend(policy.roles().map(|role| (None, &role.id, place(&role.id.scope, Place::Watched))));
+        promises.extend(
+            policy.roles().map(|role| (None, &role.id, need_scope(&role.id.scope, NeedScope::Watched))),
+        );
     }
     let mut absent = Vec::new();
-    for (subject, id, place) in promises {
+    for (subject, id, need_scope) in promises {
         let Some(role) = policy.role(id) else {
             absent.push(id);
             continue;
         };
-        let why = Why { origin: role.origin.clone(), ..Why::new(&id.name, Basis::Declared) };
-        gathered
-            .needs
-            .extend(declared(&role.rules, &place, &why).into_iter().map(|need| (subject.clone(), need)));
+        let provenance =
+            Provenance { origin: role.origin.clone(), ..Provenance::new(&id.name, Basis::Declared) };
+        collected.needs.extend(
+            declared(&role.rules, &need_scope, &provenance).into_iter().map(|need| (subject.clone(), need)),
+        );
     }
     if !absent.is_empty() {
-        gathered
+        collected
             .notes
             .push(format!("Bound in the input but not defined there, so not checked: {}.", list(absent, 4)));
     }
-    gathered
+    collected
 }
 
-fn place(scope: &Scope, otherwise: Place) -> Place {
-    scope.namespace().map_or(otherwise, |namespace| Place::Namespaces(vec![namespace.into()]))
+fn need_scope(scope: &Scope, otherwise: NeedScope) -> NeedScope {
+    scope.namespace().map_or(otherwise, |namespace| NeedScope::Namespaces(vec![namespace.into()]))
 }

@@ -99,7 +99,7 @@ impl Settings {
         let mut values = Vec::new();
         // A `--` ends the flags of a wrapper, and those of the operator follow.
         let mut words = self.args.iter().peekable();
-        while let Some((word, doubt)) = words.next() {
+        while let Some((word, why_unknown)) = words.next() {
             let Some(flag) = word.strip_prefix("--").or_else(|| word.strip_prefix('-')) else {
                 continue;
             };
@@ -108,7 +108,7 @@ impl Settings {
                 continue;
             }
             values.push(match inline {
-                Some(value) => to_value((value.into(), doubt.clone())),
+                Some(value) => to_value((value.into(), why_unknown.clone())),
                 None => words
                     .next_if(|(next, _)| !is_boolean && !next.starts_with('-'))
                     .map_or(Value::Set("true".into()), |next| to_value(next.clone())),
@@ -123,9 +123,9 @@ impl Settings {
     /// Why a word that could not be resolved, and is no flag's value, may be any flag.
     fn hidden_flag(&self) -> Option<String> {
         let before = std::iter::once("").chain(self.args.iter().map(|(word, _)| word.as_str()));
-        self.args.iter().zip(before).find_map(|((word, doubt), before)| {
+        self.args.iter().zip(before).find_map(|((word, why_unknown), before)| {
             let is_value = before.starts_with('-') && !before.contains('=');
-            doubt.clone().filter(|_| word.starts_with('$') && !is_value)
+            why_unknown.clone().filter(|_| word.starts_with('$') && !is_value)
         })
     }
 
@@ -147,7 +147,7 @@ impl Settings {
 
     /// Replaces each `$(VAR)` that is defined. `$$` is a dollar sign.
     fn expand(&self, text: &str) -> (String, Option<String>) {
-        let (mut expanded, mut doubt, mut rest) = (String::new(), None, text);
+        let (mut expanded, mut why_unknown, mut rest) = (String::new(), None, text);
         while let Some((before, after)) = rest.split_once('$') {
             expanded.push_str(before);
             let reference = after.strip_prefix('(').and_then(|inner| inner.split_once(')'));
@@ -158,19 +158,19 @@ impl Settings {
                 }
                 other => {
                     if let Some((Value::Unknown(reason), _)) = other {
-                        doubt = Some(reason);
+                        why_unknown = Some(reason);
                     }
                     expanded.push('$');
                     rest = after.strip_prefix('$').unwrap_or(after);
                 }
             }
         }
-        (expanded + rest, doubt)
+        (expanded + rest, why_unknown)
     }
 }
 
-fn to_value((text, doubt): (String, Option<String>)) -> Value {
-    doubt.map_or(Value::Set(text), Value::Unknown)
+fn to_value((text, why_unknown): (String, Option<String>)) -> Value {
+    why_unknown.map_or(Value::Set(text), Value::Unknown)
 }
 
 fn flatten(value: &serde_json::Value) -> String {

@@ -6,42 +6,45 @@ mod stream;
 use std::io::{self, Read};
 use std::sync::Arc;
 
-use super::ledger::Ledger;
-use super::{Gathered, is_sample_name, log};
+use super::need_set::NeedSet;
+use super::{Collected, is_sample_name, log};
 use crate::model::text::count;
-use crate::model::{Access, Basis, Origin, Place, Resource, Subject, Target, Why};
+use crate::model::{Access, Basis, NeedScope, Origin, Provenance, Resource, Subject, Target};
 use event::Event;
 
-pub fn read(file: &str, reader: impl Read) -> io::Result<Gathered> {
+pub fn read(file: &str, reader: impl Read) -> io::Result<Collected> {
     let name: Arc<str> = file.into();
-    let mut ledger = Ledger::default();
+    let mut need_set = NeedSet::default();
     let broken = stream::each_record(reader, &mut |fields, line| {
         if let Some(event) = Event::from_fields(fields) {
             let origin = Some(Origin { file: name.clone(), line });
-            enter(&event, &Why { origin, ..Why::new("audit", Basis::Observed) }, &mut ledger);
+            enter(&event, &Provenance { origin, ..Provenance::new("audit", Basis::Observed) }, &mut need_set);
         }
     })?;
     if let Some((first, total)) = broken {
         let lines = count(total, "line");
-        ledger.note(format!("Skipped {lines} of {file} with broken JSON, the first at line {first}."));
+        need_set.note(format!("Skipped {lines} of {file} with broken JSON, the first at line {first}."));
     }
-    Ok(ledger.close(file))
+    Ok(need_set.close(file))
 }
 
-fn enter(event: &Event, why: &Why, ledger: &mut Ledger) {
+fn enter(event: &Event, provenance: &Provenance, need_set: &mut NeedSet) {
     // The event shows the request that was meant, but it never reached the authorizer.
     if event.message.contains(" cannot impersonate ") {
         for (subject, mut need) in log::read("", event.message.as_bytes()).unwrap_or_default().needs {
-            need.why = why.clone();
-            ledger.need(subject.as_ref(), need);
+            need.provenance = provenance.clone();
+            need_set.need(subject.as_ref(), need);
         }
         return;
     }
     let mut request = |subject: &Subject, access: &Access, namespace: &str| {
-        let place =
-            if namespace.is_empty() { Place::Cluster } else { Place::Namespaces(vec![namespace.into()]) };
-        let why = Why { name_is_sample: is_sample_name(access), ..why.clone() };
-        ledger.request(Some(subject), access, &place, why);
+        let need_scope = if namespace.is_empty() {
+            NeedScope::Cluster
+        } else {
+            NeedScope::Namespaces(vec![namespace.into()])
+        };
+        let provenance = Provenance { name_is_sample: is_sample_name(access), ..provenance.clone() };
+        need_set.request(Some(subject), access, &need_scope, provenance);
     };
     if let Some(other) = &event.impersonated {
         let plural = if other.namespace().is_some() { "serviceaccounts" } else { "users" };

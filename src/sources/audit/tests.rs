@@ -105,9 +105,9 @@ fn what_everybody_may_do_is_no_need() {
 
 #[test]
 fn a_broken_line_is_noted_and_the_next_is_read() {
-    let gathered = read("audit.log", format!("{{\"verb\":\"ge\n{}", list_pods()).as_bytes()).unwrap();
-    assert_eq!(gathered.needs[0].1.why.origin.as_ref().unwrap().line, 2);
-    assert_eq!(gathered.notes, ["Skipped 1 line of audit.log with broken JSON, the first at line 1."]);
+    let collected = read("audit.log", format!("{{\"verb\":\"ge\n{}", list_pods()).as_bytes()).unwrap();
+    assert_eq!(collected.needs[0].1.provenance.origin.as_ref().unwrap().line, 2);
+    assert_eq!(collected.notes, ["Skipped 1 line of audit.log with broken JSON, the first at line 1."]);
 }
 
 #[test]

@@ -6,16 +6,16 @@ use tree_sitter::Node;
 use super::project::{File, Project, children, descendants};
 use super::types::Type;
 use crate::manifests::BUILT_IN_RESOURCES;
-use crate::model::{Resource, Rule};
+use crate::model::{PolicyRule, Resource};
 
 pub struct Kinds<'a> {
     project: &'a Project<'a>,
     /// The markers' rules, which often spell the group of a type from another module.
-    rules: &'a [Rule],
+    rules: &'a [PolicyRule],
 }
 
 impl<'a> Kinds<'a> {
-    pub fn new(project: &'a Project<'a>, rules: &'a [Rule]) -> Self {
+    pub fn new(project: &'a Project<'a>, rules: &'a [PolicyRule]) -> Self {
         Self { project, rules }
     }
 

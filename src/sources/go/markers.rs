@@ -4,14 +4,14 @@ use tree_sitter::Node;
 
 use super::project::{File, ancestors, descendants};
 use crate::model::text::suggestion;
-use crate::model::{Origin, Rule};
+use crate::model::{Origin, PolicyRule};
 
 const PREFIX: &str = "+kubebuilder:rbac:";
 const KEYS: [&str; 7] = ["groups", "resources", "resourceNames", "verbs", "urls", "namespace", "roleName"];
 
 #[derive(Debug)]
 pub struct Marker {
-    pub rule: Rule,
+    pub rule: PolicyRule,
     /// Empty for a rule of the ClusterRole.
     pub namespace: String,
 }
@@ -76,7 +76,7 @@ fn misplacement(file: &File, comment: Node) -> Option<&'static str> {
 
 /// `key=value` pairs between commas. A repeated key's last value wins.
 pub fn parse(mut text: &str) -> Result<Marker, String> {
-    let (mut rule, mut namespace) = (Rule::default(), String::new());
+    let (mut rule, mut namespace) = (PolicyRule::default(), String::new());
     loop {
         let Some((key, rest)) = text.split_once('=').filter(|(key, _)| !key.contains(',')) else {
             return Err("every comma must be followed by KEY=VALUE; a list is written a;b".into());

@@ -13,55 +13,57 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 
-use super::{Gathered, declared};
+use super::{Collected, declared};
 use crate::model::text::list;
 use crate::model::{
-    Access, Basis, Demand, Finding, FindingCode, Need, Place, Resource, ResourceName, Rule, Why,
+    Access, Basis, Finding, FindingCode, Need, NeedScope, PolicyRule, Provenance, Requirement, Resource,
+    ResourceName,
 };
 use calls::{Call, Role};
 use kinds::Kinds;
 use project::Project;
 
 /// Each file is its path and its text.
-pub fn read(files: &[(String, String)]) -> Gathered {
+pub fn read(files: &[(String, String)]) -> Collected {
     let project = Project::parse(files);
-    let mut gathered = Gathered::default();
-    let rules = read_markers(&project, &mut gathered);
-    read_calls(&project, &rules, &mut gathered);
-    gathered
+    let mut collected = Collected::default();
+    let rules = read_markers(&project, &mut collected);
+    read_calls(&project, &rules, &mut collected);
+    collected
 }
 
 /// Returns the rules that controller-gen would write.
-fn read_markers(project: &Project, gathered: &mut Gathered) -> Vec<Rule> {
+fn read_markers(project: &Project, collected: &mut Collected) -> Vec<PolicyRule> {
     let mut rules = Vec::new();
     for found in project.files.iter().flat_map(markers::find) {
-        let mut why = Why { origin: Some(found.origin), ..Why::new("marker", Basis::Declared) };
+        let mut provenance =
+            Provenance { origin: Some(found.origin), ..Provenance::new("marker", Basis::Declared) };
         let fault = match (&found.marker, found.misplaced) {
-            (_, Some(place)) => Some(format!("controller-gen ignores this marker, because {place}.")),
+            (_, Some(reason)) => Some(format!("controller-gen ignores this marker, because {reason}.")),
             (Err(fault), _) => Some(format!("controller-gen makes no rule of this marker, because {fault}.")),
             _ => None,
         };
         if let Some(fault) = &fault {
-            gathered
+            collected
                 .findings
-                .push((None, Finding::new(FindingCode::IgnoredMarker, fault).at(why.origin.clone())));
-            why = why.optional().because("its marker is ignored by controller-gen");
+                .push((None, Finding::new(FindingCode::IgnoredMarker, fault).at(provenance.origin.clone())));
+            provenance = provenance.optional().because("its marker is ignored by controller-gen");
         }
         let Ok(marker) = found.marker else { continue };
-        let place = match marker.namespace.as_str() {
-            "" => Place::Watched,
+        let need_scope = match marker.namespace.as_str() {
+            "" => NeedScope::Watched,
             // The scaffold's placeholder, which kustomize replaces with the operator's namespace.
-            "system" => Place::Own,
-            namespace => Place::Namespaces(vec![namespace.into()]),
+            "system" => NeedScope::Own,
+            namespace => NeedScope::Namespaces(vec![namespace.into()]),
         };
-        let needs = declared(std::slice::from_ref(&marker.rule), &place, &why);
-        gathered.needs.extend(needs.into_iter().map(|need| (None, need)));
+        let needs = declared(std::slice::from_ref(&marker.rule), &need_scope, &provenance);
+        collected.needs.extend(needs.into_iter().map(|need| (None, need)));
         rules.extend(fault.is_none().then_some(marker.rule));
     }
     rules
 }
 
-fn read_calls(project: &Project, rules: &[Rule], gathered: &mut Gathered) {
+fn read_calls(project: &Project, rules: &[PolicyRule], collected: &mut Collected) {
     let kinds = Kinds::new(project, rules);
     let mut calls: Vec<Call> = project.shipped().flat_map(|file| calls::find(project, file)).collect();
     // The surest reason for an informer is the one to keep.
@@ -83,9 +85,10 @@ fn read_calls(project: &Project, rules: &[Rule], gathered: &mut Gathered) {
     }
     for (resource, call) in informers {
         let by = if call.role == Role::Read { "cached read" } else { "informer" };
-        let mut why = Why { origin: Some(call.origin.clone()), ..Why::new(by, Basis::Stated) };
+        let mut provenance =
+            Provenance { origin: Some(call.origin.clone()), ..Provenance::new(by, Basis::Stated) };
         if call.role == Role::ConditionalWatch {
-            why = why.optional().because("it is watched only under a condition");
+            provenance = provenance.optional().because("it is watched only under a condition");
         }
         let is_granted =
             |verb: &&str| rules.iter().any(|rule| rule.allows(&Access::new(verb, resource.clone())));
@@ -93,13 +96,13 @@ fn read_calls(project: &Project, rules: &[Rule], gathered: &mut Gathered) {
         if !missing.is_empty() && !rules.is_empty() {
             let what = if call.role == Role::Read { "a cached read starts" } else { "a controller starts" };
             let (origin, name, verbs) = (&call.origin, resource.qualified(), list(missing, 2));
-            gathered
+            collected
                 .notes
                 .push(format!("{origin}: {what} an informer on {name}, and no marker grants {verbs}."));
         }
-        let demand =
-            Demand::verbs(ResourceName::exact(&resource.group, &resource.plural), &["list", "watch"]);
-        gathered.needs.push((None, Need::new(demand, Place::Watched, why)));
+        let requirement =
+            Requirement::verbs(ResourceName::exact(&resource.group, &resource.plural), &["list", "watch"]);
+        collected.needs.push((None, Need::new(requirement, NeedScope::Watched, provenance)));
     }
     let uncached = list(uncached.iter().map(Resource::qualified), 10);
     let notes = [
@@ -108,7 +111,7 @@ fn read_calls(project: &Project, rules: &[Rule], gathered: &mut Gathered) {
         ("Not checked, as the kind that is read or watched could not be told", list(unknown_calls, 10)),
     ];
     let notes = notes.into_iter().filter(|(_, items)| !items.is_empty());
-    gathered.notes.extend(notes.map(|(what, items)| format!("{what}: {items}.")));
+    collected.notes.extend(notes.map(|(what, items)| format!("{what}: {items}.")));
 }
 
 #[cfg(test)]

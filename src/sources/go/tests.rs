@@ -29,18 +29,18 @@ type Index struct{}
 type Policy struct{}
 "#;
 
-fn gathered(code: &str) -> Gathered {
+fn collected(code: &str) -> Collected {
     read(&[("op/ctl/a.go".into(), format!("{HEAD}\n{code}\n")), ("op/api/v1/types.go".into(), API.into())])
 }
 
 /// The resources that a function's body starts informers on.
 fn informers(body: &str) -> Vec<String> {
-    let lines = lines(&gathered(&format!("func (r *R) run(ctx context.Context) {{\n{body}\n}}")));
+    let lines = lines(&collected(&format!("func (r *R) run(ctx context.Context) {{\n{body}\n}}")));
     lines.iter().map(|line| line.replace("list,watch ", "").replace(" @Watched stated", "")).collect()
 }
 
 fn marker(arguments: &str) -> Vec<String> {
-    lines(&gathered(&format!("// +kubebuilder:rbac:{arguments}")))
+    lines(&collected(&format!("// +kubebuilder:rbac:{arguments}")))
 }
 
 #[test]
@@ -67,14 +67,14 @@ fn a_malformed_marker_is_a_finding() {
         ("groups=core,resources=pods", "has no verbs"),
     ] {
         assert!(markers::parse(arguments).unwrap_err().contains(fault), "{arguments}");
-        assert_eq!(gathered(&format!("//+kubebuilder:rbac:{arguments}")).findings.len(), 1);
+        assert_eq!(collected(&format!("//+kubebuilder:rbac:{arguments}")).findings.len(), 1);
     }
 }
 
 #[test]
 fn a_marker_counts_only_by_itself_at_the_top_level() {
     let text = "+kubebuilder:rbac:groups=core,resources=pods,verbs=get";
-    let is_ignored = |code: String| gathered(&code).findings.len() == 1;
+    let is_ignored = |code: String| collected(&code).findings.len() == 1;
     assert!(!is_ignored(format!("// {text}\n\n// f is.\nfunc f() {{}}")));
     assert!(is_ignored(format!("// {text}\n// f is.\nfunc f() {{}}")));
     assert!(is_ignored(format!("func f() {{\n// {text}\n}}")));
@@ -136,10 +136,10 @@ fn reads_that_bypass_the_cache_start_none() {
 #[test]
 fn a_marker_lends_its_group_to_a_type_from_another_module() {
     let code = "func f() { b.Owns(&certv1.Certificate{}) }";
-    assert!(gathered(code).notes[0].ends_with("example.com/other/apis/certs/v1.Certificate."));
+    assert!(collected(code).notes[0].ends_with("example.com/other/apis/certs/v1.Certificate."));
     let marker = "// +kubebuilder:rbac:groups=certs.io,resources=certificates,verbs=*";
     assert_eq!(
-        lines(&gathered(&format!("{marker}\n\n{code}")))[1],
+        lines(&collected(&format!("{marker}\n\n{code}")))[1],
         "list,watch certificates.certs.io @Watched stated"
     );
 }
@@ -147,7 +147,7 @@ fn a_marker_lends_its_group_to_a_type_from_another_module() {
 #[test]
 fn a_project_s_own_interface_is_no_kind() {
     let code = "type Scalable interface{}\nfunc f(o Scalable) { r.Get(ctx, key, o) }";
-    assert!(gathered(code).notes[0].contains("the kind that is read"));
+    assert!(collected(code).notes[0].contains("the kind that is read"));
 }
 
 #[test]
@@ -166,7 +166,7 @@ fn what_is_uncovered_or_unresolved_is_noted() {
             r.Get(ctx, key, o)
         }";
     assert_eq!(
-        gathered(code).notes,
+        collected(code).notes,
         [
             "op/ctl/a.go:15: a cached read starts an informer on secrets, and no marker grants watch.",
             "Not checked, as the kind that is read or watched could not be told: op/ctl/a.go:16.",

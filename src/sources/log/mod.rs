@@ -18,7 +18,7 @@ use itertools::Itertools;
 use memchr::memmem;
 use regex::bytes::Regex;
 
-use super::{Gathered, can_be_lock};
+use super::{Collected, can_be_lock};
 use needs::Collector;
 use normalise::Passage;
 use repeats::{Reach, Repeats};
@@ -29,7 +29,7 @@ use wording::Message;
 const WRAPPED_BYTES: usize = 1024;
 const ESCALATION_BYTES: usize = 56 << 10;
 
-pub fn read(file: &str, reader: impl Read) -> io::Result<Gathered> {
+pub fn read(file: &str, reader: impl Read) -> io::Result<Collected> {
     let mut collector = Collector::new(file);
     let mut repeats = Repeats::default();
     scan::each_hit(reader, |hit| visit(hit, &mut repeats, &mut collector))?;

@@ -8,18 +8,18 @@ use itertools::Itertools;
 use super::clues;
 use super::wording::Message;
 use crate::model::{
-    Access, Basis, Demand, Finding, FindingCode, Need, Origin, Place, RBAC_GROUP, Resource, ResourceName,
-    Rule, Scope, Subject, Why,
+    Access, Basis, Finding, FindingCode, Need, NeedScope, Origin, PolicyRule, Provenance, RBAC_GROUP,
+    Requirement, Resource, ResourceName, Scope, Subject,
 };
-use crate::sources::ledger::Ledger;
-use crate::sources::{Gathered, can_be_lock, is_sample_name};
+use crate::sources::need_set::NeedSet;
+use crate::sources::{Collected, can_be_lock, is_sample_name};
 
 /// The most Kinds and locks that are remembered.
 const MAX_REMEMBERED: usize = 2_000;
 
 pub struct Collector {
     file: Arc<str>,
-    ledger: Ledger,
+    need_set: NeedSet,
     obstacles: BTreeSet<&'static str>,
     /// The lock that was last tried in each namespace. A refused `create` does not name it.
     locks: BTreeMap<String, String>,
@@ -33,7 +33,7 @@ impl Collector {
     pub fn new(file: &str) -> Self {
         Self {
             file: file.into(),
-            ledger: Ledger::default(),
+            need_set: NeedSet::default(),
             obstacles: BTreeSet::new(),
             locks: BTreeMap::new(),
             sources: BTreeMap::new(),
@@ -43,27 +43,40 @@ impl Collector {
 
     /// Returns whether the same message about another object could add anything.
     pub fn add(&mut self, message: Message, record: &[u8], line: u64) -> bool {
-        let why = self.why(line);
+        let provenance = self.provenance(line);
         match message {
             Message::Refusal { user, access, scope } => {
-                return self.refusal(&Subject::from_username(&user), &access, &scope, record, why);
+                return self.refusal(&Subject::from_username(&user), &access, &scope, record, provenance);
             }
-            Message::Kubelet { user, verb, subresources } => self.kubelet(&user, &verb, &subresources, why),
+            Message::Kubelet { user, verb, subresources } => {
+                self.kubelet(&user, &verb, &subresources, provenance)
+            }
             Message::Unexplained { verb, resource } => {
                 let access = Access::new(verb, resource);
-                self.ledger.request(None, &access, &Place::Watched, why.clone());
-                self.informer(None, &access, &Place::Watched, record, &why);
+                self.need_set.request(None, &access, &NeedScope::Watched, provenance.clone());
+                self.informer(None, &access, &NeedScope::Watched, record, &provenance);
             }
-            Message::Escalation { user, object, rules } => self.escalation(user, &object, rules, record, why),
+            Message::Escalation { user, object, rules } => {
+                self.escalation(user, &object, rules, record, provenance)
+            }
             Message::Lacks { access, why: reason } => {
                 let name = access.resource().map_or("", |resource| &resource.name);
                 // The create of an apply is authorized by name, unlike one that is merely stated.
                 let basis = if access.verb == "create" { Basis::Observed } else { Basis::Stated };
-                let why = Why { basis, name_is_sample: is_sample_name(&access), ..why.because(reason) };
-                self.ledger.request(None, &access, &place_in(record, name).unwrap_or(Place::Watched), why);
+                let provenance = Provenance {
+                    basis,
+                    name_is_sample: is_sample_name(&access),
+                    ..provenance.because(reason)
+                };
+                self.need_set.request(
+                    None,
+                    &access,
+                    &scope_in(record, name).unwrap_or(NeedScope::Watched),
+                    provenance,
+                );
             }
-            Message::OwnerFinalizers => self.owner(record, why),
-            Message::NotRbac { resource, obstacle } => self.not_rbac(resource, obstacle, why),
+            Message::OwnerFinalizers => self.owner(record, provenance),
+            Message::NotRbac { resource, obstacle } => self.not_rbac(resource, obstacle, provenance),
             Message::Source(mut kind) => {
                 let reconciled = clues::reconciled(record).filter(|reconciled| reconciled.group.is_some());
                 if let Some(reconciled) = reconciled {
@@ -77,7 +90,7 @@ impl Collector {
                 }
             }
             Message::Election { namespace, name } => self.remember_lock(&namespace, &name),
-            Message::Garbled => self.ledger.note(format!(
+            Message::Garbled => self.need_set.note(format!(
                 "{}:{line} has a refusal that is cut short or redacted, so it is not checked.",
                 self.file
             )),
@@ -86,31 +99,37 @@ impl Collector {
     }
 
     pub fn is_full(&self) -> bool {
-        self.ledger.is_full()
+        self.need_set.is_full()
     }
 
-    pub fn close(mut self) -> Gathered {
+    pub fn close(mut self) -> Collected {
         for (mut kind, line) in std::mem::take(&mut self.sources).into_iter().sorted_by_key(|(_, line)| *line)
         {
-            let mut why = self.why(line).because("an informer is started for it");
+            let mut provenance = self.provenance(line).because("an informer is started for it");
             let groups: Vec<_> = self.groups.iter().filter(|(known, _)| *known == kind.name).collect();
             match groups[..] {
                 _ if kind.group.is_some() => {}
                 [] => {}
                 [(_, group)] => kind.group = Some(group.clone()),
                 _ => {
-                    why = why
+                    provenance = provenance
                         .optional()
                         .because("an informer is started for this Kind, in one of several groups")
                 }
             }
-            self.ledger.need(None, Need::new(Demand::verbs(kind, &["list", "watch"]), Place::Watched, why));
+            self.need_set.need(
+                None,
+                Need::new(Requirement::verbs(kind, &["list", "watch"]), NeedScope::Watched, provenance),
+            );
         }
-        self.ledger.close(&self.file)
+        self.need_set.close(&self.file)
     }
 
-    fn why(&self, line: u64) -> Why {
-        Why { origin: Some(Origin { file: self.file.clone(), line }), ..Why::new("log", Basis::Observed) }
+    fn provenance(&self, line: u64) -> Provenance {
+        Provenance {
+            origin: Some(Origin { file: self.file.clone(), line }),
+            ..Provenance::new("log", Basis::Observed)
+        }
     }
 
     fn refusal(
@@ -119,20 +138,22 @@ impl Collector {
         access: &Access,
         scope: &Scope,
         record: &[u8],
-        why: Why,
+        provenance: Provenance,
     ) -> bool {
-        let place = scope.namespace().map_or(Place::Cluster, |name| Place::Namespaces(vec![name.into()]));
+        let need_scope =
+            scope.namespace().map_or(NeedScope::Cluster, |name| NeedScope::Namespaces(vec![name.into()]));
         let lock = access.resource().filter(|resource| {
             can_be_lock(resource)
                 && ["get", "create", "update"].contains(&access.verb.as_str())
                 && (resource.plural == "leases" || clues::is_election(record))
         });
-        let seen = Why { name_is_sample: lock.is_none() && is_sample_name(access), ..why.clone() };
-        let has_room = self.ledger.request(Some(subject), access, &place, seen);
+        let seen =
+            Provenance { name_is_sample: lock.is_none() && is_sample_name(access), ..provenance.clone() };
+        let has_room = self.need_set.request(Some(subject), access, &need_scope, seen);
         if let Some((lock, namespace)) = lock.zip(scope.namespace()) {
-            self.lock(subject, lock, namespace, &why);
+            self.lock(subject, lock, namespace, &provenance);
         } else if ["list", "watch"].contains(&access.verb.as_str()) && clues::is_informer(record) {
-            self.informer(Some(subject), access, &place, record, &why);
+            self.informer(Some(subject), access, &need_scope, record, &provenance);
         }
         has_room
     }
@@ -141,58 +162,68 @@ impl Collector {
         &mut self,
         subject: Option<&Subject>,
         refused: &Access,
-        place: &Place,
+        need_scope: &NeedScope,
         record: &[u8],
-        why: &Why,
+        provenance: &Provenance,
     ) {
         let verb = if refused.verb == "list" { "watch" } else { "list" };
         let other = Access { verb: verb.into(), ..refused.clone() };
-        self.ledger.request(subject, &other, place, implied(why, "an informer both lists and watches"));
+        self.need_set.request(
+            subject,
+            &other,
+            need_scope,
+            implied(provenance, "an informer both lists and watches"),
+        );
         if let Some((kind, resource)) = clues::listed_kind(record).zip(refused.resource()) {
             self.learn_group(&kind, &resource.group);
         }
     }
 
-    fn lock(&mut self, subject: &Subject, lock: &Resource, namespace: &str, why: &Why) {
+    fn lock(&mut self, subject: &Subject, lock: &Resource, namespace: &str, provenance: &Provenance) {
         self.remember_lock(namespace, &lock.name);
         let name = self.locks.get(namespace).filter(|_| lock.name.is_empty()).unwrap_or(&lock.name);
-        let (named, place) = (lock.clone().named(name), Place::Namespaces(vec![namespace.into()]));
-        let why = implied(why, "leader election gets, creates and updates its lock");
-        self.ledger.request(
+        let (named, need_scope) = (lock.clone().named(name), NeedScope::Namespaces(vec![namespace.into()]));
+        let provenance = implied(provenance, "leader election gets, creates and updates its lock");
+        self.need_set.request(
             Some(subject),
             &Access::new("create", lock.clone().named("")),
-            &place,
-            why.clone(),
+            &need_scope,
+            provenance.clone(),
         );
         // Most roles grant these by name, so without the name a refusal would prove nothing.
-        let why = if named.name.is_empty() { why.optional() } else { why };
+        let provenance = if named.name.is_empty() { provenance.optional() } else { provenance };
         for verb in ["get", "update"] {
-            self.ledger.request(Some(subject), &Access::new(verb, named.clone()), &place, why.clone());
+            self.need_set.request(
+                Some(subject),
+                &Access::new(verb, named.clone()),
+                &need_scope,
+                provenance.clone(),
+            );
         }
     }
 
-    fn kubelet(&mut self, user: &str, verb: &str, subresources: &[String], why: Why) {
+    fn kubelet(&mut self, user: &str, verb: &str, subresources: &[String], provenance: Provenance) {
         let need = |subresource: &String| {
             let nodes = ResourceName::exact("", &format!("nodes/{subresource}"));
-            Need::new(Demand::verbs(nodes, &[verb]), Place::Cluster, why.clone())
+            Need::new(Requirement::verbs(nodes, &[verb]), NeedScope::Cluster, provenance.clone())
         };
         let need = match subresources {
             [only] => need(only),
             _ => {
                 let sets = subresources.iter().map(|subresource| vec![need(subresource)]);
-                Need::new(Demand::AnyOf(sets.collect()), Place::Cluster, why.clone())
+                Need::new(Requirement::AnyOf(sets.collect()), NeedScope::Cluster, provenance.clone())
             }
         };
-        self.ledger.need(Some(&Subject::from_username(user)), need);
+        self.need_set.need(Some(&Subject::from_username(user)), need);
     }
 
     fn escalation(
         &mut self,
         user: Option<String>,
         object: &Resource,
-        rules: Vec<Rule>,
+        rules: Vec<PolicyRule>,
         record: &[u8],
-        why: Why,
+        provenance: Provenance,
     ) {
         let subject = user.as_deref().map(Subject::from_username);
         let is_cluster_wide =
@@ -204,45 +235,53 @@ impl Collector {
             (true, false) => ("bind", &["roles", "clusterroles"]),
             (true, true) => ("bind", &["clusterroles"]),
         };
-        let place = if is_cluster_wide { Some(Place::Cluster) } else { place_in(record, &object.name) };
-        let why = why.because(match place {
+        let need_scope =
+            if is_cluster_wide { Some(NeedScope::Cluster) } else { scope_in(record, &object.name) };
+        let provenance = provenance.because(match need_scope {
             Some(_) => "it grants this to others",
             None => "it grants this to others, in a namespace that the log does not name; its own is assumed",
         });
         for plural in roles {
             let unless = Some(Access::new(verb, Resource::new(RBAC_GROUP, plural)));
-            let demand = Demand::Hold { rules: rules.clone(), unless };
-            self.ledger
-                .need(subject.as_ref(), Need::new(demand, place.clone().unwrap_or(Place::Own), why.clone()));
+            let requirement = Requirement::Hold { rules: rules.clone(), unless };
+            self.need_set.need(
+                subject.as_ref(),
+                Need::new(requirement, need_scope.clone().unwrap_or(NeedScope::Own), provenance.clone()),
+            );
         }
     }
 
     /// The message names no owner, but a controller's children are owned by what it reconciles.
-    fn owner(&mut self, record: &[u8], why: Why) {
+    fn owner(&mut self, record: &[u8], provenance: Provenance) {
         let Some(owner) = clues::reconciled(record).or_else(|| clues::controller(record)) else {
-            return self.ledger.note(format!(
+            return self.need_set.note(format!(
                 "{} shows that an owner reference was refused, but not the owner. The operator needs update on \
                  that resource's finalizers: check it with --need update:RESOURCE/finalizers.",
                 self.file
             ));
         };
-        let mut why = implied(&why, "it sets this owner on its children, with blockOwnerDeletion");
+        let mut provenance =
+            implied(&provenance, "it sets this owner on its children, with blockOwnerDeletion");
         if owner.group.is_none() {
             // A controller's name may be no resource at all, which is then a note and not a gap.
-            why.basis = Basis::Observed;
+            provenance.basis = Basis::Observed;
         }
-        let demand = Demand::verbs(ResourceName { subresource: "finalizers".into(), ..owner }, &["update"]);
-        self.ledger.need(None, Need::new(demand, place_in(record, "").unwrap_or(Place::Watched), why));
+        let requirement =
+            Requirement::verbs(ResourceName { subresource: "finalizers".into(), ..owner }, &["update"]);
+        self.need_set.need(
+            None,
+            Need::new(requirement, scope_in(record, "").unwrap_or(NeedScope::Watched), provenance),
+        );
     }
 
     /// Nothing is quoted but the resource, as a webhook's reason may hold any part of the object.
-    fn not_rbac(&mut self, resource: Option<String>, obstacle: &'static str, why: Why) {
+    fn not_rbac(&mut self, resource: Option<String>, obstacle: &'static str, provenance: Provenance) {
         if self.obstacles.insert(obstacle) {
             let request = resource.map_or("A request".into(), |resource| format!("A request for {resource}"));
             let message = format!(
                 "{request} was refused because of {obstacle}. That is not RBAC, so no grant will help."
             );
-            self.ledger.finding(Finding::new(FindingCode::NotRbac, message).at(why.origin));
+            self.need_set.finding(Finding::new(FindingCode::NotRbac, message).at(provenance.origin));
         }
     }
 
@@ -259,10 +298,10 @@ impl Collector {
     }
 }
 
-fn implied(why: &Why, reason: &str) -> Why {
-    Why { basis: Basis::Stated, ..why.clone().because(reason) }
+fn implied(provenance: &Provenance, reason: &str) -> Provenance {
+    Provenance { basis: Basis::Stated, ..provenance.clone().because(reason) }
 }
 
-fn place_in(record: &[u8], name: &str) -> Option<Place> {
-    clues::namespace(record, name).map(|namespace| Place::Namespaces(vec![namespace]))
+fn scope_in(record: &[u8], name: &str) -> Option<NeedScope> {
+    clues::namespace(record, name).map(|namespace| NeedScope::Namespaces(vec![namespace]))
 }

@@ -10,12 +10,12 @@ const ESCALATION: &str = r#""agent" is forbidden: user "system:serviceaccount:op
 const HELD: &str = r#"ops:op hold get secrets "db", get secrets.apps "db", get /metrics unless"#;
 const OWNER: &str = r#"configmaps "a" is forbidden: cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't set finalizers on: , <nil>"#;
 
-fn gathered(text: impl AsRef<[u8]>) -> Gathered {
+fn collected(text: impl AsRef<[u8]>) -> Collected {
     read("op.log", text.as_ref()).unwrap()
 }
 
 fn needs(text: impl AsRef<[u8]>) -> Vec<String> {
-    lines(&gathered(text))
+    lines(&collected(text))
 }
 
 /// The server's own wording. An empty name or namespace is left out.
@@ -35,9 +35,9 @@ fn refusal(verb: &str, group: &str, path: &str, name: &str, namespace: &str) -> 
 #[test]
 fn a_refusal_is_one_observed_need_at_its_first_line() {
     let line = refusal("get", "apps", "deployments/scale", "web", "a");
-    let gathered = gathered(format!("start\n{line}\n{line}\n"));
-    assert_eq!(lines(&gathered), ["ops:op get deployments.apps/scale web~ @a"]);
-    assert_eq!(gathered.needs[0].1.why.origin.as_ref().unwrap().to_string(), "op.log:2");
+    let collected = collected(format!("start\n{line}\n{line}\n"));
+    assert_eq!(lines(&collected), ["ops:op get deployments.apps/scale web~ @a"]);
+    assert_eq!(collected.needs[0].1.provenance.origin.as_ref().unwrap().to_string(), "op.log:2");
 }
 
 #[test]
@@ -152,7 +152,7 @@ fn the_owner_of_a_refused_reference_is_what_is_reconciled() {
     assert_eq!(found, ["update Db.x.io/finalizers @a stated"]);
     let found = needs(format!(r#"{{"controller":"db-controller","request":"a/b","error":{OWNER:?}}}"#));
     assert_eq!(found, ["update db/finalizers @a"]);
-    assert!(gathered(OWNER).notes[0].contains("not the owner"));
+    assert!(collected(OWNER).notes[0].contains("not the owner"));
 }
 
 #[test]
@@ -194,7 +194,7 @@ fn refusals_that_name_no_user_still_name_a_right() {
 
 #[test]
 fn other_obstacles_are_one_finding_each_and_quote_nothing() {
-    let gathered = gathered(
+    let collected = collected(
         r#"pods "a" is forbidden: exceeded quota: hunter2
         pods "b" is forbidden: exceeded quota: hunter2
         pods "a" is forbidden: violates PodSecurity "restricted:latest": hunter2
@@ -202,22 +202,22 @@ fn other_obstacles_are_one_finding_each_and_quote_nothing() {
         secrets "a" is forbidden: something new about hunter2
         admission webhook "w.io" denied the request: password hunter2 is weak"#,
     );
-    assert_eq!((gathered.needs.len(), gathered.findings.len()), (0, 5));
-    assert!(!format!("{gathered:?}").contains("hunter2"));
+    assert_eq!((collected.needs.len(), collected.findings.len()), (0, 5));
+    assert!(!format!("{collected:?}").contains("hunter2"));
 }
 
 #[test]
 fn prose_is_not_a_refusal() {
     let text = "access forbidden by rule\nthis is forbidden: really\nUser \"a\" cannot log in\nspec.x: Forbidden: immutable";
-    let gathered = gathered(text);
-    assert!(gathered.is_empty() && gathered.notes.is_empty(), "{gathered:?}");
+    let collected = collected(text);
+    assert!(collected.is_empty() && collected.notes.is_empty(), "{collected:?}");
 }
 
 #[test]
 fn a_refusal_that_is_cut_short_is_noted_and_not_guessed() {
     let line = refusal("get", "", "pods", "", "team");
-    let gathered = gathered(&line[..line.len() - 2]);
-    assert!(gathered.is_empty() && gathered.notes[0].contains("op.log:1"), "{gathered:?}");
+    let collected = collected(&line[..line.len() - 2]);
+    assert!(collected.is_empty() && collected.notes[0].contains("op.log:1"), "{collected:?}");
 }
 
 #[test]
@@ -245,8 +245,8 @@ fn a_kind_in_two_groups_proves_nothing() {
 #[test]
 fn sample_names_are_bounded() {
     let log = (0..2_000).map(|n| refusal("get", "", "pods", &format!("p{n}"), "a")).join("\n");
-    let gathered = gathered(log);
-    assert_eq!((gathered.needs.len(), gathered.notes.len()), (3, 1));
+    let collected = collected(log);
+    assert_eq!((collected.needs.len(), collected.notes.len()), (3, 1));
 }
 
 #[test]
@@ -258,9 +258,9 @@ fn long_lines_and_invalid_utf8_are_survived_across_blocks() {
         log.extend(vec![0xe2; n * 97]);
         log.extend(if n % 2 == 1 { "\n" } else { " " }.bytes());
     }
-    let gathered = gathered(log);
-    assert_eq!(lines(&gathered), (0..150).map(|n| format!("ops:op get pods web~ @n{n}")).collect_vec());
-    let numbers = gathered.needs.iter().map(|(_, need)| need.why.origin.as_ref().unwrap().line);
+    let collected = collected(log);
+    assert_eq!(lines(&collected), (0..150).map(|n| format!("ops:op get pods web~ @n{n}")).collect_vec());
+    let numbers = collected.needs.iter().map(|(_, need)| need.provenance.origin.as_ref().unwrap().line);
     assert!(numbers.eq((0..150).map(|n| n / 2 + 1)));
 }
 
@@ -351,6 +351,6 @@ fn mutated_logs_never_panic() {
     for seed in 0..fuzz_rounds() {
         let rng = &mut Rng::with_seed(seed);
         let message = if rng.bool() { random_message(rng) } else { pick(rng, &others).into() };
-        gathered(mutated(&disguised(&message, rng), rng));
+        collected(mutated(&disguised(&message, rng), rng));
     }
 }

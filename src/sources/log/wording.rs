@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::cursor::{Cursor, is_blank, is_naming, is_quote, joined};
-use crate::model::{Access, Resource, ResourceName, Rule, STANDARD_VERBS, Scope, is_namespace_name};
+use crate::model::{Access, PolicyRule, Resource, ResourceName, STANDARD_VERBS, Scope, is_namespace_name};
 
 pub enum Message {
     Refusal {
@@ -25,7 +25,7 @@ pub enum Message {
     Escalation {
         user: Option<String>,
         object: Resource,
-        rules: Vec<Rule>,
+        rules: Vec<PolicyRule>,
     },
     /// A right that a later stage of the API server asked for, without saying of whom.
     Lacks {
@@ -305,7 +305,7 @@ fn escalation(cursor: &mut Cursor, object: Resource) -> Option<Message> {
     (!rules.is_empty()).then_some(Message::Escalation { user: Some(user), object, rules })
 }
 
-fn rules(cursor: &mut Cursor) -> Vec<Rule> {
+fn rules(cursor: &mut Cursor) -> Vec<PolicyRule> {
     const STARTS: [&str; 3] = ["{APIGroups:", "{Resources:", "{NonResourceURLs:"];
     // These begin the rules that are held already, or the next message.
     const ENDS: [&str; 4] = ["] user=", "ownerrules", "forbidden", "attempting to"];
@@ -321,8 +321,8 @@ fn rules(cursor: &mut Cursor) -> Vec<Rule> {
 }
 
 /// The rest of `{APIGroups:[""], Resources:["a" "b"], Verbs:["get"]}`, after its first key.
-fn rule(cursor: &mut Cursor, first: &str) -> Option<Rule> {
-    let mut rule = Rule::default();
+fn rule(cursor: &mut Cursor, first: &str) -> Option<PolicyRule> {
+    let mut rule = PolicyRule::default();
     let mut key = first;
     loop {
         cursor.expect("[")?;

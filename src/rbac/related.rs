@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use super::grants::Grants;
-use super::policy::{Binding, Named, Policy, Role};
+use super::policy::{Binding, BindingSubject, Policy, Role};
 use crate::model::text::is_typo;
 use crate::model::{Labels, Subject};
 
@@ -32,16 +32,16 @@ const GENERIC_WORDS: [&str; 12] = [
 const FOR_OTHERS: [&str; 5] = ["editor", "viewer", "admin-role", "metrics-reader", "aggregate"];
 
 /// What is known of the subject beyond its bindings.
-pub struct Kin<'a> {
+pub struct RelatedRbac<'a> {
     pub subject: &'a Subject,
     /// The labels of its ServiceAccount and its workload.
     pub labels: Vec<&'a Labels>,
 }
 
-impl Kin<'_> {
+impl RelatedRbac<'_> {
     /// The bindings that name something very like the subject, with that name. The caller must
     /// still rule out the accounts that exist, as those are somebody else.
-    pub fn lookalikes<'p>(&self, policy: &'p Policy) -> Vec<(&'p Binding, &'p Named)> {
+    pub fn lookalikes<'p>(&self, policy: &'p Policy) -> Vec<(&'p Binding, &'p BindingSubject)> {
         let (username, groups) = (self.subject.username(), self.subject.groups());
         policy
             .bindings()
@@ -55,15 +55,16 @@ impl Kin<'_> {
     }
 
     /// A namesake in another namespace is somebody else's when its binding is for a third party too.
-    fn serves_others(&self, binding: &Binding, named: &Named) -> bool {
-        let is_at_home = |named: &Named| self.subject.namespace() == Some(named.namespace.as_str());
-        let is_account = |named: &Named| named.kind == "ServiceAccount";
-        let is_related =
-            |other: &Named| is_account(other) && (other.namespace == named.namespace || is_at_home(other));
+    fn serves_others(&self, binding: &Binding, named: &BindingSubject) -> bool {
+        let is_at_home = |named: &BindingSubject| self.subject.namespace() == Some(named.namespace.as_str());
+        let is_account = |named: &BindingSubject| named.kind == "ServiceAccount";
+        let is_related = |other: &BindingSubject| {
+            is_account(other) && (other.namespace == named.namespace || is_at_home(other))
+        };
         is_account(named) && !is_at_home(named) && !binding.subjects.iter().all(is_related)
     }
 
-    fn resembles(&self, named: &Named, username: &str) -> bool {
+    fn resembles(&self, named: &BindingSubject, username: &str) -> bool {
         let Subject::ServiceAccount { namespace, name } = self.subject else {
             return named.kind != "ServiceAccount" && named.name.eq_ignore_ascii_case(username);
         };

@@ -12,7 +12,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// Without this, a dead server would cost each of 100,000 checks its own retries.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-pub struct Pace {
+pub struct Throttle {
     concurrency: usize,
     turns: Semaphore,
     state: Mutex<State>,
@@ -29,7 +29,7 @@ struct State {
     given_up: Option<String>,
 }
 
-impl Pace {
+impl Throttle {
     pub fn new(concurrency: usize) -> Self {
         let state = State {
             withheld: 0,
@@ -118,11 +118,11 @@ mod tests {
 
     #[tokio::test]
     async fn a_burst_of_refusals_halves_the_turns_once() {
-        let pace = Pace::new(8);
-        (0..5).for_each(|_| pace.slow_down(Some(Duration::from_millis(200))));
-        assert!(pace.turn().now_or_never().is_none(), "paused");
+        let throttle = Throttle::new(8);
+        (0..5).for_each(|_| throttle.slow_down(Some(Duration::from_millis(200))));
+        assert!(throttle.turn().now_or_never().is_none(), "paused");
         tokio::time::sleep(Duration::from_millis(210)).await;
-        let turns: Vec<_> = (0..8).map_while(|_| pace.turn().now_or_never()).collect();
+        let turns: Vec<_> = (0..8).map_while(|_| throttle.turn().now_or_never()).collect();
         assert_eq!(turns.len(), 4);
     }
 }

@@ -3,24 +3,24 @@
 use futures::future::join_all;
 use itertools::Itertools;
 
-use super::World;
+use super::Snapshot;
 use crate::cluster::{ApiError, Cluster, Filter};
 use crate::manifests::{Kind, Object};
-use crate::sources::{Gathered, log};
+use crate::sources::{Collected, log};
 use crate::workload::{OLM_OWNER, Workload};
 
 /// Replicas fail alike, and a DaemonSet has thousands.
 const MOST_PODS: usize = 3;
 
-pub async fn of(world: &World<'_>, workload: &Workload, container: &str) -> Gathered {
-    let mut seen = Gathered::default();
-    let Some(cluster) = world.cluster else { return seen };
+pub async fn of(snapshot: &Snapshot<'_>, workload: &Workload, container: &str) -> Collected {
+    let mut seen = Collected::default();
+    let Some(cluster) = snapshot.cluster else { return seen };
     let namespace = &workload.id.namespace;
     let csv = async {
         cluster.get(Kind::ClusterServiceVersion, namespace, workload.labels.get(OLM_OWNER)?).await.ok()?
     };
     let (logs, events, csv) =
-        tokio::join!(logs(cluster, workload, container), world.warnings(cluster, namespace), csv);
+        tokio::join!(logs(cluster, workload, container), snapshot.warnings(cluster, namespace), csv);
     for log in logs {
         match log {
             Ok(found) => seen.extend(found),
@@ -36,14 +36,14 @@ pub async fn of(world: &World<'_>, workload: &Workload, container: &str) -> Gath
     seen
 }
 
-pub fn of_csv(csv: &Object) -> Gathered {
+pub fn of_csv(csv: &Object) -> Collected {
     let status = &csv.body["status"];
     let conditions = status["conditions"].as_array().into_iter().flatten();
     let messages = conditions.chain([status]).filter_map(|at| at["message"].as_str()).join("\n");
     read(&format!("status of csv/{}", csv.name), messages.as_bytes())
 }
 
-async fn logs(cluster: &Cluster, workload: &Workload, container: &str) -> Vec<Result<Gathered, ApiError>> {
+async fn logs(cluster: &Cluster, workload: &Workload, container: &str) -> Vec<Result<Collected, ApiError>> {
     let namespace = &workload.id.namespace;
     let (labels, fields) = match &workload.selector {
         Some(selector) => (selector.to_string(), String::new()),
@@ -65,7 +65,7 @@ async fn logs(cluster: &Cluster, workload: &Workload, container: &str) -> Vec<Re
             match cluster.log(namespace, pod, container, previous).await {
                 Ok(text) => Ok(read(&name, &text)),
                 // Most containers have had no previous run.
-                Err(_) if previous => Ok(Gathered::default()),
+                Err(_) if previous => Ok(Collected::default()),
                 Err(error) => Err(error),
             }
         },
@@ -75,7 +75,7 @@ async fn logs(cluster: &Cluster, workload: &Workload, container: &str) -> Vec<Re
 
 /// An operator also reports on the objects that it reconciles, so any event that names its
 /// account counts. One that names nobody counts only if it is about the workload.
-fn of_event(event: &Object, workload: &Workload) -> Gathered {
+fn of_event(event: &Object, workload: &Workload) -> Collected {
     let mut found = read(&format!("event/{}", event.name), event.text("/message").as_bytes());
     let about = event.text("/involvedObject/name").strip_prefix(&workload.id.name);
     if !about.is_some_and(|rest| rest.is_empty() || rest.starts_with('-')) {
@@ -86,7 +86,7 @@ fn of_event(event: &Object, workload: &Workload) -> Gathered {
     found
 }
 
-fn read(name: &str, text: &[u8]) -> Gathered {
+fn read(name: &str, text: &[u8]) -> Collected {
     log::read(name, text).expect("reading from memory does not fail")
 }
 

@@ -19,7 +19,7 @@ type Listing = Result<Rc<[Object]>, ApiError>;
 /// For what a scan asks once per workload.
 type Memo<K, V> = RefCell<HashMap<K, Rc<OnceCell<V>>>>;
 
-pub struct World<'a> {
+pub struct Snapshot<'a> {
     /// `None` under `--manifests`.
     pub cluster: Option<&'a Cluster>,
     pub manifests: &'a Manifests,
@@ -38,13 +38,13 @@ pub struct World<'a> {
     absent_accounts: Memo<(String, String), bool>,
 }
 
-impl<'a> World<'a> {
+impl<'a> Snapshot<'a> {
     pub async fn read(
         cluster: Option<&'a Cluster>,
         manifests: &'a Manifests,
         request: &Request,
     ) -> Result<Self, Error> {
-        let mut world = Self {
+        let mut snapshot = Self {
             cluster,
             manifests,
             implied: Manifests::default(),
@@ -58,13 +58,13 @@ impl<'a> World<'a> {
             absent_accounts: Memo::default(),
         };
         match cluster {
-            Some(cluster) => world.read_live(cluster).await?,
-            None => world.start_from_built_ins(),
+            Some(cluster) => snapshot.read_live(cluster).await?,
+            None => snapshot.start_from_built_ins(),
         }
         if cluster.is_none() || !manifests.is_empty() {
-            world.lay_over(request).await?;
+            snapshot.lay_over(request).await?;
         }
-        Ok(world)
+        Ok(snapshot)
     }
 
     async fn read_live(&mut self, cluster: &Cluster) -> Result<(), Error> {

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::hash::{BuildHasher, RandomState};
 
-use super::Gathered;
-use crate::model::{Access, Basis, Demand, Finding, Need, Place, Rule, Subject, Why};
+use super::Collected;
+use crate::model::{Access, Basis, Finding, Need, NeedScope, PolicyRule, Provenance, Requirement, Subject};
 
 /// A need takes about 700 bytes, and one that holds rules counts as several.
 const MAX_NEEDS: usize = 25_000;
@@ -15,8 +15,8 @@ const MAX_NAMES: usize = 200;
 const MAX_NOTES: usize = 20;
 
 #[derive(Default)]
-pub struct Ledger {
-    gathered: Gathered,
+pub struct NeedSet {
+    collected: Collected,
     hasher: RandomState,
     /// From the hash of a subject, demand and place to the need's position.
     positions: HashMap<u64, usize>,
@@ -27,33 +27,39 @@ pub struct Ledger {
     has_dropped_needs: bool,
 }
 
-impl Ledger {
+impl NeedSet {
     /// Returns whether this access, under yet another name, could still be kept.
-    pub fn request(&mut self, subject: Option<&Subject>, access: &Access, place: &Place, why: Why) -> bool {
-        let namespaces = if let Place::Namespaces(names) = place { names.as_slice() } else { &[] };
-        let context = (subject, std::mem::discriminant(place), namespaces);
+    pub fn request(
+        &mut self,
+        subject: Option<&Subject>,
+        access: &Access,
+        need_scope: &NeedScope,
+        provenance: Provenance,
+    ) -> bool {
+        let namespaces = if let NeedScope::Namespaces(names) = need_scope { names.as_slice() } else { &[] };
+        let context = (subject, std::mem::discriminant(need_scope), namespaces);
         let key = self.hasher.hash_one((context, access));
         let is_named = access.resource().is_some_and(|resource| !resource.name.is_empty());
         if is_named && !self.positions.contains_key(&key) && self.weight < MAX_NEEDS {
-            let family = self.hasher.hash_one((context, access.unnamed(), why.name_is_sample));
+            let family = self.hasher.hash_one((context, access.unnamed(), provenance.name_is_sample));
             let kept = self.names.entry(family).or_default();
-            if *kept >= if why.name_is_sample { MAX_SAMPLES } else { MAX_NAMES } {
+            if *kept >= if provenance.name_is_sample { MAX_SAMPLES } else { MAX_NAMES } {
                 self.has_dropped_names = true;
                 return false;
             }
             *kept += 1;
         }
-        self.keep(key, subject, Need::new(access.into(), place.clone(), why));
+        self.keep(key, subject, Need::new(access.into(), need_scope.clone(), provenance));
         !self.has_dropped_needs
     }
 
     /// For a need that is more than one request.
     pub fn need(&mut self, subject: Option<&Subject>, need: Need) {
-        let demands: Vec<&Demand> = match &need.demand {
-            Demand::AnyOf(sets) => sets.iter().flatten().map(|inner| &inner.demand).collect(),
-            demand => vec![demand],
+        let requirements: Vec<&Requirement> = match &need.requirement {
+            Requirement::AnyOf(sets) => sets.iter().flatten().map(|inner| &inner.requirement).collect(),
+            requirement => vec![requirement],
         };
-        let key = self.hasher.hash_one((subject, format!("{demands:?}{:?}", need.place)));
+        let key = self.hasher.hash_one((subject, format!("{requirements:?}{:?}", need.scope)));
         self.keep(key, subject, need);
     }
 
@@ -61,17 +67,17 @@ impl Ledger {
         match self.positions.entry(key) {
             Entry::Occupied(position) => {
                 // What was seen, or is certain, says more than what an earlier line only implied.
-                let rank = |why: &Why| (why.level, why.basis == Basis::Observed);
-                let known = &mut self.gathered.needs[*position.get()].1;
-                if rank(&need.why) > rank(&known.why) {
+                let rank = |provenance: &Provenance| (provenance.level, provenance.basis == Basis::Observed);
+                let known = &mut self.collected.needs[*position.get()].1;
+                if rank(&need.provenance) > rank(&known.provenance) {
                     *known = need;
                 }
             }
             Entry::Vacant(_) if self.weight >= MAX_NEEDS => self.has_dropped_needs = true,
             Entry::Vacant(position) => {
-                self.weight += weight(&need.demand);
-                position.insert(self.gathered.needs.len());
-                self.gathered.needs.push((subject.cloned(), need));
+                self.weight += weight(&need.requirement);
+                position.insert(self.collected.needs.len());
+                self.collected.needs.push((subject.cloned(), need));
             }
         }
     }
@@ -82,40 +88,40 @@ impl Ledger {
     }
 
     pub fn finding(&mut self, finding: Finding) {
-        self.gathered.findings.push((None, finding));
+        self.collected.findings.push((None, finding));
     }
 
     pub fn note(&mut self, note: String) {
-        if self.gathered.notes.len() < MAX_NOTES && !self.gathered.notes.contains(&note) {
-            self.gathered.notes.push(note);
+        if self.collected.notes.len() < MAX_NOTES && !self.collected.notes.contains(&note) {
+            self.collected.notes.push(note);
         }
     }
 
-    pub fn close(mut self, file: &str) -> Gathered {
+    pub fn close(mut self, file: &str) -> Collected {
         if self.has_dropped_names {
             let note =
                 format!("{file} names many objects for the same request; only the first few are checked.");
-            self.gathered.notes.push(note);
+            self.collected.notes.push(note);
         }
         if self.has_dropped_needs {
-            self.gathered.notes.push(format!(
+            self.collected.notes.push(format!(
                 "{file} shows more than the limit of {MAX_NEEDS} different needs, and the rest are not checked. \
                  Filter it first, for example by account."
             ));
         }
-        self.gathered
+        self.collected
     }
 }
 
-fn weight(demand: &Demand) -> usize {
-    let words = |rule: &Rule| {
+fn weight(requirement: &Requirement) -> usize {
+    let words = |rule: &PolicyRule| {
         let lists =
             [&rule.api_groups, &rule.resources, &rule.resource_names, &rule.non_resource_urls, &rule.verbs];
         lists.iter().map(|list| list.len()).sum::<usize>()
     };
-    match demand {
-        Demand::Hold { rules, .. } => rules.iter().map(|rule| 1 + words(rule) / 8).sum(),
-        Demand::AnyOf(sets) => sets.len(),
+    match requirement {
+        Requirement::Hold { rules, .. } => rules.iter().map(|rule| 1 + words(rule) / 8).sum(),
+        Requirement::AnyOf(sets) => sets.len(),
         _ => 1,
     }
 }
