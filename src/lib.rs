@@ -6,6 +6,7 @@
 mod cli;
 mod cluster;
 mod engine;
+mod error;
 mod inputs;
 mod learn;
 mod manifests;
@@ -24,5 +25,6 @@ mod yaml;
 
 #[doc(hidden)]
 pub use cli::main;
+pub use error::Error;
 pub use probe::{Probe, ProbeError};
-pub use run::{Error, Run};
+pub use run::Run;

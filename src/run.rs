@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::cluster::{Cluster, ConnectOptions, DEFAULT_CONCURRENCY, Stop};
 use crate::engine::{self, Request, Snapshot};
+use crate::error::Error;
 use crate::model::{Subject, Watching};
 use crate::probe::WatchRequest;
 use crate::report::Report;
@@ -29,19 +30,6 @@ pub struct Run {
     kubeconfig: Option<PathBuf>,
     context: Option<String>,
     strict: bool,
-}
-
-/// Why there is no report: a bad argument, an unreadable input, or no connection.
-#[derive(Debug, thiserror::Error)]
-#[error("{message}")]
-pub struct Error {
-    message: String,
-}
-
-impl Error {
-    pub(crate) fn new(message: String) -> Self {
-        Self { message }
-    }
 }
 
 impl Run {

@@ -1,57 +1,17 @@
-//! What can be typed. Nothing here looks at the environment.
+//! The flags that several commands share. Nothing here looks at the environment.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, ValueEnum};
 use semver::Version;
 
-use super::{check, completion, diff, excess, fix, generate, learn, probes, record};
 use crate::cluster::ConnectOptions;
 use crate::engine::WorkloadRef;
 use crate::model::text::duration;
 use crate::model::{Basis, Method, Need, NeedScope, Provenance, Requirement, Selector, is_namespace_name};
 use crate::probe::{Phase, validate_url, validate_verb};
 use crate::workload::parse_version;
-
-const OVERVIEW: &str = "\
-Examples:
-  kubectl rbac-probe deploy/my-operator -n ops          Show the gaps; check is the default command
-  kubectl rbac-probe fix deploy/my-operator -n ops      Print the RBAC that closes them
-  kubectl rbac-probe --from operator.log                Start from the refusals in a log
-  helm template . | kubectl rbac-probe --manifests -    Check before installing, with no cluster
-
-Exit status: 0 pass, 1 gaps, 2 bad arguments or input, 3 could not tell.";
-
-/// Finds the RBAC gaps of a Kubernetes operator, with their cause and fix
-#[derive(Parser)]
-#[command(name = "kubectl-rbac_probe", bin_name = "kubectl rbac-probe", version, after_help = OVERVIEW, max_term_width = 110)]
-pub struct Cli {
-    #[command(subcommand)]
-    pub command: Command,
-    /// Log retries to stderr; twice, every request
-    #[arg(short, long, action = ArgAction::Count, global = true, hide_short_help = true)]
-    pub verbose: u8,
-}
-
-#[derive(Subcommand)]
-pub enum Command {
-    Check(check::CheckArgs),
-    Fix(fix::FixArgs),
-    Generate(generate::GenerateArgs),
-    Excess(excess::ExcessArgs),
-    Scan(check::ScanArgs),
-    Learn(learn::LearnArgs),
-    Record(record::RecordArgs),
-    Diff(diff::DiffArgs),
-    #[command(subcommand)]
-    Probes(probes::ProbesCommand),
-    Completion(completion::ScriptArgs),
-    #[command(hide = true)]
-    Man(completion::ManArgs),
-    #[command(name = "__complete", hide = true)]
-    Complete(completion::CompleteArgs),
-}
 
 /// The inputs that check, fix, generate, excess and learn share.
 #[derive(Args, Default)]
@@ -239,20 +199,5 @@ fn namespace(text: &str) -> Result<String, &'static str> {
         name if is_namespace_name(name) => Ok(name.into()),
         "" | "*" => Err("that is not a namespace's name; for all namespaces use --cluster-wide"),
         _ => Err("a namespace's name has lower-case letters, digits and '-'"),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use clap::CommandFactory;
-
-    #[test]
-    fn the_definitions_agree_and_every_command_has_examples() {
-        let cli = super::Cli::command();
-        cli.clone().debug_assert();
-        for command in cli.get_subcommands().filter(|command| !command.is_hide_set()) {
-            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
-            assert!(help.contains("kubectl rbac-probe"), "{}", command.get_name());
-        }
     }
 }

@@ -3,10 +3,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use clap::CommandFactory;
 use itertools::Itertools;
-
-use super::args::Cli;
 
 /// kubectl runs a program of this name to complete the plugin's arguments.
 const COMPLETER: &str = "kubectl_complete-rbac_probe";
@@ -28,7 +25,7 @@ struct Item {
 
 impl Argv {
     /// As in kubectl, flags may come before the command. With none, it is `check`.
-    pub fn new(mut words: impl Iterator<Item = OsString>) -> Self {
+    pub fn new(cli: &clap::Command, mut words: impl Iterator<Item = OsString>) -> Self {
         let program = words.next().unwrap_or_default();
         let mut words = words.peekable();
         if Path::new(&program).file_stem().is_some_and(|name| name == COMPLETER)
@@ -37,14 +34,14 @@ impl Argv {
             let words = std::iter::once("--".into()).chain(words).collect();
             return Self { command: Some("__complete".into()), items: vec![Item { flag: None, words }] };
         }
-        let cli = Cli::command();
-        let mut items = split(&cli, words);
+
+        let mut items = split(cli, words);
         let is_command = |word: &OsString| word == "help" || cli.find_subcommand(word).is_some();
         let is_about_plugin =
             |item: &Item| ["-h", "--help", "-V", "--version"].iter().any(|flag| item.words[0] == *flag);
         let command = match items.iter().position(|item| item.flag.is_none() && !is_about_plugin(item)) {
             // A word with no slash is no workload, so clap may say which command was meant.
-            Some(at) if is_command(&items[at].words[0]) || is_near_command(&cli, &items[at].words[0]) => {
+            Some(at) if is_command(&items[at].words[0]) || is_near_command(cli, &items[at].words[0]) => {
                 items.remove(at).words.pop()
             }
             None if items.iter().all(is_about_plugin) => None,
@@ -121,10 +118,16 @@ fn is_near_command(cli: &clap::Command, word: &OsString) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use clap::CommandFactory;
+
     use super::*;
+    use crate::cli::Cli;
 
     fn argv(line: &str) -> Argv {
-        Argv::new(std::iter::once("p".into()).chain(shlex::split(line).unwrap().into_iter().map(Into::into)))
+        Argv::new(
+            &Cli::command(),
+            std::iter::once("p".into()).chain(shlex::split(line).unwrap().into_iter().map(Into::into)),
+        )
     }
 
     #[test]

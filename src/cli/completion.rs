@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Context;
-use clap::{Arg, Args, Command, CommandFactory, FromArgMatches, ValueHint};
+use clap::{Arg, Args, Command, FromArgMatches, ValueHint};
 use itertools::Itertools;
 
-use super::args::Cli;
 use super::output;
 use crate::cluster::{Cluster, ConnectOptions, DEFAULT_CONCURRENCY, Filter, Stop};
 use crate::engine::WorkloadRef;
@@ -47,8 +46,7 @@ pub struct CompleteArgs {
     words: Vec<String>,
 }
 
-pub fn script(args: ScriptArgs) -> anyhow::Result<u8> {
-    let cli = Cli::command();
+pub fn script(cli: Command, args: ScriptArgs) -> anyhow::Result<u8> {
     let name = cli.get_name().to_owned();
     // The generators would offer the hidden commands too.
     let mut shown = Command::new(&name)
@@ -63,8 +61,8 @@ pub fn script(args: ScriptArgs) -> anyhow::Result<u8> {
     output::print(|out| out.write_all(script.as_bytes())).map(|()| 0)
 }
 
-pub fn man_pages(args: ManArgs) -> anyhow::Result<u8> {
-    let mut cli = Cli::command().disable_help_subcommand(true);
+pub fn man_pages(cli: Command, args: ManArgs) -> anyhow::Result<u8> {
+    let mut cli = cli.disable_help_subcommand(true);
     cli.build();
     std::fs::create_dir_all(&args.folder)
         .and_then(|()| write_pages(&cli, &args.folder))
@@ -107,9 +105,9 @@ fn visible(command: &Command) -> impl Iterator<Item = &Command> {
 }
 
 /// Answers kubectl: one candidate a line, then a directive.
-pub async fn candidates(args: CompleteArgs) -> anyhow::Result<u8> {
+pub async fn candidates(mut cli: Command, args: CompleteArgs) -> anyhow::Result<u8> {
     let (current, before) = args.words.split_last().map_or(("", &[][..]), |(last, before)| (last, before));
-    let mut cli = Cli::command();
+
     cli.build();
     let line = Line::read(&cli, before);
     // The shell keeps `--flag=` by itself, and expects only the value.

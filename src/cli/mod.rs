@@ -16,28 +16,64 @@ mod session;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use crate::engine;
 use crate::model::Outcome;
-use args::{Cli, Command};
+
 use argv::Argv;
 
-/// Bad arguments or an unreadable input.
-const USAGE_ERROR: u8 = 2;
+const OVERVIEW: &str = "\
+Examples:
+  kubectl rbac-probe deploy/my-operator -n ops          Show the gaps; check is the default command
+  kubectl rbac-probe fix deploy/my-operator -n ops      Print the RBAC that closes them
+  kubectl rbac-probe --from operator.log                Start from the refusals in a log
+  helm template . | kubectl rbac-probe --manifests -    Check before installing, with no cluster
+
+Exit status: 0 pass, 1 gaps, 2 bad arguments or input, 3 could not tell.";
+
+/// Finds the RBAC gaps of a Kubernetes operator, with their cause and fix
+#[derive(Parser)]
+#[command(name = "kubectl-rbac_probe", bin_name = "kubectl rbac-probe", version, after_help = OVERVIEW, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Log retries to stderr; twice, every request
+    #[arg(short, long, action = ArgAction::Count, global = true, hide_short_help = true)]
+    verbose: u8,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Check(check::CheckArgs),
+    Fix(fix::FixArgs),
+    Generate(generate::GenerateArgs),
+    Excess(excess::ExcessArgs),
+    Scan(check::ScanArgs),
+    Learn(learn::LearnArgs),
+    Record(record::RecordArgs),
+    Diff(diff::DiffArgs),
+    #[command(subcommand)]
+    Probes(probes::ProbesCommand),
+    Completion(completion::ScriptArgs),
+    #[command(hide = true)]
+    Man(completion::ManArgs),
+    #[command(name = "__complete", hide = true)]
+    Complete(completion::CompleteArgs),
+}
 
 /// The plugin's `main`.
 pub fn main() -> ExitCode {
-    let argv = Argv::new(std::env::args_os());
+    let argv = Argv::new(&Cli::command(), std::env::args_os());
     let cli = Cli::parse_from(argv.words());
     start_logging(cli.verbose);
     ExitCode::from(run(cli.command, &argv).unwrap_or_else(|error| {
         output::say_error(&format!("{error:#}"));
         match error.downcast_ref() {
             Some(engine::Error::Unanswered(_)) => Outcome::Inconclusive.exit_code(),
-            _ => USAGE_ERROR,
+            _ => output::USAGE_ERROR,
         }
     }))
 }
@@ -56,9 +92,9 @@ fn run(command: Command, argv: &Argv) -> anyhow::Result<u8> {
             Command::Record(args) => record::run(args).await,
             Command::Diff(args) => diff::run(args),
             Command::Probes(command) => probes::run(command),
-            Command::Completion(args) => completion::script(args),
-            Command::Man(args) => completion::man_pages(args),
-            Command::Complete(args) => completion::candidates(args).await,
+            Command::Completion(args) => completion::script(Cli::command(), args),
+            Command::Man(args) => completion::man_pages(Cli::command(), args),
+            Command::Complete(args) => completion::candidates(Cli::command(), args).await,
         }
     });
     // A name lookup that hangs must not hold up the exit.
@@ -79,4 +115,19 @@ fn start_logging(verbosity: u8) {
         .with(lines)
         .with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), level))
         .init();
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn the_definitions_agree_and_every_command_has_examples() {
+        let cli = super::Cli::command();
+        cli.clone().debug_assert();
+        for command in cli.get_subcommands().filter(|command| !command.is_hide_set()) {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            assert!(help.contains("kubectl rbac-probe"), "{}", command.get_name());
+        }
+    }
 }

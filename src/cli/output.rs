@@ -9,6 +9,9 @@ use crate::model::text::printable;
 use crate::render::Terminal;
 use crate::render::terminal::{BAD, DOUBTFUL};
 
+/// Bad arguments or an unreadable input.
+pub const USAGE_ERROR: u8 = 2;
+
 /// A reader that has seen enough, as `head` has, is no error, and must not change the exit status.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
     // Renderers decide on colour themselves. This only makes a Windows console understand it.

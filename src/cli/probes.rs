@@ -4,7 +4,8 @@ use clap::Subcommand;
 use itertools::Itertools;
 
 use super::args::PlainFormat;
-use super::{USAGE_ERROR, output};
+use super::output;
+use super::output::USAGE_ERROR;
 use crate::inputs;
 use crate::model::text::suggestion;
 use crate::probe::{ProbeFile, catalogue};

@@ -3,7 +3,8 @@
 use futures::future::join_all;
 use serde::Deserialize;
 
-use super::{ApiError, Call, Cluster};
+use super::client::{Call, Cluster};
+use super::error::ApiError;
 use crate::model::{ApiResource, Discovery};
 
 const ANY_FORM: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\

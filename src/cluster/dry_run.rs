@@ -3,8 +3,10 @@
 use http::{Method, StatusCode};
 use serde_json::Value;
 
+use super::client::Call;
+use super::error::ApiError;
 use super::reads::{collection_path, segment};
-use super::{ApiError, Call, Reviewer};
+use super::review::Reviewer;
 use crate::manifests::Kind;
 
 pub enum DryRun {

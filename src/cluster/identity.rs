@@ -1,6 +1,5 @@
 //! Who the caller is, and by which method it may ask about a subject.
 
-use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use http::StatusCode;
@@ -8,18 +7,14 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{ApiError, Call, Cluster, Reviewer};
+use super::client::{Call, Caller, Cluster};
+use super::error::ApiError;
+use super::review::Reviewer;
 use crate::model::{Access, Method, Resource, Scope, Subject, Verdict};
 
 static NAMED_USER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"User "([^"]+)"|to ServiceAccount "([^"/]+)/([^"]+)""#).expect("the pattern is valid")
 });
-
-pub struct Caller {
-    subject: Subject,
-    /// Servers before 1.27 do not say.
-    groups: Option<BTreeSet<String>>,
-}
 
 #[derive(Deserialize)]
 struct SelfSubjectReview {

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{ApiError, Call, Cluster};
+use super::client::{Call, Cluster};
+use super::error::ApiError;
 use crate::manifests::{Kind, Object};
 
 const PAGE_SIZE: &str = "500";

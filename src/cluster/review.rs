@@ -9,7 +9,8 @@ use k8s_openapi::api::authorization::v1::{
 };
 use serde::Deserialize;
 
-use super::{ApiError, Call, Cluster};
+use super::client::{Call, Cluster};
+use super::error::ApiError;
 use crate::model::{Access, Method, PolicyRule, Scope, Subject, Target, Verdict};
 
 const OWN_ACCESS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::Instant;
 
-use super::ApiError;
+use super::error::ApiError;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// Without this, a dead server would cost each of 100,000 checks its own retries.

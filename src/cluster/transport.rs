@@ -25,7 +25,8 @@ use tower::util::BoxCloneSyncService;
 use tower::{BoxError, Service, ServiceBuilder, ServiceExt};
 
 use super::credentials::{self, Bearer};
-use super::{ConnectError, Endpoint, tls};
+use super::kubeconfig::{ConnectError, Endpoint};
+use super::tls;
 use crate::model::Subject;
 
 const USER_AGENT: &str = concat!("rbac-probe/", env!("CARGO_PKG_VERSION"));

@@ -6,8 +6,9 @@ use itertools::Itertools;
 
 use super::ask::LiveAuthorizer;
 use super::case::SubjectNeeds;
-use super::request::OWNERS_ENFORCED;
-use super::{Error, Request, Snapshot, dry_run, existence};
+use super::request::{OWNERS_ENFORCED, Request};
+use super::snapshot::Snapshot;
+use super::{Error, dry_run, existence};
 use crate::model::text::sentence;
 use crate::model::{
     Assessment, Basis, CauseCode, Check, Evidence, Finding, FindingCode, Level, Method, Scope, Verdict,

@@ -3,8 +3,10 @@
 use futures::future::join_all;
 use itertools::Itertools;
 
+use super::logs_and_events;
 use super::operators::{NamedBy, Operator};
-use super::{Request, Snapshot, logs_and_events};
+use super::request::Request;
+use super::snapshot::Snapshot;
 use crate::manifests::Kind;
 use crate::model::text::{count, list};
 use crate::model::{

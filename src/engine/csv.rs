@@ -4,12 +4,13 @@ use itertools::Itertools;
 
 use super::case::{self, SubjectNeeds};
 use super::operators::{NamedBy, Operator};
-use super::{Error, Request, Snapshot, logs_and_events};
+use super::request::Request;
+use super::snapshot::Snapshot;
+use super::{Error, logs_and_events};
 use crate::manifests::{Kind, Manifests, Object};
 use crate::model::{Basis, Level, Need, NeedScope, Profile, Provenance, Selector, Subject, Watching};
 use crate::olm::Csv;
 use crate::probe::{Facts, Phase, Probe};
-use crate::sources;
 use crate::workload::{OLM_OWNER, Settings, Workload, parse_version};
 
 /// The built-in probe that holds what an install takes.
@@ -122,7 +123,7 @@ async fn operator_cases(
             NeedScope::Namespaces(granted.namespaces)
         };
         let provenance = Provenance { level, ..csv.provenance(granted.field, Basis::Declared) };
-        cases[at].needs.extend(sources::declared(&granted.rules, &need_scope, &provenance));
+        cases[at].needs.extend(Need::from_rules(&granted.rules, &need_scope, &provenance));
     }
     for case in &mut cases {
         case.inference = None;

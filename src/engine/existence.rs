@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use futures::future::join_all;
 use itertools::Itertools;
 
-use super::Snapshot;
+use super::snapshot::Snapshot;
 use crate::manifests::Kind;
 use crate::model::text::{list, suggestion};
 use crate::model::{Assessment, Finding, FindingCode, Labels, Level, Method, Subject};

@@ -3,7 +3,7 @@
 use futures::future::join_all;
 use itertools::Itertools;
 
-use super::Snapshot;
+use super::snapshot::Snapshot;
 use crate::cluster::{ApiError, Cluster, Filter};
 use crate::manifests::{Kind, Object};
 use crate::sources::{Collected, log};

@@ -2,7 +2,9 @@
 
 use itertools::Itertools;
 
-use super::{Error, Request, Snapshot, WorkloadRef};
+use super::Error;
+use super::request::{Request, WorkloadRef};
+use super::snapshot::Snapshot;
 use crate::manifests::{Kind, Object};
 use crate::model::text::{list, suggestion};
 use crate::model::{Assessment, Basis, Method, Profile, Subject};

@@ -6,7 +6,8 @@ use std::rc::Rc;
 
 use tokio::sync::OnceCell;
 
-use super::{Error, Request, csv};
+use super::request::Request;
+use super::{Error, csv};
 use crate::cluster::{ApiError, Cluster, Filter};
 use crate::manifests::{self, Kind, Manifests, Object};
 use crate::model::text::list;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Context;
+use super::context::Context;
 use super::facts::{self, Fact, What};
 use super::general::is_unscoped;
 use crate::model::{

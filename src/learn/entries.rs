@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::Context;
+use super::context::Context;
 use super::facts::{Fact, What};
 use super::general::is_lock_request;
 use crate::model::{

@@ -9,7 +9,6 @@ use crate::model::{
     Resolved, Resource, ResourceName, RoleKind, RoleWrite, Target, is_namespace_name,
 };
 use crate::probe::{validate_url, validate_verb};
-use crate::sources::declared;
 
 #[derive(Clone, Debug)]
 pub struct Fact {
@@ -135,7 +134,8 @@ impl Splitter<'_> {
         need_scope: &NeedScope,
         provenance: &Provenance,
     ) -> Vec<Fact> {
-        let held = declared(rules, need_scope, &Provenance { name_is_sample: false, ..provenance.clone() });
+        let held =
+            Need::from_rules(rules, need_scope, &Provenance { name_is_sample: false, ..provenance.clone() });
         let Some(unless) = unless else { return self.all(&held) };
         let requirement = match unless.resource().filter(|_| unless.verb == "escalate") {
             Some(role) => Requirement::Role(RoleWrite {

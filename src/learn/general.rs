@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Context;
+use super::context::Context;
 use super::facts::{Fact, What};
 use crate::manifests::BUILT_IN_RESOURCES;
 use crate::model::{Access, Basis, NeedScope, Requirement, Resource, RoleKind, Target, Watching};

@@ -3,28 +3,19 @@
 //! The needs are split into single facts, made general enough to hold for another installation,
 //! and then folded into the fewest entries that say them.
 
+mod context;
 mod cover;
 mod entries;
 mod facts;
 mod general;
 mod splice;
 
-use crate::model::{API_VERSION, Discovery, Need, Watching};
+use crate::model::{API_VERSION, Need};
 use crate::probe::Probe;
 use crate::yaml::{scalar, sequence};
+pub use context::Context;
 use cover::Covered;
 use entries::Entries;
-
-/// The installation that the needs were seen in.
-pub struct Context<'a> {
-    pub name: &'a str,
-    pub own: Option<&'a str>,
-    pub watching: &'a Watching,
-    pub discovery: &'a Discovery,
-    /// The version that was recorded, or a plain word where it is not known.
-    pub recorded: Option<&'a str>,
-    pub partial: bool,
-}
 
 /// A probe with these needs. Their order makes no difference to the text.
 pub fn probe_text(needs: &[Need], context: &Context) -> String {

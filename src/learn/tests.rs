@@ -2,6 +2,7 @@ use fastrand::Rng;
 
 use super::*;
 use crate::manifests::BUILT_IN_RESOURCES;
+use crate::model::Watching;
 use crate::model::{
     Access, ApiResource, Basis, NeedScope, PolicyRule, Provenance, Requirement, Resource, ResourceName,
 };

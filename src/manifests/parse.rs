@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 use serde_saphyr::{DuplicateKeyPolicy, Spanned};
 
-use super::{Kind, Object};
+use super::object::{Kind, Object};
 use crate::model::Origin;
 use crate::yaml;
 

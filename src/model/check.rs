@@ -6,7 +6,9 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Basis, Effect, Origin, Provenance, Scope};
+use super::access::{Access, Scope};
+use super::origin::Origin;
+use super::provenance::{Basis, Effect, Level, Provenance};
 
 /// One cell of the matrix. A run can hold a million, so every string is shared.
 #[derive(Clone, Debug)]
@@ -32,19 +34,6 @@ pub enum Purpose {
     Request,
     /// The subject grants this to others, so an RBAC rule of its own must cover it, literally.
     Hold,
-}
-
-/// How much a check matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Level {
-    /// Shown for comparison. It never fails a run.
-    Context,
-    /// The operator works without it. It fails a run only under `--strict`.
-    Optional,
-    /// A refusal is a gap.
-    Required,
 }
 
 /// What the real request would get. Each holds the reason, which may be empty.
@@ -190,12 +179,6 @@ impl fmt::Display for Verdict {
             Self::NotServed(_) => "not served",
             Self::Unknown(_) => "unknown",
         })
-    }
-}
-
-impl fmt::Display for Level {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(f)
     }
 }
 

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::{Resource, ResourceName};
+use super::access::Resource;
+use super::need::ResourceName;
 
 #[derive(Clone, Debug, Default)]
 pub struct Discovery {

@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Origin;
+use super::origin::Origin;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Finding {

@@ -5,6 +5,8 @@ mod check;
 mod discovery;
 mod finding;
 mod need;
+mod origin;
+mod provenance;
 mod report;
 mod rule;
 mod selector;
@@ -12,13 +14,12 @@ mod subject;
 pub mod text;
 
 pub use access::{Access, Resource, STANDARD_VERBS, Scope, Target};
-pub use check::{Cause, CauseCode, Check, Evidence, Level, Purpose, Verdict};
+pub use check::{Cause, CauseCode, Check, Evidence, Purpose, Verdict};
 pub use discovery::{ApiResource, Discovery, Resolved};
 pub use finding::{Finding, FindingCode, Severity};
-pub use need::{
-    Basis, BindingWrite, Effect, Need, NeedScope, Origin, Provenance, Requirement, ResourceName, RoleKind,
-    RoleWrite, Watching,
-};
+pub use need::{BindingWrite, Need, NeedScope, Requirement, ResourceName, RoleKind, RoleWrite, Watching};
+pub use origin::Origin;
+pub use provenance::{Basis, Effect, Level, Provenance};
 pub use report::{Assessment, Method, Outcome, ProbeUsed, Profile, Report, Summary, WorkloadId};
 pub use rule::PolicyRule;
 pub use selector::{Labels, Selector};

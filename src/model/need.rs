@@ -2,12 +2,13 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::Arc;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use itertools::iproduct;
 
-use super::{Access, Level, PolicyRule, Resource, Scope, Selector, Target};
+use super::access::{Access, Resource, Scope, Target};
+use super::provenance::Provenance;
+use super::rule::PolicyRule;
+use super::selector::Selector;
 
 /// Every source of evidence produces these. A list of needs is an all-of.
 #[derive(Clone, Debug, PartialEq)]
@@ -98,60 +99,6 @@ pub enum Watching {
     Unknown(String),
 }
 
-/// Why a need exists, and how much it matters.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Provenance {
-    /// A word or two for the NEEDED BY column: `informer`, a reconciler's name, `log`.
-    pub by: String,
-    pub level: Level,
-    pub basis: Basis,
-    pub effect: Option<Effect>,
-    pub reason: Option<String>,
-    /// The upstream file that shows it.
-    pub source: Option<String>,
-    pub origin: Option<Origin>,
-    /// Set when it is not known whether the need applies: the reason, and the way out.
-    pub undecided: Option<String>,
-    /// The need's object name is merely the first that failed, so a fix must not be limited to it.
-    pub name_is_sample: bool,
-}
-
-/// How a need is known, which decides how far the planner may interpret it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Basis {
-    /// A probe, `--need` or source code says so. A name is dropped where no request carries one.
-    Stated,
-    /// A request was seen with exactly these attributes.
-    Observed,
-    /// A role or a marker promises it. Roles often name APIs that are not served, which is no gap.
-    Declared,
-    /// A guess from the operator's own roles and settings.
-    Inferred,
-}
-
-/// What a gap does to the operator.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Effect {
-    /// It keeps running, with something stale or left undone.
-    Degrades,
-    /// It keeps running, but stops working.
-    Hangs,
-    /// Its process ends.
-    Exits,
-}
-
-/// The place in an input that something was read from.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Origin {
-    /// The path as it was given, or a name for an input that is not a file.
-    pub file: Arc<str>,
-    /// Counted from 1; 0 when it is not known.
-    pub line: u64,
-}
-
 /// A resource as a person or a log names it: perhaps a Kind, a singular or a short name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ResourceName {
@@ -164,6 +111,22 @@ pub struct ResourceName {
 impl Need {
     pub fn new(requirement: Requirement, scope: NeedScope, provenance: Provenance) -> Self {
         Self { requirement, scope, provenance }
+    }
+
+    /// A role's rules as needs. Wildcards are kept for the planner to expand.
+    pub fn from_rules(rules: &[PolicyRule], scope: &NeedScope, provenance: &Provenance) -> Vec<Self> {
+        let requirements = rules.iter().filter(|rule| !rule.verbs.is_empty()).flat_map(|rule| {
+            let resources =
+                iproduct!(&rule.api_groups, &rule.resources).map(|(group, path)| Requirement::Resource {
+                    resource: ResourceName::exact(group, path),
+                    verbs: rule.verbs.clone(),
+                    names: rule.resource_names.clone(),
+                });
+            let urls = rule.non_resource_urls.iter();
+            resources
+                .chain(urls.map(|path| Requirement::Url { path: path.clone(), verbs: rule.verbs.clone() }))
+        });
+        requirements.map(|requirement| Self::new(requirement, scope.clone(), provenance.clone())).collect()
     }
 }
 
@@ -206,40 +169,6 @@ impl RoleKind {
         match self {
             Self::Role => "roles",
             Self::ClusterRole => "clusterroles",
-        }
-    }
-}
-
-impl Provenance {
-    /// A required need with nothing more to say.
-    pub fn new(by: &str, basis: Basis) -> Self {
-        Self {
-            by: by.into(),
-            level: Level::Required,
-            basis,
-            effect: None,
-            reason: None,
-            source: None,
-            origin: None,
-            undecided: None,
-            name_is_sample: false,
-        }
-    }
-
-    /// The same reason for a need that is at most optional.
-    pub fn optional(&self) -> Self {
-        Self { level: self.level.min(Level::Optional), undecided: None, ..self.clone() }
-    }
-
-    pub fn because(self, reason: impl Into<String>) -> Self {
-        Self { reason: Some(reason.into()), ..self }
-    }
-
-    /// The same reason for a need that may not apply. It cannot prove a gap, nor be ignored.
-    pub fn undecided(self, why_unknown: &str) -> Self {
-        match self.level {
-            Level::Required => Self { undecided: Some(why_unknown.into()), ..self.optional() },
-            _ => self,
         }
     }
 }
@@ -291,20 +220,5 @@ impl fmt::Display for ResourceName {
 impl fmt::Display for RoleKind {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         fmt::Debug::fmt(self, f)
-    }
-}
-
-impl fmt::Display for Effect {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self.line {
-            0 => f.write_str(&self.file),
-            line => write!(f, "{}:{line}", self.file),
-        }
     }
 }

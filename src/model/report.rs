@@ -7,7 +7,12 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Check, Finding, Level, Scope, Severity, Subject, Verdict, Watching};
+use super::access::{Access, Scope};
+use super::check::{Check, Verdict};
+use super::finding::{Finding, Severity};
+use super::need::Watching;
+use super::provenance::Level;
+use super::subject::Subject;
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {

@@ -6,7 +6,7 @@ use itertools::{Itertools, iproduct};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Access, Resource, Target};
+use super::access::{Access, Resource, Target};
 use crate::yaml;
 
 /// A Kubernetes PolicyRule.

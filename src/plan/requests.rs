@@ -5,8 +5,8 @@
 
 use std::sync::Arc;
 
-use super::choice::Node;
-use super::{Planner, TooLarge, Traits};
+use super::node::Node;
+use super::planner::{Planner, TooLarge, Traits};
 use crate::model::text::suggestion;
 use crate::model::{
     Access, ApiResource, Basis, NeedScope, Provenance, Purpose, Resolved, Resource, ResourceName,

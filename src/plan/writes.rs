@@ -2,30 +2,15 @@
 
 use itertools::Itertools;
 
-use super::choice::Node;
-use super::{Planner, TooLarge, Traits};
+use super::checks::{Write, Written};
+use super::node::Node;
+use super::planner::{Planner, TooLarge, Traits};
 use crate::model::text::list;
 use crate::model::{
     Access, BindingWrite, Finding, FindingCode, Level, NeedScope, PolicyRule, Provenance, Purpose,
     RBAC_GROUP, Resource, ResourceName, RoleKind, RoleWrite, Scope, Severity,
 };
 use crate::rbac::RoleId;
-
-/// One RBAC object that the operator writes, in one scope.
-pub struct Write {
-    pub object: Written,
-    pub scope: Scope,
-    pub level: Level,
-    /// The checks that predict whether it passes, by position: the rights, and the way around them.
-    pub held: Vec<usize>,
-    pub bypass: Vec<usize>,
-}
-
-pub enum Written {
-    /// With the copied rules in place.
-    Role(RoleWrite),
-    Binding(BindingWrite),
-}
 
 impl Planner<'_> {
     pub(super) fn hold(

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use include_dir::{Dir, include_dir};
 
-use super::Probe;
+use super::load::Probe;
 use crate::workload::{Image, PodTemplate};
 
 static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/probes");
@@ -31,16 +31,19 @@ impl Entry {
     }
 }
 
+impl Probe {
+    /// The built-in probe of this name.
+    pub fn built_in(name: &str) -> Option<Self> {
+        ENTRIES.iter().find(|entry| entry.name == name).map(Entry::probe)
+    }
+}
+
 pub fn names() -> impl Iterator<Item = &'static str> {
     ENTRIES.iter().map(|entry| entry.name)
 }
 
 pub fn all() -> impl Iterator<Item = Probe> {
     ENTRIES.iter().map(Entry::probe)
-}
-
-pub fn get(name: &str) -> Option<Probe> {
-    ENTRIES.iter().find(|entry| entry.name == name).map(Entry::probe)
 }
 
 /// The file as it is written, comments included.

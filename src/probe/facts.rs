@@ -2,8 +2,7 @@
 
 use semver::Version;
 
-use super::condition::Truth;
-use super::{Phase, ProbeFile};
+use super::format::{Phase, ProbeFile};
 use crate::model::{Discovery, Watching};
 use crate::workload::{Settings, Value};
 
@@ -56,7 +55,7 @@ impl Context<'_> {
     }
 
     /// True as Go's `strconv.ParseBool` has it.
-    pub fn is_enabled(&self, name: &str) -> Truth {
+    pub fn is_enabled(&self, name: &str) -> Result<bool, String> {
         let value = self.setting(name, true)?.unwrap_or_default().to_lowercase();
         Ok(["true", "t", "1"].contains(&value.as_str()))
     }

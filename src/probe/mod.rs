@@ -4,139 +4,19 @@ pub mod catalogue;
 mod condition;
 mod facts;
 pub mod format;
+mod load;
 mod needs;
 mod scalars;
+mod truth;
 mod validate;
 mod watch;
 mod what_if;
 
-use std::path::Path;
-use std::sync::Arc;
-
-use serde_saphyr::DuplicateKeyPolicy;
-
 pub use facts::Facts;
 pub use format::{Phase, ProbeFile};
+pub use load::{Probe, ProbeError};
 pub use validate::{url as validate_url, verb as validate_verb};
 pub use watch::{WatchRequest, Watched};
-
-use crate::model::text::suggestion;
-use crate::model::{Origin, ProbeUsed};
-use crate::workload::{Container, Image, PodTemplate};
-use crate::yaml;
-
-/// What one operator's code asks of the API server.
-#[derive(Clone, Debug)]
-pub struct Probe {
-    pub(crate) file: Arc<ProbeFile>,
-    /// The file's path, for messages.
-    pub(crate) path: Arc<str>,
-}
-
-/// Why a probe could not be loaded: the file, the line where there is one, and the cause.
-#[derive(Debug, thiserror::Error)]
-#[error("{origin}: {cause}")]
-pub struct ProbeError {
-    origin: Origin,
-    cause: String,
-}
-
-impl Probe {
-    /// Reads and validates a probe file.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self, ProbeError> {
-        let name = path.as_ref().display().to_string();
-        match std::fs::File::open(path).and_then(yaml::read_text) {
-            Ok(text) => Self::parse(&name, &text),
-            Err(error) => Err(ProbeError::new(&name, 0, error.to_string())),
-        }
-    }
-
-    /// Validates the text of a probe file. `path` names it in errors and reports.
-    pub fn parse(path: &str, text: &str) -> Result<Self, ProbeError> {
-        let options = yaml::options(DuplicateKeyPolicy::Error);
-        let mut documents: Vec<ProbeFile> =
-            serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
-                let (line, cause) = yaml::explain(&error);
-                ProbeError::new(path, line, with_suggestion(cause))
-            })?;
-        let (Some(file), true) = (documents.pop(), documents.is_empty()) else {
-            let cause = "a probe file holds exactly one YAML document, with `kind: Probe`";
-            return Err(ProbeError::new(path, 0, cause.into()));
-        };
-        validate::probe(&file).map_err(|(line, cause)| ProbeError::new(path, line, cause))?;
-        Ok(Self { file: Arc::new(file), path: path.into() })
-    }
-
-    /// The built-in probe of this name.
-    pub fn built_in(name: &str) -> Option<Self> {
-        catalogue::get(name)
-    }
-
-    /// A probe with no needs, which reads the usual settings.
-    pub(crate) fn blank() -> Self {
-        Self::parse("", "{apiVersion: rbac-probe/v1, kind: Probe, name: blank}").expect("the text is valid")
-    }
-
-    /// The name that the probe gives itself.
-    pub fn name(&self) -> &str {
-        &self.file.name
-    }
-
-    /// The container of a pod that runs this operator's image.
-    pub(crate) fn container_by_image<'a>(&self, pod: &'a PodTemplate) -> Option<&'a Container> {
-        pod.spec.containers.iter().find(|container| self.file.operator.runs_in(container))
-    }
-
-    /// The container whose settings count, once the probe is chosen.
-    pub(crate) fn container<'a>(&self, pod: &'a PodTemplate) -> Option<&'a Container> {
-        self.container_by_image(pod)
-            .or_else(|| pod.container(self.file.operator.container.as_deref()?))
-            .or_else(|| pod.default_container())
-    }
-
-    pub(crate) fn provenance(&self) -> ProbeUsed {
-        ProbeUsed {
-            name: self.file.name.clone(),
-            versions: self.file.operator.versions.as_ref().map(ToString::to_string),
-            read: self.file.established.read.clone(),
-            recorded: self.file.established.recorded.clone(),
-            partial: self.file.partial,
-        }
-    }
-}
-
-impl format::Operator {
-    fn runs_in(&self, container: &Container) -> bool {
-        let image = Image::parse(&container.image);
-        let runs = |program: &String| container.program_names().any(|name| name == program);
-        self.images.iter().any(|path| image.is(path))
-            && self.command.as_ref().is_none_or(runs)
-            && !self.not_commands.iter().any(runs)
-    }
-}
-
-impl ProbeError {
-    fn new(path: &str, line: u64, cause: String) -> Self {
-        Self { origin: Origin { file: path.into(), line }, cause }
-    }
-}
-
-/// Rewords serde's ``unknown field `x`, expected one of a, b`` to lead with the likely slip.
-fn with_suggestion(cause: String) -> String {
-    let parts = cause.strip_prefix("unknown ").and_then(|rest| {
-        let (what, rest) = rest.split_once(" `")?;
-        let (word, expected) = rest.split_once("`, expected ")?;
-        Some((if what == "field" { "key" } else { "value" }, word, expected))
-    });
-    let Some((what, word, expected)) = parts else {
-        return cause.replace("missing field", "missing key");
-    };
-    let expected = expected.trim_start_matches("one of ").replace('`', "").replace(" or ", ", ");
-    match suggestion(word, expected.split(", ")) {
-        hint if hint.is_empty() => format!("unknown {what} `{word}`; expected one of {expected}"),
-        hint => format!("unknown {what} `{word}`{hint}"),
-    }
-}
 
 #[cfg(test)]
 mod tests;

@@ -2,13 +2,14 @@
 
 use itertools::iproduct;
 
-use super::condition;
-use super::facts::Context;
+use super::facts::{Context, Facts};
 use super::format::{
-    BindingEntry, EventsApi, Informer, LeaderElection, Lock, NeedEntry, Qualifiers, RoleEntry, ScopeName,
+    BindingEntry, EventsApi, Informer, LeaderElection, Lock, NeedEntry, Phase, Qualifiers, RoleEntry,
+    ScopeName,
 };
+use super::load::Probe;
 use super::scalars::Located;
-use super::{Facts, Phase, Probe};
+use super::truth;
 use crate::model::{
     Basis, BindingWrite, Effect, Level, Need, NeedScope, Origin, Provenance, Requirement, ResourceName,
     RoleKind, RoleWrite, Watching,
@@ -104,7 +105,7 @@ impl Reader<'_> {
     ) -> Vec<Need> {
         let (mut sure, mut unsure, mut why_unknown) = (Vec::new(), Vec::new(), None);
         for set in sets {
-            match condition::any(set.iter().map(|entry| condition::applies(&entry.when, &self.context))) {
+            match truth::any(set.iter().map(|entry| truth::applies(&entry.when, &self.context))) {
                 Ok(true) => sure.push(self.needs(set, by, outer)),
                 Ok(false) => {}
                 Err(reason) => {
@@ -220,7 +221,7 @@ impl Reader<'_> {
             origin: Some(Origin { file: self.probe.path.clone(), line }),
             ..Provenance::new(by, Basis::Stated)
         };
-        match condition::all(qualifiers.when.iter().map(|when| when.holds(&self.context))) {
+        match truth::all(qualifiers.when.iter().map(|when| when.holds(&self.context))) {
             Ok(true) => {}
             Ok(false) => return None,
             Err(why_unknown) => provenance = provenance.undecided(&why_unknown),

@@ -2,7 +2,7 @@ use semver::Version;
 
 use super::*;
 use crate::model::{Discovery, Level, Need, NeedScope, Requirement, Watching};
-use crate::workload::Settings;
+use crate::workload::{PodTemplate, Settings};
 
 const HEADER: &str = "apiVersion: rbac-probe/v1\nkind: Probe\nname: test\n";
 

@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use super::condition::applies;
-use super::facts::Context;
+use super::facts::{Context, Facts};
 use super::format::{Fallback, Watch};
-use super::{Facts, Probe};
+use super::load::Probe;
+use super::truth::applies;
 use crate::model::{Selector, Watching};
 
 /// The settings that most operators use, in the order tried. `--namespace` is last, because some

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use semver::{Op, Version};
 
-use super::facts::Context;
-use super::{Facts, Probe};
+use super::facts::{Context, Facts};
+use super::load::Probe;
 use crate::model::Watching;
 
 /// One change, and the installation after it.

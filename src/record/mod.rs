@@ -5,5 +5,4 @@ mod body;
 mod ledger;
 mod proxy;
 
-pub use ledger::Ledger;
 pub use proxy::Proxy;

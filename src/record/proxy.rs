@@ -21,7 +21,7 @@ use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 use tokio_rustls::TlsAcceptor;
 
-use super::Ledger;
+use super::ledger::Ledger;
 use crate::cluster::Cluster;
 
 /// The API server itself takes 3 MiB.

@@ -11,9 +11,10 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::matrix::{Mark, Matrix, Row};
+use super::options::{Options, TOOL, VERSION};
 use super::problems::Problem;
 use super::remarks::{self, Remark, Weight};
-use super::{Options, TOOL, VERSION, wording};
+use super::wording;
 use crate::model::text::printable;
 use crate::model::{Assessment, Check, Level, Outcome, Report, Scope};
 

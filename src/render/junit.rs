@@ -9,8 +9,9 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
+use super::options::{Options, TOOL, VERSION};
 use super::remarks::{self, About, Remark, Section, Weight};
-use super::{Options, TOOL, VERSION, wording};
+use super::wording;
 use crate::model::text::{count, printable};
 use crate::model::{Access, Assessment, Level, Report};
 

@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use itertools::Itertools;
 
 use super::matrix::{Mark, Matrix};
+use super::options::{Options, TOOL, VERSION};
 use super::remarks::{self, Remark, Section};
-use super::{Options, TOOL, VERSION, wording};
+use super::wording;
 use crate::model::text::{count, list, printable, sentence};
 use crate::model::{Assessment, Report};
 

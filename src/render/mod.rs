@@ -8,6 +8,7 @@ mod html;
 mod junit;
 mod markdown;
 mod matrix;
+mod options;
 mod problems;
 mod remarks;
 mod sarif;
@@ -18,12 +19,9 @@ pub mod wording;
 
 use std::io::{self, Write};
 
-use crate::model::text::printable;
-use crate::model::{Assessment, Report};
+use crate::model::Report;
+pub use options::Options;
 pub use terminal::Terminal;
-
-const TOOL: &str = env!("CARGO_PKG_NAME");
-const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -42,34 +40,6 @@ pub enum Format {
     Sarif,
     /// One self-contained page with the whole matrix
     Html,
-}
-
-#[derive(Default)]
-pub struct Options {
-    pub terminal: Terminal,
-    /// The arguments that make `fix` repeat this run, for the last line.
-    pub fix_arguments: String,
-    /// One summary row per workload, in place of each matrix.
-    pub is_scan: bool,
-}
-
-impl Options {
-    fn headline(&self, report: &Report) -> String {
-        match self.is_scan && !report.assessments.is_empty() {
-            true => wording::scan_headline(report),
-            false => wording::headline(report),
-        }
-    }
-
-    /// The command that prints an assessment's fix, if there is one.
-    fn next(&self, assessment: &Assessment) -> Option<String> {
-        let workload = match &assessment.profile.workload {
-            _ if !wording::is_fixable(assessment) => return None,
-            _ if !self.is_scan => String::new(),
-            id => id.as_ref().map(|id| format!("{} -n {} ", id.reference(), id.namespace))?,
-        };
-        Some(printable(format!("kubectl rbac-probe fix {workload}{}", self.fix_arguments).trim_end()).into())
-    }
 }
 
 pub fn report(out: &mut dyn Write, format: Format, report: &Report, options: &Options) -> io::Result<()> {

@@ -11,8 +11,9 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use super::options::{TOOL, VERSION};
 use super::remarks::{self, About, Remark, Section, Weight};
-use super::{TOOL, VERSION, data, wording};
+use super::{data, wording};
 use crate::model::text::{count, printable};
 use crate::model::{Origin, Outcome, Report};
 

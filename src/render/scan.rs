@@ -4,8 +4,9 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 
+use super::options::Options;
 use super::terminal::{STRONG, header, plain};
-use super::{Options, table, wording};
+use super::{table, wording};
 use crate::model::{Assessment, Basis, Level, Outcome, Report};
 
 pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Result<()> {

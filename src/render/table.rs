@@ -7,8 +7,9 @@ use anstyle::Style;
 use itertools::Itertools;
 
 use super::matrix::{Mark, Matrix, Row};
+use super::options::Options;
 use super::terminal::{BAD, Cell, DOUBTFUL, GOOD, PLAIN, QUIET, STRONG, Terminal, header, plain};
-use super::{Options, problems, wording};
+use super::{problems, wording};
 use crate::model::text::{count, list, printable, sentence};
 use crate::model::{Assessment, Level, Outcome, Report, STANDARD_VERBS, Severity};
 

@@ -1,6 +1,6 @@
 //! From the model, whose strings are shared, to the published form.
 
-use super::{Assessment, Cause, Check, Finding, Need, Report, Verdict, Watching};
+use super::published::{Assessment, Cause, Check, Finding, Need, Report, Verdict, Watching};
 use crate::model::{self, API_VERSION, Level, Profile, Target};
 
 impl Report {

@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Check, Finding, Level, Outcome, Report, Severity, Verdict};
-use crate::model;
+use super::published::{Check, Finding, Report, Verdict};
+use crate::model::{self, Level, Outcome, Severity};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -1,90 +1,24 @@
 //! Evidence other than a probe, turned into needs. One module per kind of input.
 
 pub mod audit;
+mod collected;
 pub mod detect;
 pub mod go;
 pub mod infer;
 pub mod log;
+mod names;
 mod need_set;
 pub mod roles;
 
-use itertools::iproduct;
-
-use crate::model::{
-    Access, Finding, Need, NeedScope, PolicyRule, Provenance, Requirement, Resource, ResourceName,
-    STANDARD_VERBS, Subject,
-};
-
-/// What an input says. An item has no subject where the input names none.
-#[derive(Clone, Debug, Default)]
-pub struct Collected {
-    pub needs: Vec<(Option<Subject>, Need)>,
-    pub findings: Vec<(Option<Subject>, Finding)>,
-    /// What was seen but could not be used.
-    pub notes: Vec<String>,
-}
-
-impl Collected {
-    pub fn is_empty(&self) -> bool {
-        self.needs.is_empty() && self.findings.is_empty()
-    }
-
-    pub fn extend(&mut self, other: Self) {
-        self.needs.extend(other.needs);
-        self.findings.extend(other.findings);
-        self.notes.extend(other.notes);
-    }
-}
-
-/// A role's rules as needs. Wildcards are kept for the planner to expand.
-pub fn declared(rules: &[PolicyRule], need_scope: &NeedScope, provenance: &Provenance) -> Vec<Need> {
-    let requirements = rules.iter().filter(|rule| !rule.verbs.is_empty()).flat_map(|rule| {
-        let resources =
-            iproduct!(&rule.api_groups, &rule.resources).map(|(group, path)| Requirement::Resource {
-                resource: ResourceName::exact(group, path),
-                verbs: rule.verbs.clone(),
-                names: rule.resource_names.clone(),
-            });
-        let urls = rule.non_resource_urls.iter();
-        resources.chain(urls.map(|path| Requirement::Url { path: path.clone(), verbs: rule.verbs.clone() }))
-    });
-    requirements.map(|requirement| Need::new(requirement, need_scope.clone(), provenance.clone())).collect()
-}
-
-/// Whether the name in a request that was seen is just one of many that the client may send.
-///
-/// A lock keeps its name, and a list or watch has one only by a field selector. For Secrets, and
-/// for verbs such as `impersonate` and `bind`, the name is all that keeps a grant from being dangerous.
-pub fn is_sample_name(access: &Access) -> bool {
-    let verb = access.verb.as_str();
-    access.resource().is_some_and(|resource| {
-        !resource.name.is_empty()
-            && STANDARD_VERBS.contains(&verb)
-            && !["list", "watch"].contains(&verb)
-            && !resource.is("", "secrets")
-            && !is_lock(resource)
-    })
-}
-
-/// A Lease, or a ConfigMap or Endpoints object that is named as locks are.
-pub fn is_lock(resource: &Resource) -> bool {
-    let is_telling = |word: &str| word == "lock" || word.contains("leader") || word.contains("election");
-    resource.is("coordination.k8s.io", "leases")
-        || can_be_lock(resource) && resource.name.split(['-', '.']).any(is_telling)
-}
-
-pub fn can_be_lock(resource: &Resource) -> bool {
-    [("coordination.k8s.io", "leases"), ("", "configmaps"), ("", "endpoints")]
-        .iter()
-        .any(|(group, plural)| resource.is(group, plural))
-}
+pub use collected::Collected;
+pub use names::{can_be_lock, is_lock, is_sample_name};
 
 #[cfg(test)]
 mod tests {
     use itertools::Itertools;
 
     use super::*;
-    use crate::model::{Basis, Level};
+    use crate::model::{Basis, Level, Need, NeedScope, PolicyRule, Provenance, Requirement, Subject};
 
     /// Each need on one line, for the tests of every source. A `~` marks a sample name.
     pub fn lines(collected: &Collected) -> Vec<String> {
@@ -150,23 +84,8 @@ mod tests {
             - {apiGroups: ['', apps], resources: [pods/log], resourceNames: [a], verbs: [get, list]}
             - {nonResourceURLs: [/metrics], verbs: [get]}";
         let rules: Vec<PolicyRule> = serde_saphyr::from_str(rules).unwrap();
-        let needs = declared(&rules, &NeedScope::Own, &Provenance::new("role", Basis::Declared));
+        let needs = Need::from_rules(&rules, &NeedScope::Own, &Provenance::new("role", Basis::Declared));
         let requirements: Vec<_> = needs.iter().map(|need| requirement(&need.requirement)).collect();
         assert_eq!(requirements, ["get,list pods/log a", "get,list pods.apps/log a", "get /metrics"]);
-    }
-
-    #[test]
-    fn only_the_names_of_ordinary_objects_are_samples() {
-        let is_sample = |verb, group, path, name| {
-            is_sample_name(&Access::new(verb, Resource::new(group, path).named(name)))
-        };
-        assert!(is_sample("get", "", "pods", "web"));
-        assert!(is_sample("get", "", "configmaps", "block-list"));
-        assert!(!is_sample("get", "", "pods", ""));
-        assert!(!is_sample("watch", "", "nodes", "worker"));
-        assert!(!is_sample("get", "", "secrets", "db"));
-        assert!(!is_sample("impersonate", "", "users", "ann"));
-        assert!(!is_sample("update", "coordination.k8s.io", "leases", "a"));
-        assert!(!is_sample("update", "", "configmaps", "app-lock"));
     }
 }

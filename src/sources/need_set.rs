@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::hash::{BuildHasher, RandomState};
 
-use super::Collected;
+use super::collected::Collected;
 use crate::model::{Access, Basis, Finding, Need, NeedScope, PolicyRule, Provenance, Requirement, Subject};
 
 /// A need takes about 700 bytes, and one that holds rules counts as several.

@@ -1,8 +1,8 @@
 //! Roles in a manifest, read as promises: is what this file grants really in effect?
 
-use super::{Collected, declared};
+use super::collected::Collected;
 use crate::model::text::list;
-use crate::model::{Basis, NeedScope, Provenance, Scope, Subject};
+use crate::model::{Basis, Need, NeedScope, Provenance, Scope, Subject};
 use crate::rbac::Policy;
 
 /// Where the file binds its roles, the bindings say who is promised what, and where. Without a
@@ -35,7 +35,9 @@ pub fn read(policy: &Policy, wanted: Option<&Subject>) -> Collected {
         let provenance =
             Provenance { origin: role.origin.clone(), ..Provenance::new(&id.name, Basis::Declared) };
         collected.needs.extend(
-            declared(&role.rules, &need_scope, &provenance).into_iter().map(|need| (subject.clone(), need)),
+            Need::from_rules(&role.rules, &need_scope, &provenance)
+                .into_iter()
+                .map(|need| (subject.clone(), need)),
         );
     }
     if !absent.is_empty() {

@@ -3,7 +3,8 @@
 use semver::Version;
 use serde_json::Value;
 
-use super::{Container, Image, PodTemplate, parse_version};
+use super::image::{Image, parse_version};
+use super::pod::{Container, PodTemplate};
 use crate::manifests::{Kind, Object};
 use crate::model::{Labels, Selector, Subject, WorkloadId};
 

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::pod::{EnvSource, Reference};
-use super::{ConfigMaps, Container, PodTemplate};
+use super::pod::{ConfigMaps, Container, EnvSource, PodTemplate, Reference};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {

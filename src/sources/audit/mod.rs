@@ -6,8 +6,10 @@ mod stream;
 use std::io::{self, Read};
 use std::sync::Arc;
 
+use super::collected::Collected;
+use super::log;
+use super::names::is_sample_name;
 use super::need_set::NeedSet;
-use super::{Collected, is_sample_name, log};
 use crate::model::text::count;
 use crate::model::{Access, Basis, NeedScope, Origin, Provenance, Resource, Subject, Target};
 use event::Event;

@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 
-use super::{Collected, declared};
+use super::collected::Collected;
 use crate::model::text::list;
 use crate::model::{
     Access, Basis, Finding, FindingCode, Need, NeedScope, PolicyRule, Provenance, Requirement, Resource,
@@ -56,7 +56,7 @@ fn read_markers(project: &Project, collected: &mut Collected) -> Vec<PolicyRule>
             "system" => NeedScope::Own,
             namespace => NeedScope::Namespaces(vec![namespace.into()]),
         };
-        let needs = declared(std::slice::from_ref(&marker.rule), &need_scope, &provenance);
+        let needs = Need::from_rules(std::slice::from_ref(&marker.rule), &need_scope, &provenance);
         collected.needs.extend(needs.into_iter().map(|need| (None, need)));
         rules.extend(fault.is_none().then_some(marker.rule));
     }

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::any_of;
 use super::cursor::joined;
+use super::words::any_of;
 use crate::model::{ResourceName, is_namespace_name};
 
 const INFORMER_WORDS: [&str; 9] = [

@@ -10,15 +10,15 @@ mod normalise;
 mod repeats;
 mod scan;
 mod wording;
+mod words;
 
 use std::io::{self, Read};
 use std::ops::Range;
 
-use itertools::Itertools;
 use memchr::memmem;
-use regex::bytes::Regex;
 
-use super::{Collected, can_be_lock};
+use super::collected::Collected;
+use super::names::can_be_lock;
 use needs::Collector;
 use normalise::Passage;
 use repeats::{Reach, Repeats};
@@ -104,11 +104,6 @@ fn end_of_rules(text: &[u8], line: &Range<usize>) -> usize {
     let rules = lines
         .take_while(|line| memmem::find(line, b"Verbs:").is_some() && line.trim_ascii_end().ends_with(b"]}"));
     line.end + rules.map(|rule| rule.len() + 1).sum::<usize>()
-}
-
-/// Plain words, which the regex engine searches for all at once with vector instructions.
-fn any_of(words: &[&str]) -> Regex {
-    Regex::new(&words.iter().map(|word| regex::escape(word)).join("|")).expect("escaped words are valid")
 }
 
 #[cfg(test)]

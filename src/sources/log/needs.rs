@@ -11,8 +11,9 @@ use crate::model::{
     Access, Basis, Finding, FindingCode, Need, NeedScope, Origin, PolicyRule, Provenance, RBAC_GROUP,
     Requirement, Resource, ResourceName, Scope, Subject,
 };
+use crate::sources::collected::Collected;
+use crate::sources::names::{can_be_lock, is_sample_name};
 use crate::sources::need_set::NeedSet;
-use crate::sources::{Collected, can_be_lock, is_sample_name};
 
 /// The most Kinds and locks that are remembered.
 const MAX_REMEMBERED: usize = 2_000;

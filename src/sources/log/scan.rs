@@ -7,10 +7,12 @@ use std::sync::LazyLock;
 use memchr::{memchr, memchr_iter, memrchr};
 use regex::bytes::Regex;
 
+use super::words::any_of;
+
 /// Every message holds one of these, however it is escaped. A refusal holds three, so that one is
 /// left whole wherever a line is wrapped.
 static TRIGGERS: LazyLock<Regex> = LazyLock::new(|| {
-    super::any_of(&[
+    any_of(&[
         "forbidden",
         "\" cannot ",
         "in API group",

@@ -1,5 +1,7 @@
 use fastrand::Rng;
 
+use itertools::Itertools;
+
 use super::*;
 use crate::sources::tests::{fuzz_rounds, lines, mutated};
 

@@ -1,26 +1,47 @@
-//! The tree of all-of and any-of, and which alternative a run relies on.
+//! The planned checks, and which alternative of each choice a run relies on.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{Needs, Plan};
-use crate::model::{Access, Check, Evidence, Level, Purpose, Scope, Verdict};
+use super::node::{Needs, Node};
+use crate::model::{
+    Access, BindingWrite, Check, Evidence, Finding, Level, Purpose, RoleWrite, Scope, Verdict,
+};
 
-pub enum Node {
-    /// Checks by their position in the plan, and the one need behind them.
-    Checks(Vec<usize>, Needs),
-    All(Vec<Node>),
-    Any(Vec<Node>),
+/// Checks that await their verdicts. Until one has it, it is unknown.
+#[derive(Default)]
+pub struct Plan {
+    pub checks: Vec<Check>,
+    /// The columns of the matrix.
+    pub scopes: Vec<Scope>,
+    /// The RBAC objects that the operator writes, for a dry run.
+    pub writes: Vec<Write>,
+    pub findings: Vec<Finding>,
+    pub notes: Vec<String>,
+    /// Why the plan, even if every check is allowed, does not show that the operator will work.
+    pub unjudged: Option<String>,
+    /// Whether any check depends on which namespaces are watched.
+    pub uses_watched: bool,
+    pub after_authorization: HashMap<Arc<Access>, Verdict>,
+    pub(super) choices: Vec<Node>,
 }
 
-/// How far a node is from being met. The nearest alternative is relied on.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Distance {
-    Met,
-    Unknown,
-    Forbidden,
-    NotServed,
+/// One RBAC object that the operator writes, in one scope.
+pub struct Write {
+    pub object: Written,
+    pub scope: Scope,
+    pub level: Level,
+    /// The checks that predict whether it passes, by position: the rights, and the way around them.
+    pub held: Vec<usize>,
+    pub bypass: Vec<usize>,
+}
+
+pub enum Written {
+    /// With the copied rules in place.
+    Role(RoleWrite),
+    Binding(BindingWrite),
 }
 
 impl Plan {
@@ -116,46 +137,4 @@ fn attach(check: &mut Check, needs: &Needs) {
             .collect(),
     };
     check.level = needs.iter().map(|provenance| provenance.level).fold(check.level, Level::max);
-}
-
-impl Node {
-    fn children(&self) -> &[Node] {
-        match self {
-            Self::Checks(..) => &[],
-            Self::All(nodes) | Self::Any(nodes) => nodes,
-        }
-    }
-
-    pub fn checks(&self) -> Vec<usize> {
-        match self {
-            Self::Checks(checks, _) => checks.clone(),
-            _ => self.children().iter().flat_map(Self::checks).collect(),
-        }
-    }
-
-    fn level(&self) -> Level {
-        match self {
-            Self::Checks(_, needs) => needs[0].level,
-            _ => self.children().iter().map(Self::level).max().unwrap_or(Level::Context),
-        }
-    }
-
-    /// Needs below `level` do not count: an optional extra does not spoil its alternative.
-    fn distance(&self, all: &[Check], level: Level) -> Distance {
-        let children = self.children().iter().map(|node| node.distance(all, level));
-        let distance = match self {
-            Self::Checks(_, needs) if needs[0].level < level => None,
-            Self::Checks(checks, _) => (checks.iter())
-                .map(|at| match all[*at].verdict {
-                    Verdict::Allowed(_) => Distance::Met,
-                    Verdict::Unknown(_) => Distance::Unknown,
-                    Verdict::Forbidden(_) | Verdict::Denied(_) => Distance::Forbidden,
-                    Verdict::NotServed(_) => Distance::NotServed,
-                })
-                .max(),
-            Self::All(_) => children.max(),
-            Self::Any(_) => children.min(),
-        };
-        distance.unwrap_or(Distance::Met)
-    }
 }

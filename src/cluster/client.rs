@@ -1,0 +1,284 @@
+//! Sends a request, and again where another try could end differently.
+
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::sync::atomic::AtomicU64;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, header};
+use http_body_util::{BodyExt, Full, Limited};
+use hyper::body::Incoming;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use tokio::sync::OnceCell;
+
+use super::error::ApiError;
+use super::kubeconfig::{ConnectError, Endpoint};
+use super::stop::Stop;
+use super::throttle::Throttle;
+use super::transport::{Protocol, Transport};
+use crate::model::Subject;
+
+pub const DEFAULT_CONCURRENCY: usize = 32;
+/// A page of 500 large objects is a few megabytes.
+const MAX_RESPONSE_BYTES: usize = 256 << 20;
+const MAX_ATTEMPTS: u32 = 6;
+/// A stall costs a whole time limit, so it gets fewer tries.
+const MAX_STALLS: u32 = 2;
+
+pub struct Cluster {
+    pub(super) transport: Transport,
+    request_timeout: Duration,
+    compresses: bool,
+    throttle: Throttle,
+    stop: Stop,
+    pub(super) caller: OnceCell<Option<Caller>>,
+    pub progress: Progress,
+}
+
+/// Who the API server takes the credentials for.
+pub struct Caller {
+    pub subject: Subject,
+    /// Servers before 1.27 do not say.
+    pub groups: Option<BTreeSet<String>>,
+}
+
+/// Reviews so far, for a progress bar.
+#[derive(Default)]
+pub struct Progress {
+    pub planned: AtomicU64,
+    pub answered: AtomicU64,
+}
+
+pub(super) struct Call<'a> {
+    pub method: Method,
+    /// With its query.
+    pub path: &'a str,
+    pub accept: &'static str,
+    pub content_type: &'static str,
+    pub body: Bytes,
+    /// In place of the caller.
+    pub impersonate: Option<&'a Subject>,
+}
+
+/// A failed attempt, and whether another could end differently.
+enum Failure {
+    Final(ApiError),
+    Passing(ApiError),
+    Stalled,
+    Throttled(ApiError, Option<Duration>),
+    Unauthorized(ApiError),
+}
+
+impl Cluster {
+    pub async fn connect(endpoint: Endpoint, concurrency: usize, stop: Stop) -> Result<Self, ConnectError> {
+        Ok(Self {
+            request_timeout: endpoint.request_timeout,
+            compresses: !endpoint.config.disable_compression,
+            transport: Transport::new(endpoint).await?,
+            throttle: Throttle::new(concurrency),
+            stop,
+            caller: OnceCell::new(),
+            progress: Progress::default(),
+        })
+    }
+
+    pub fn concurrency(&self) -> usize {
+        self.throttle.concurrency()
+    }
+
+    /// Why requests are no longer sent, if they are not.
+    pub fn halted(&self) -> Option<String> {
+        self.stop.reason().or_else(|| self.throttle.given_up())
+    }
+
+    /// Gives a server that was given up on a new chance.
+    pub fn resume(&self) {
+        self.throttle.resume();
+    }
+
+    /// Passes on somebody else's request with the caller's credentials: once, and with no time limit.
+    pub async fn forward(&self, request: Request<Full<Bytes>>) -> Result<Response<Incoming>, String> {
+        self.transport.send(request, None, Protocol::Http1).await
+    }
+
+    pub(super) async fn json<T: DeserializeOwned>(&self, call: Call<'_>) -> Result<T, ApiError> {
+        // serde's own message could quote the body.
+        let parse = |body: Bytes| serde_json::from_slice(&body).ok();
+        self.send(call, parse).await
+    }
+
+    /// Sends a request, again if need be. An answer that `parse` refuses counts as none.
+    pub(super) async fn send<T>(
+        &self,
+        call: Call<'_>,
+        parse: impl Fn(Bytes) -> Option<T>,
+    ) -> Result<T, ApiError> {
+        if let Some(reason) = self.halted() {
+            return Err(ApiError::Stopped(reason));
+        }
+        tokio::select! {
+            biased;
+            result = self.retry(&call, parse) => result,
+            reason = self.stop.stopped() => Err(ApiError::Stopped(reason)),
+        }
+    }
+
+    /// For an extra that a run does without, and that a kubelet may be slow to fail.
+    pub(super) async fn send_once(&self, call: Call<'_>) -> Result<Bytes, ApiError> {
+        let _turn = self.throttle.turn().await;
+        let attempt = tokio::select! {
+            attempt = tokio::time::timeout(self.request_timeout, self.attempt(&call)) => attempt,
+            reason = self.stop.stopped() => return Err(ApiError::Stopped(reason)),
+        };
+        attempt.unwrap_or(Err(Failure::Stalled)).map_err(|failure| self.error_of(failure))
+    }
+
+    fn error_of(&self, failure: Failure) -> ApiError {
+        match failure {
+            Failure::Final(error)
+            | Failure::Passing(error)
+            | Failure::Throttled(error, _)
+            | Failure::Unauthorized(error) => error,
+            Failure::Stalled => ApiError::Transport(format!(
+                "no answer within {}",
+                humantime::format_duration(self.request_timeout)
+            )),
+        }
+    }
+
+    async fn retry<T>(&self, call: &Call<'_>, parse: impl Fn(Bytes) -> Option<T>) -> Result<T, ApiError> {
+        let (mut attempts, mut stalls) = (0, 0);
+        loop {
+            let turn = self.throttle.turn().await;
+            if let Some(reason) = self.throttle.given_up() {
+                return Err(ApiError::Stopped(reason));
+            }
+            let attempt = tokio::time::timeout(self.request_timeout, self.attempt(call)).await;
+            drop(turn);
+            let unreadable =
+                || Failure::Passing(ApiError::Transport("the answer is not the API server's".into()));
+            let failure = match attempt
+                .unwrap_or(Err(Failure::Stalled))
+                .and_then(|body| parse(body).ok_or_else(unreadable))
+            {
+                Ok(answer) => {
+                    self.throttle.answered();
+                    return Ok(answer);
+                }
+                Err(failure) => failure,
+            };
+            attempts += 1;
+            let tries_again = match &failure {
+                Failure::Final(error) => {
+                    self.throttle.answered();
+                    return Err(error.clone());
+                }
+                Failure::Unauthorized(_) => attempts < 3 && self.transport.can_refresh(),
+                // A server that was never reached is down or misnamed, and a person is waiting.
+                Failure::Passing(ApiError::Transport(_)) => attempts < 3 || self.throttle.was_answered(),
+                Failure::Passing(_) => true,
+                Failure::Throttled(_, retry_after) => {
+                    self.throttle.slow_down(*retry_after);
+                    true
+                }
+                Failure::Stalled => {
+                    stalls += 1;
+                    stalls < MAX_STALLS
+                }
+            };
+            let error = self.error_of(failure);
+            tracing::debug!("{} {}: attempt {attempts} failed: {error}", call.method, call.path);
+            if !tries_again || attempts >= MAX_ATTEMPTS {
+                self.throttle.failed(&error);
+                return Err(error);
+            }
+            let backoff = Duration::from_millis(50 << attempts);
+            tokio::time::sleep(backoff.mul_f32(0.5 + fastrand::f32() / 2.0)).await;
+        }
+    }
+
+    async fn attempt(&self, call: &Call<'_>) -> Result<Bytes, Failure> {
+        let lost = |cause: String| Failure::Passing(ApiError::Transport(cause));
+        let mut request = Request::builder()
+            .method(call.method.clone())
+            .uri(call.path)
+            .header(header::ACCEPT, call.accept)
+            .header(header::CONTENT_TYPE, call.content_type)
+            .body(Full::new(call.body.clone()))
+            .map_err(|error| Failure::Final(ApiError::Transport(format!("{}: {error}", call.path))))?;
+        if self.compresses && call.method == Method::GET {
+            request.headers_mut().insert(header::ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
+        }
+        let (head, body) = self
+            .transport
+            .send(request, call.impersonate, Protocol::Negotiated)
+            .await
+            .map_err(lost)?
+            .into_parts();
+        tracing::trace!("{} {}: {}", call.method, call.path, head.status);
+        let body = Limited::new(body, MAX_RESPONSE_BYTES).collect().await;
+        let body = body.map_err(|error| lost(format!("the answer broke off: {error}")))?.to_bytes();
+        let body =
+            inflate(&head.headers, body).map_err(|error| lost(format!("the answer is damaged: {error}")))?;
+        classify(Response::from_parts(head, body))
+    }
+}
+
+fn inflate(headers: &HeaderMap, body: Bytes) -> std::io::Result<Bytes> {
+    if headers.get(header::CONTENT_ENCODING).is_none_or(|encoding| encoding != "gzip") {
+        return Ok(body);
+    }
+    let mut inflated = Vec::new();
+    flate2::read::GzDecoder::new(&body[..]).take(MAX_RESPONSE_BYTES as u64).read_to_end(&mut inflated)?;
+    Ok(inflated.into())
+}
+
+fn classify(response: Response<Bytes>) -> Result<Bytes, Failure> {
+    #[derive(Deserialize)]
+    struct Status {
+        message: String,
+    }
+    let code = response.status();
+    if code.is_success() {
+        return Ok(response.into_body());
+    }
+    // Any other body is a proxy's page, which may echo the request's headers.
+    let message = match serde_json::from_slice::<Status>(response.body()) {
+        _ if code == StatusCode::UNAUTHORIZED => "the server does not accept the credentials (401)".into(),
+        Ok(status) if !status.message.is_empty() => status.message,
+        _ => format!("the server answered {code}"),
+    };
+    let error = ApiError::Status { code, message };
+    Err(match code {
+        StatusCode::UNAUTHORIZED => Failure::Unauthorized(error),
+        StatusCode::TOO_MANY_REQUESTS => {
+            let seconds =
+                response.headers().get(header::RETRY_AFTER).and_then(|v| v.to_str().ok()?.parse().ok());
+            Failure::Throttled(error, seconds.map(Duration::from_secs))
+        }
+        _ if code.is_server_error() => Failure::Passing(error),
+        _ => Failure::Final(error),
+    })
+}
+
+impl<'a> Call<'a> {
+    pub const JSON: &'static str = "application/json";
+
+    pub fn get(path: &'a str) -> Self {
+        Self {
+            method: Method::GET,
+            path,
+            accept: Self::JSON,
+            content_type: Self::JSON,
+            body: Bytes::new(),
+            impersonate: None,
+        }
+    }
+
+    pub fn post(path: &'a str, body: &impl serde::Serialize) -> Self {
+        let body = serde_json::to_vec(body).expect("Kubernetes objects serialize").into();
+        Self { method: Method::POST, body, ..Self::get(path) }
+    }
+}

@@ -1,0 +1,24 @@
+//! Ctrl-C and the deadline, as every request sees them.
+
+use tokio::sync::watch;
+
+/// Ends every request, now and later, with a reason: Ctrl-C or the deadline.
+#[derive(Clone, Default)]
+pub struct Stop(watch::Sender<Option<String>>);
+
+impl Stop {
+    /// The first reason stands.
+    pub fn stop(&self, reason: impl Into<String>) {
+        self.0.send_modify(|current| _ = current.get_or_insert(reason.into()));
+    }
+
+    pub fn reason(&self) -> Option<String> {
+        self.0.borrow().clone()
+    }
+
+    pub async fn stopped(&self) -> String {
+        let mut receiver = self.0.subscribe();
+        let reason = receiver.wait_for(Option::is_some).await.ok().and_then(|reason| reason.clone());
+        reason.unwrap_or_default()
+    }
+}

@@ -1,0 +1,14 @@
+//! What is known of the installation that a probe is learnt from.
+
+use crate::model::{Discovery, Watching};
+
+/// The installation that the needs were seen in.
+pub struct Context<'a> {
+    pub name: &'a str,
+    pub own: Option<&'a str>,
+    pub watching: &'a Watching,
+    pub discovery: &'a Discovery,
+    /// The version that was recorded, or a plain word where it is not known.
+    pub recorded: Option<&'a str>,
+    pub partial: bool,
+}

@@ -1,0 +1,111 @@
+//! Why a need exists, how it is known and how much it matters.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::origin::Origin;
+
+/// Why a need exists, and how much it matters.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Provenance {
+    /// A word or two for the NEEDED BY column: `informer`, a reconciler's name, `log`.
+    pub by: String,
+    pub level: Level,
+    pub basis: Basis,
+    pub effect: Option<Effect>,
+    pub reason: Option<String>,
+    /// The upstream file that shows it.
+    pub source: Option<String>,
+    pub origin: Option<Origin>,
+    /// Set when it is not known whether the need applies: the reason, and the way out.
+    pub undecided: Option<String>,
+    /// The need's object name is merely the first that failed, so a fix must not be limited to it.
+    pub name_is_sample: bool,
+}
+
+/// How much a check matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Level {
+    /// Shown for comparison. It never fails a run.
+    Context,
+    /// The operator works without it. It fails a run only under `--strict`.
+    Optional,
+    /// A refusal is a gap.
+    Required,
+}
+
+/// How a need is known, which decides how far the planner may interpret it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Basis {
+    /// A probe, `--need` or source code says so. A name is dropped where no request carries one.
+    Stated,
+    /// A request was seen with exactly these attributes.
+    Observed,
+    /// A role or a marker promises it. Roles often name APIs that are not served, which is no gap.
+    Declared,
+    /// A guess from the operator's own roles and settings.
+    Inferred,
+}
+
+/// What a gap does to the operator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Effect {
+    /// It keeps running, with something stale or left undone.
+    Degrades,
+    /// It keeps running, but stops working.
+    Hangs,
+    /// Its process ends.
+    Exits,
+}
+
+impl Provenance {
+    /// A required need with nothing more to say.
+    pub fn new(by: &str, basis: Basis) -> Self {
+        Self {
+            by: by.into(),
+            level: Level::Required,
+            basis,
+            effect: None,
+            reason: None,
+            source: None,
+            origin: None,
+            undecided: None,
+            name_is_sample: false,
+        }
+    }
+
+    /// The same reason for a need that is at most optional.
+    pub fn optional(&self) -> Self {
+        Self { level: self.level.min(Level::Optional), undecided: None, ..self.clone() }
+    }
+
+    pub fn because(self, reason: impl Into<String>) -> Self {
+        Self { reason: Some(reason.into()), ..self }
+    }
+
+    /// The same reason for a need that may not apply. It cannot prove a gap, nor be ignored.
+    pub fn undecided(self, why_unknown: &str) -> Self {
+        match self.level {
+            Level::Required => Self { undecided: Some(why_unknown.into()), ..self.optional() },
+            _ => self,
+        }
+    }
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Effect {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}

@@ -1,0 +1,187 @@
+//! Makes each check once, however many needs lead to it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::checks::Plan;
+use super::node::{Needs, Node};
+use crate::model::{
+    Access, Check, Discovery, Evidence, Labels, Level, NeedScope, Provenance, Purpose, Scope, Verdict,
+    Watching,
+};
+use crate::rbac::Policy;
+
+/// Ten times a run over 10,000 namespaces.
+pub const MAX_CHECKS: usize = 10_000_000;
+
+/// Everything but the needs that a plan depends on.
+#[derive(Clone, Copy)]
+pub struct Layout<'a> {
+    pub discovery: &'a Discovery,
+    pub own: &'a str,
+    pub watching: &'a Watching,
+    /// Extra columns, for comparison.
+    pub shown: &'a [String],
+    /// The cluster's namespaces, if they could be listed.
+    pub namespaces: Option<&'a BTreeMap<String, Labels>>,
+    /// For the roles that the operator copies or binds, if they could be read.
+    pub policy: Option<&'a Policy>,
+    /// Whether OwnerReferencesPermissionEnforcement is known to be on.
+    pub enforces_owners: bool,
+}
+
+/// What is true of an access wherever it is checked.
+#[derive(Clone, Default)]
+pub struct Traits {
+    /// It can be asked in a namespace, so it gets a cell in every column.
+    pub is_namespaced: bool,
+    /// Set when its resource is absent, so that there is nothing to ask.
+    pub not_served: Option<Arc<str>>,
+}
+
+pub struct Planner<'a> {
+    pub layout: Layout<'a>,
+    pub plan: Plan,
+    pub accesses: IndexMap<Arc<Access>, Traits>,
+    pub scopes: IndexSet<Scope>,
+    watched: Vec<Scope>,
+    /// The position of each row's check, by scope.
+    index: BTreeMap<Row, Vec<Option<u32>>>,
+    not_asked: Verdict,
+    pub assumed: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Row {
+    access: usize,
+    purpose: Purpose,
+    /// Two needs may name two versions of one resource.
+    is_served: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the run would have more than the limit of {MAX_CHECKS} checks; check fewer namespaces at a time")]
+pub struct TooLarge;
+
+impl<'a> Planner<'a> {
+    pub fn new(layout: Layout<'a>) -> Self {
+        let watched = match layout.watching {
+            Watching::Listed(namespaces) => namespaces.as_slice(),
+            Watching::All | Watching::Unknown(_) => &[],
+        };
+        let others = watched.iter().chain(layout.shown).map(String::as_str);
+        Self {
+            layout,
+            plan: Plan::default(),
+            accesses: IndexMap::new(),
+            scopes: ["", layout.own].into_iter().chain(others).map(Scope::from_namespace).collect(),
+            watched: watched.iter().map(|name| Scope::from_namespace(name)).collect(),
+            index: BTreeMap::new(),
+            not_asked: Verdict::Unknown("not asked".into()),
+            assumed: BTreeSet::new(),
+        }
+    }
+
+    /// The scopes of a place. One that cannot be told is checked cluster-wide, which proves any
+    /// answer if it is allowed, and proves nothing if it is not.
+    pub fn scopes_of(&mut self, need_scope: &NeedScope, provenance: &Provenance) -> (Vec<Scope>, Provenance) {
+        let each = |names: &[String]| names.iter().map(|name| Scope::from_namespace(name)).collect();
+        self.plan.uses_watched |= *need_scope == NeedScope::Watched;
+        let scopes = match (need_scope, self.layout.watching) {
+            (NeedScope::Cluster, _) | (NeedScope::Watched, Watching::All) => Ok(vec![Scope::Cluster]),
+            (NeedScope::Own, _) => Ok(vec![Scope::from_namespace(self.layout.own)]),
+            (NeedScope::Namespaces(names), _) => Ok(each(names)),
+            (NeedScope::Watched, Watching::Listed(_)) => Ok(self.watched.clone()),
+            (NeedScope::Watched, Watching::Unknown(why_unknown)) => Err(why_unknown.clone()),
+            (NeedScope::Selector(selector), _) => match self.layout.namespaces {
+                Some(all) => {
+                    let selected = all.iter().filter(|(_, labels)| selector.matches(labels));
+                    Ok(selected.map(|(name, _)| Scope::from_namespace(name)).collect())
+                }
+                None => Err(format!(
+                    "the namespaces labelled {selector} are not known. Run as a caller who may list namespaces"
+                )),
+            },
+        };
+        match scopes {
+            Ok(scopes) => (scopes, provenance.clone()),
+            Err(why_unknown) => (vec![Scope::Cluster], provenance.clone().undecided(&why_unknown)),
+        }
+    }
+
+    /// The checks of one access in several scopes, each planned once however often it is needed.
+    pub fn checks(
+        &mut self,
+        access: Access,
+        traits: Traits,
+        purpose: Purpose,
+        scopes: &[Scope],
+        provenance: &Provenance,
+    ) -> Result<Node, TooLarge> {
+        let needs: Needs = Arc::new([Arc::new(provenance.clone())]);
+        let entry = self.accesses.entry(Arc::new(access));
+        let access = entry.index();
+        let known = entry.or_default();
+        if purpose == Purpose::Request {
+            *known = traits;
+        }
+        let checks = scopes.iter().map(|scope| {
+            let scope = self.scopes.insert_full(scope.clone()).0;
+            self.check(access, scope, purpose, &needs)
+        });
+        Ok(Node::Checks(checks.collect::<Result<_, _>>()?, needs))
+    }
+
+    fn check(
+        &mut self,
+        access: usize,
+        scope: usize,
+        purpose: Purpose,
+        needs: &Needs,
+    ) -> Result<usize, TooLarge> {
+        let checks = &mut self.plan.checks;
+        if checks.len() >= MAX_CHECKS {
+            return Err(TooLarge);
+        }
+        let (shared, traits) = self.accesses.get_index(access).expect("the index came from this map");
+        let not_served = traits.not_served.as_ref().filter(|_| purpose == Purpose::Request);
+        let row = self.index.entry(Row { access, purpose, is_served: not_served.is_none() }).or_default();
+        row.resize(row.len().max(scope + 1), None);
+        let at = row[scope].get_or_insert_with(|| {
+            let (verdict, evidence) = match not_served {
+                Some(reason) => (Verdict::NotServed(reason.clone()), Evidence::Discovery),
+                None => (self.not_asked.clone(), Evidence::AccessReview),
+            };
+            checks.push(Check {
+                access: shared.clone(),
+                scope: self.scopes[scope].clone(),
+                purpose,
+                level: Level::Context,
+                needs: needs.clone(),
+                verdict,
+                evidence,
+                cause: None,
+                avoided_by: Vec::new(),
+                baselined: false,
+            });
+            checks.len() as u32 - 1
+        });
+        Ok(*at as usize)
+    }
+
+    /// Fills the first columns of every namespaced row, so that both scopes are always shown.
+    pub fn add_context(&mut self, columns: usize) -> Result<(), TooLarge> {
+        let is_shown = |row: &Row| row.purpose == Purpose::Request && self.accesses[row.access].is_namespaced;
+        let rows = self.index.iter().filter(|(row, _)| is_shown(row));
+        let firsts = rows.filter_map(|(row, checks)| Some((row.access, *checks.iter().flatten().min()?)));
+        for (access, first) in firsts.collect::<Vec<_>>() {
+            let needs = self.plan.checks[first as usize].needs.clone();
+            for scope in 0..columns {
+                self.check(access, scope, Purpose::Request, &needs)?;
+            }
+        }
+        Ok(())
+    }
+}

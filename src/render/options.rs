@@ -1,0 +1,37 @@
+//! What a format needs to know besides the report.
+
+use super::terminal::Terminal;
+use super::wording;
+use crate::model::text::printable;
+use crate::model::{Assessment, Report};
+
+pub const TOOL: &str = env!("CARGO_PKG_NAME");
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+#[derive(Default)]
+pub struct Options {
+    pub terminal: Terminal,
+    /// The arguments that make `fix` repeat this run, for the last line.
+    pub fix_arguments: String,
+    /// One summary row per workload, in place of each matrix.
+    pub is_scan: bool,
+}
+
+impl Options {
+    pub(super) fn headline(&self, report: &Report) -> String {
+        match self.is_scan && !report.assessments.is_empty() {
+            true => wording::scan_headline(report),
+            false => wording::headline(report),
+        }
+    }
+
+    /// The command that prints an assessment's fix, if there is one.
+    pub(super) fn next(&self, assessment: &Assessment) -> Option<String> {
+        let workload = match &assessment.profile.workload {
+            _ if !wording::is_fixable(assessment) => return None,
+            _ if !self.is_scan => String::new(),
+            id => id.as_ref().map(|id| format!("{} -n {} ", id.reference(), id.namespace))?,
+        };
+        Some(printable(format!("kubectl rbac-probe fix {workload}{}", self.fix_arguments).trim_end()).into())
+    }
+}
