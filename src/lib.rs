@@ -3,11 +3,12 @@
 //! This is the library behind `kubectl rbac-probe`. It lets a program load a [`Probe`], make a
 //! [`Run`] and read a [`report::Report`].
 
+mod authorizer;
 mod cli;
 mod cluster;
 mod engine;
 mod error;
-mod inputs;
+mod gather;
 mod learn;
 mod manifests;
 mod model;
@@ -16,9 +17,11 @@ mod plan;
 mod probe;
 mod rbac;
 mod record;
+mod remedy;
 mod render;
 pub mod report;
 mod run;
+mod snapshot;
 mod sources;
 mod workload;
 mod yaml;

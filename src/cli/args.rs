@@ -4,13 +4,21 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
+use itertools::Itertools;
 use semver::Version;
 
+use crate::authorizer::Asking;
 use crate::cluster::ConnectOptions;
-use crate::engine::WorkloadRef;
+use crate::engine;
+use crate::gather::{Automatic, WorkloadRef};
 use crate::model::text::duration;
-use crate::model::{Basis, Method, Need, NeedScope, Provenance, Requirement, Selector, is_namespace_name};
-use crate::probe::{Phase, validate_url, validate_verb};
+use crate::model::{
+    Basis, Method, Need, NeedScope, OmissionKind, Provenance, Requirement, Selector, SourceKind, Subject,
+    WatchBasis, Watching, is_namespace_name,
+};
+use crate::probe::{Phase, WatchRequest, Watched, validate_url, validate_verb};
+use crate::run::{GrantInput, Limits, Run, SourceInput, WhoInput};
+use crate::sources::Overrides;
 use crate::workload::parse_version;
 
 /// The inputs that check, fix, generate, excess and learn share.
@@ -36,7 +44,8 @@ pub struct RunArgs {
 #[command(next_help_heading = "Who is checked (by default, the caller)")]
 pub struct Who {
     /// deploy/NAME, sts/NAME, ds/NAME, pod/NAME, csv/NAME or sa/NAME
-    pub workload: Option<WorkloadRef>,
+    #[arg(value_parser = workload)]
+    pub workload: Option<String>,
     /// A ServiceAccount
     #[arg(long, value_name = "[NAMESPACE:]NAME")]
     pub sa: Option<String>,
@@ -119,6 +128,9 @@ pub struct How {
     /// Treat optional checks as required, and warnings as errors
     #[arg(long)]
     pub strict: bool,
+    /// Pass although a source of needs was not read in full, in this way
+    #[arg(long, value_name = "KIND", value_delimiter = ',', hide_possible_values = true)]
+    pub accept: Vec<OmissionKind>,
     /// Send an access review for every check, even in a large run
     #[arg(long)]
     pub exact: bool,
@@ -158,8 +170,78 @@ pub enum PlainFormat {
     Yaml,
 }
 
+impl From<RunArgs> for Run {
+    fn from(args: RunArgs) -> Self {
+        let RunArgs { who, needs, settings, watch, grants, how, connect } = args;
+        let mut limits = Limits::default();
+        if let Some(concurrency) = how.concurrency {
+            limits.concurrency = concurrency.into();
+        }
+        // As in kubectl, zero stands for the default.
+        if let Some(timeout) = how.timeout
+            && !timeout.is_zero()
+        {
+            limits.timeout = timeout;
+        }
+        Self {
+            who: WhoInput {
+                workload: who.workload,
+                account: who.sa,
+                user: who.subject_user.map(|name| Subject::with_groups(&name, who.subject_group)),
+                installer: who.installer,
+                default_subject: None,
+            },
+            sources: SourceInput {
+                needs: needs.need,
+                probes: Vec::new(),
+                probe_names: needs.probe,
+                from: needs.from,
+                automatic: Automatic { logs: !how.no_logs, ..Automatic::default() },
+            },
+            settings: Overrides {
+                version: settings.operator_version,
+                settings: settings.set,
+                features: settings.feature,
+                phases: settings.phase,
+                watch: watch.watched(),
+            },
+            grants: if grants.manifests.is_empty() {
+                GrantInput::Live(grants.with)
+            } else {
+                GrantInput::Offline(grants.manifests)
+            },
+            how: engine::How {
+                asking: Asking { method: how.method.and_then(MethodArg::method), is_exact: how.exact },
+                strict: how.strict,
+                accept: how.accept,
+                dry_run_roles: how.dry_run_roles,
+                shown: watch.show_namespaces,
+                ..engine::How::default()
+            },
+            limits,
+            connect,
+        }
+    }
+}
+
+impl Watch {
+    fn watched(&self) -> Option<Watched> {
+        let (request, flag) = if self.cluster_wide {
+            (WatchRequest::Known(Watching::All), "--cluster-wide")
+        } else if let Some(selector) = &self.watch_selector {
+            (WatchRequest::Selected(selector.clone()), "--watch-selector")
+        } else if !self.watch_namespaces.is_empty() {
+            let names = self.watch_namespaces.iter().unique().cloned().collect();
+            (WatchRequest::Known(Watching::Listed(names)), "--watch-namespaces")
+        } else {
+            return None;
+        };
+        Some(Watched::new(request, WatchBasis::Given, flag))
+    }
+}
+
 impl MethodArg {
-    pub fn method(self) -> Option<Method> {
+    fn method(self) -> Option<Method> {
         match self {
             Self::Auto => None,
             Self::Impersonate => Some(Method::Impersonate),
@@ -167,6 +249,10 @@ impl MethodArg {
             Self::Caller => Some(Method::Caller),
         }
     }
+}
+
+fn workload(text: &str) -> Result<String, String> {
+    text.parse::<WorkloadRef>().map(|_| text.into())
 }
 
 fn need(text: &str) -> Result<Need, String> {
@@ -181,7 +267,7 @@ fn need(text: &str) -> Result<Need, String> {
             target.split_once(':').map_or((target, None), |(resource, name)| (resource, Some(name.into())));
         Requirement::Resource { resource: resource.parse()?, verbs, names: Vec::from_iter(name) }
     };
-    Ok(Need::new(requirement, NeedScope::Watched, Provenance::new("--need", Basis::Stated)))
+    Ok(Need::new(requirement, NeedScope::Watched, Provenance::new(SourceKind::Flag, "--need", Basis::Stated)))
 }
 
 pub fn version(text: &str) -> Result<Version, &'static str> {

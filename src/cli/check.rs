@@ -4,21 +4,17 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
-use itertools::Itertools;
-use tokio::time::Instant;
 
 use super::args::{Grants, How, RunArgs};
 use super::argv::Argv;
-use super::output;
-use super::session::Session;
+use super::{output, supervised};
 use crate::cluster::ConnectOptions;
-use crate::engine::{self, Error};
 use crate::model::text::duration;
-use crate::model::{Method, Outcome, Report};
+use crate::model::{Method, Report, RunError};
 use crate::render::{self, Format, Options, wording};
 use crate::report::{self, diff::apply_baseline};
+use crate::run::Run;
 
-const BETWEEN_TRIES: Duration = Duration::from_millis(700);
 /// The kubelet mounts this file into every container.
 const TERMINATION_LOG: &str = "/dev/termination-log";
 
@@ -79,104 +75,95 @@ struct ReportArgs {
     termination_log: Option<PathBuf>,
 }
 
-pub async fn check(args: CheckArgs, argv: &Argv) -> anyhow::Result<u8> {
-    run(args.run, &args.report, argv, None).await
+/// Which workloads a report is about.
+#[derive(Clone, Copy, PartialEq)]
+enum Subjects {
+    Named,
+    Namespace,
+    AllNamespaces,
 }
 
-pub async fn scan(args: ScanArgs, argv: &Argv) -> anyhow::Result<u8> {
+pub fn check(args: CheckArgs, argv: &Argv) -> anyhow::Result<u8> {
+    run(args.run.into(), Subjects::Named, &args.report, argv)
+}
+
+pub fn scan(args: ScanArgs, argv: &Argv) -> anyhow::Result<u8> {
     let ScanArgs { all_namespaces, report, grants, how, connect } = args;
-    run(RunArgs { grants, how, connect, ..RunArgs::default() }, &report, argv, Some(all_namespaces)).await
+    let subjects = if all_namespaces { Subjects::AllNamespaces } else { Subjects::Namespace };
+    run(RunArgs { grants, how, connect, ..RunArgs::default() }.into(), subjects, &report, argv)
 }
 
-/// `scans_all` is `None` for a check.
-async fn run(inputs: RunArgs, args: &ReportArgs, argv: &Argv, scans_all: Option<bool>) -> anyhow::Result<u8> {
-    let names_nobody = inputs.who.workload.is_none() && inputs.who.sa.is_none() && scans_all.is_none();
-    let report = async {
-        let (session, baseline) =
-            (Session::new(inputs)?, args.baseline.as_ref().map(report::Report::load).transpose()?);
-        let attempt = async || {
-            let (snapshot, request) = (session.snapshot().await?, &session.request);
-            let mut report = match scans_all {
-                None => engine::check(&snapshot, request).await?,
-                Some(all) => {
-                    engine::scan(&snapshot, request, if all { "" } else { &request.namespace }).await?
-                }
-            };
-            baseline.iter().for_each(|baseline| apply_baseline(&mut report, baseline));
-            Ok(report)
-        };
-        let wait = args.wait.unwrap_or_default();
-        anyhow::Ok(session.supervise(wait, until_it_passes(&session, wait, attempt)).await?)
+fn run(run: Run, subjects: Subjects, args: &ReportArgs, argv: &Argv) -> anyhow::Result<u8> {
+    let names_account = run.who.workload.is_some() || run.who.account.is_some();
+    let report = match report(run, subjects, args) {
+        Ok(report) => report,
+        Err(RunError::Unanswered(cause)) => Report::failed(cause),
+        Err(error) => {
+            leave_summary(args, || format!("error: {error}\n"));
+            return Err(error.into());
+        }
     };
-    let report = report.await.inspect_err(|error| leave_summary(args, || format!("error: {error:#}\n")))?;
-    let status = report.outcome().exit_code();
     leave_summary(args, || wording::brief(&report));
-    let is_scan = scans_all.is_some();
-    let fix_arguments = fix_arguments(argv, &report, is_scan, names_nobody);
+    let is_scan = subjects != Subjects::Named;
+    let fix_arguments =
+        if is_scan { argv.repeatable(&["namespace"]) } else { fix_arguments(argv, &report, names_account) };
     let options = Options { terminal: output::terminal(), fix_arguments, is_scan };
-    match &report.failure {
-        Some(failure)
-            if report.assessments.is_empty() && matches!(args.output, Format::Table | Format::Wide) =>
-        {
-            output::say_error(failure)
-        }
-        failure => {
-            failure
-                .iter()
-                .filter(|_| report.assessments.is_empty())
-                .for_each(|failure| output::say_error(failure));
-            output::print(|out| render::report(out, args.output, &report, &options))?;
-        }
+    let mut is_told = false;
+    if let Some(failure) = &report.failure
+        && report.assessments.is_empty()
+    {
+        output::say_error(failure);
+        // A person needs no empty table as well, but a program expects its report.
+        is_told = matches!(args.output, Format::Table | Format::Wide);
     }
+    if !is_told {
+        output::print(|out| render::report(out, args.output, &report, &options))?;
+    }
+    let status = report.outcome().exit_code();
     // A million checks take longer to free than the process takes to end.
     std::mem::forget(report);
     Ok(status)
 }
 
-/// A Job checks its own account, but a person runs the fix, with other credentials.
-fn fix_arguments(argv: &Argv, report: &Report, is_scan: bool, names_nobody: bool) -> String {
-    let caller =
-        report.assessments.iter().exactly_one().ok().filter(|only| only.method == Some(Method::Caller));
-    let account = caller.map(|only| &only.profile.subject).filter(|subject| subject.namespace().is_some());
-    let dropped =
-        [is_scan.then_some("namespace"), account.map(|_| "method")].into_iter().flatten().collect_vec();
-    let named = account.filter(|_| names_nobody).map(|account| format!("--sa {account} "));
-    named.unwrap_or_default() + &argv.repeatable(&dropped)
+fn report(mut run: Run, subjects: Subjects, args: &ReportArgs) -> Result<Report, RunError> {
+    run.limits.wait = args.wait.unwrap_or_default();
+    let baseline = args.baseline.clone();
+    supervised::execute(run, async move |started| {
+        let baseline = baseline.map(report::Report::load).transpose().map_err(|error| error.to_string())?;
+        let attempt = async || {
+            let mut report = match subjects {
+                Subjects::Named => started.check().await?,
+                _ => started.scan(subjects == Subjects::AllNamespaces).await?,
+            };
+            if let Some(baseline) = &baseline {
+                apply_baseline(&mut report, baseline);
+            }
+            Ok(report)
+        };
+        let mut awaited = String::new();
+        started.until_it_passes(attempt, |report| tell_what_is_awaited(report, &mut awaited)).await
+    })
 }
 
-async fn until_it_passes(
-    session: &Session,
-    wait: Duration,
-    attempt: impl AsyncFn() -> Result<Report, Error>,
-) -> Result<Report, Error> {
-    let (end, mut awaited) = (Instant::now() + wait, String::new());
-    let mut earlier: Option<Report> = None;
-    loop {
-        let report = match attempt().await {
-            Ok(report) => report,
-            Err(Error::Unanswered(cause)) => Report::failed(cause),
-            Err(Error::NotFound(cause)) if !wait.is_zero() => Report::failed(cause),
-            Err(error) => return Err(error),
-        };
-        // A try that was cut short says less than the one before it.
-        if let (Some(reason), Some(earlier)) = (session.stop.reason(), earlier) {
-            return Ok(Report { failure: Some(reason), ..earlier });
-        }
-        if report.outcome() == Outcome::Pass || Instant::now() >= end || session.stop.reason().is_some() {
-            return Ok(report);
-        }
-        let brief = wording::brief(&report);
-        let now_awaited = brief.lines().nth(1).unwrap_or(brief.trim_end());
-        if now_awaited != awaited {
-            output::say(&format!("Waiting: {now_awaited}"));
-            awaited = now_awaited.into();
-        }
-        earlier = Some(report);
-        tokio::select! {
-            () = tokio::time::sleep_until(end.min(Instant::now() + BETWEEN_TRIES)) => {}
-            _ = session.stop.stopped() => {}
-        }
+/// Each thing is said once, however many tries it takes.
+fn tell_what_is_awaited(report: &Report, last_said: &mut String) {
+    let brief = wording::brief(report);
+    let awaited = brief.lines().nth(1).unwrap_or(brief.trim_end());
+    if awaited != last_said {
+        output::say(&format!("Waiting: {awaited}"));
+        *last_said = awaited.into();
     }
+}
+
+/// A Job checks its own account, but a person runs the fix, with other credentials.
+fn fix_arguments(argv: &Argv, report: &Report, names_account: bool) -> String {
+    let [only] = report.assessments.as_slice() else { return argv.repeatable(&[]) };
+    let subject = &only.profile.subject;
+    if only.method != Some(Method::Caller) || subject.namespace().is_none() {
+        return argv.repeatable(&[]);
+    }
+    let rest = argv.repeatable(&["method"]);
+    if names_account { rest } else { format!("--sa {subject} {rest}") }
 }
 
 fn leave_summary(args: &ReportArgs, summary: impl FnOnce() -> String) {

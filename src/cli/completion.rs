@@ -9,8 +9,8 @@ use clap::{Arg, Args, Command, FromArgMatches, ValueHint};
 use itertools::Itertools;
 
 use super::output;
-use crate::cluster::{Cluster, ConnectOptions, DEFAULT_CONCURRENCY, Filter, Stop};
-use crate::engine::WorkloadRef;
+use crate::cluster::{Cluster, ConnectOptions, Control, DEFAULT_CONCURRENCY, Filter};
+use crate::gather::WorkloadRef;
 use crate::manifests::Kind;
 use crate::probe::catalogue;
 
@@ -243,7 +243,7 @@ impl<'a> Line<'a> {
         let list = async {
             let endpoint = self.connection()?.resolve().ok()?;
             let namespace = namespace.unwrap_or(&endpoint.config.default_namespace).to_owned();
-            let cluster = Cluster::connect(endpoint, DEFAULT_CONCURRENCY, Stop::default()).await.ok()?;
+            let cluster = Cluster::connect(endpoint, DEFAULT_CONCURRENCY, Control::default()).await.ok()?;
             let (filter, mut names) = (Filter { namespace: &namespace, ..Filter::default() }, Vec::new());
             cluster.list(kind, filter, |object| names.push(object.name)).await.ok()?;
             Some(names)

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::args::PlainFormat;
 use super::output;
-use crate::model::{API_VERSION, Outcome};
+use crate::model::{API_VERSION, outcome};
 use crate::render::{self, data};
 use crate::report::Report;
 use crate::report::diff::diff;
@@ -44,10 +44,5 @@ pub fn run(args: DiffArgs) -> anyhow::Result<u8> {
         PlainFormat::Json => data::json(out, &document),
         PlainFormat::Yaml => data::yaml(out, &document),
     })?;
-    let outcome = match (diff.opened.len() + diff.new_errors.len(), diff.is_blind) {
-        (0, false) => Outcome::Pass,
-        (0, true) => Outcome::Inconclusive,
-        _ => Outcome::Fail,
-    };
-    Ok(outcome.exit_code())
+    Ok(outcome(&diff.blockers()).exit_code())
 }

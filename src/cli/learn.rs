@@ -1,17 +1,14 @@
 //! `learn`: a probe file from logs, manifests or source code.
 
-use std::time::Duration;
-
 use anyhow::bail;
 use clap::Args;
 
 use super::args::RunArgs;
-use super::output;
-use super::session::Session;
-use crate::engine::{self, Error};
+use super::{output, supervised};
 use crate::learn::{Context, probe_text};
 use crate::model::text::list;
-use crate::model::{Subject, Watching};
+use crate::model::{AccountKind, RunError, Subject};
+use crate::run::{GrantInput, Run};
 
 /// Print a probe file, learnt from logs, manifests or Go source
 #[derive(Args)]
@@ -30,50 +27,52 @@ pub struct LearnArgs {
     run: RunArgs,
 }
 
-pub async fn run(args: LearnArgs) -> anyhow::Result<u8> {
-    let run = args.run;
-    let has_source =
-        !run.needs.from.is_empty() || !run.needs.need.is_empty() || !run.grants.manifests.is_empty();
-    if run.who.workload.is_none() && !has_source {
-        bail!("learn needs something to learn from: --from PATH, or a workload");
+pub fn run(args: LearnArgs) -> anyhow::Result<u8> {
+    let mut run = Run::from(args.run);
+    if run.who.workload.is_none() {
+        let is_offline = matches!(run.grants, GrantInput::Offline(_));
+        if run.sources.from.is_empty() && run.sources.needs.is_empty() && !is_offline {
+            bail!("learn needs something to learn from: --from PATH, or a workload");
+        }
+        run.grants = GrantInput::Offline(run.grants.manifests().to_vec());
     }
-    let has_namespace = run.connect.namespace.is_some();
-    let mut session =
-        if run.who.workload.is_some() { Session::new(run) } else { Session::without_cluster(run) }?;
     // Source code names no account, and a probe needs none.
     let nobody = Subject::from_username("operator");
-    session.request.default_subject = Some(nobody.clone());
-    let gathering = async {
-        let snapshot = session.snapshot().await?;
-        Ok::<_, Error>((engine::needs(&snapshot, &session.request).await?, snapshot.discovery))
-    };
-    let (mut accounts, discovery) = session.supervise(Duration::ZERO, gathering).await?;
-    accounts.retain(|account| !account.needs.is_empty() && !account.profile.is_installer());
-    let account = match accounts.as_slice() {
-        [] => Err(Error::Unanswered("the input shows no need".into()))?,
+    run.who.default_subject = Some(nobody.clone());
+    let has_namespace = run.connect.namespace.is_some();
+
+    let (mut gathered, discovery) = supervised::execute(run, async |started| started.needs().await)?;
+    gathered.subjects.retain(|it| !it.needs.is_empty() && it.profile.kind != AccountKind::Installer);
+    let account = match gathered.subjects.as_slice() {
+        [] => return Err(RunError::Unanswered("the input shows no need".into()).into()),
         [account] => account,
-        several => bail!(
-            "the input names {}; choose one with --sa",
-            list(several.iter().map(|account| &account.profile.subject), 6)
-        ),
+        several => {
+            let names = list(several.iter().map(|account| &account.profile.subject), 6);
+            bail!("the input names {names}; choose one with --sa")
+        }
     };
-    let (profile, notes) = (&account.profile, session.request.collected.notes.iter().chain(&account.notes));
+    let profile = &account.profile;
+    let knows_namespace = has_namespace || profile.subject != nobody;
     let context = Context {
         name: args.name.as_deref().unwrap_or(profile.subject.name()),
-        own: Some(profile.own.as_str()).filter(|_| has_namespace || profile.subject != nobody),
-        watching: profile.watching.as_ref().map_or(&Watching::All, |(watching, _)| watching),
+        own: knows_namespace.then_some(&profile.own),
+        watching: &account.watching,
         discovery: &discovery,
         recorded: None,
         partial: true,
     };
     output::print(|out| out.write_all(probe_text(&account.needs, &context).as_bytes()))?;
-    notes.for_each(|note| output::say(note));
-    account.findings.iter().for_each(|finding| {
-        output::warn(&format!(
-            "{}{}",
-            finding.origin.as_ref().map(|origin| format!("{origin}: ")).unwrap_or_default(),
-            finding.message
-        ));
-    });
+    for note in gathered.notes.iter().chain(&account.notes) {
+        output::say(note);
+    }
+    for omission in gathered.omissions.iter().chain(&account.omissions) {
+        output::warn(&format!("the probe may lack needs. {} [{}]", omission.message, omission.kind));
+    }
+    for finding in &account.findings {
+        match &finding.origin {
+            Some(origin) => output::warn(&format!("{origin}: {}", finding.message)),
+            None => output::warn(&finding.message),
+        }
+    }
     Ok(0)
 }

@@ -12,7 +12,7 @@ mod learn;
 mod output;
 mod probes;
 mod record;
-mod session;
+mod supervised;
 
 use std::process::ExitCode;
 
@@ -20,8 +20,7 @@ use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-use crate::engine;
-use crate::model::Outcome;
+use crate::model::{Outcome, RunError};
 
 use argv::Argv;
 
@@ -72,31 +71,33 @@ pub fn main() -> ExitCode {
     ExitCode::from(run(cli.command, &argv).unwrap_or_else(|error| {
         output::say_error(&format!("{error:#}"));
         match error.downcast_ref() {
-            Some(engine::Error::Unanswered(_)) => Outcome::Inconclusive.exit_code(),
+            Some(RunError::Unanswered(_)) => Outcome::Inconclusive.exit_code(),
             _ => output::USAGE_ERROR,
         }
     }))
 }
 
 fn run(command: Command, argv: &Argv) -> anyhow::Result<u8> {
-    // The API server is the limit, so one thread is enough.
+    match command {
+        Command::Check(args) => check::check(args, argv),
+        Command::Scan(args) => check::scan(args, argv),
+        Command::Fix(args) => fix::run(args),
+        Command::Generate(args) => generate::run(args),
+        Command::Excess(args) => excess::run(args),
+        Command::Learn(args) => learn::run(args),
+        Command::Record(args) => block_on(record::run(args)),
+        Command::Diff(args) => diff::run(args),
+        Command::Probes(command) => probes::run(command),
+        Command::Completion(args) => completion::script(Cli::command(), args),
+        Command::Man(args) => completion::man_pages(Cli::command(), args),
+        Command::Complete(args) => block_on(completion::candidates(Cli::command(), args)),
+    }
+}
+
+/// For the two commands that keep their own time.
+fn block_on(command: impl Future<Output = anyhow::Result<u8>>) -> anyhow::Result<u8> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let status = runtime.block_on(async {
-        match command {
-            Command::Check(args) => check::check(args, argv).await,
-            Command::Scan(args) => check::scan(args, argv).await,
-            Command::Fix(args) => fix::run(args).await,
-            Command::Generate(args) => generate::run(args).await,
-            Command::Excess(args) => excess::run(args).await,
-            Command::Learn(args) => learn::run(args).await,
-            Command::Record(args) => record::run(args).await,
-            Command::Diff(args) => diff::run(args),
-            Command::Probes(command) => probes::run(command),
-            Command::Completion(args) => completion::script(Cli::command(), args),
-            Command::Man(args) => completion::man_pages(Cli::command(), args),
-            Command::Complete(args) => completion::candidates(Cli::command(), args).await,
-        }
-    });
+    let status = runtime.block_on(command);
     // A name lookup that hangs must not hold up the exit.
     runtime.shutdown_background();
     status

@@ -6,7 +6,9 @@ use anstream::{AutoStream, ColorChoice};
 use anyhow::Context;
 
 use crate::model::text::printable;
+use crate::remedy::{Advice, Form, Proposal};
 use crate::render::Terminal;
+use crate::render::grants::{self, Naming};
 use crate::render::terminal::{BAD, DOUBTFUL};
 
 /// Bad arguments or an unreadable input.
@@ -20,6 +22,18 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Re
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write the output"),
     }
+}
+
+/// The RBAC goes to stdout, so that it can be applied, and the advice to stderr.
+pub fn propose(proposal: &Proposal, form: Form, naming: Naming) -> anyhow::Result<()> {
+    print(|out| grants::write(out, form, naming, &proposal.accounts))?;
+    for advice in &proposal.advice {
+        match advice {
+            Advice::Warning(text) => warn(text),
+            Advice::Note(text) => say(text),
+        }
+    }
+    Ok(())
 }
 
 pub fn terminal() -> Terminal {

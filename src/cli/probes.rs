@@ -6,12 +6,12 @@ use itertools::Itertools;
 use super::args::PlainFormat;
 use super::output;
 use super::output::USAGE_ERROR;
-use crate::inputs;
 use crate::model::text::suggestion;
 use crate::probe::{ProbeFile, catalogue};
 use crate::render::data;
 use crate::render::terminal::{header, plain};
 use crate::report::Report;
+use crate::run::files;
 
 /// List the built-in probes, or work on a probe file
 #[derive(Subcommand)]
@@ -63,9 +63,9 @@ pub fn run(command: ProbesCommand) -> anyhow::Result<u8> {
             let text = catalogue::text(&name).ok_or_else(unknown)?;
             output::print(|out| out.write_all(text.as_bytes()))?;
         }
-        ProbesCommand::Validate { files } => {
+        ProbesCommand::Validate { files: names } => {
             let (valid, errors): (Vec<_>, Vec<_>) =
-                files.iter().map(|file| inputs::probe(file).map(|_| file)).partition_result();
+                names.iter().map(|file| files::probe(file).map(|_| file)).partition_result();
             output::print(|out| valid.iter().try_for_each(|file| writeln!(out, "{file} is valid")))?;
             errors.iter().for_each(|error| output::say_error(&format!("{error:#}")));
             return Ok(if errors.is_empty() { 0 } else { USAGE_ERROR });
@@ -80,9 +80,9 @@ pub fn run(command: ProbesCommand) -> anyhow::Result<u8> {
 }
 
 fn list(format: PlainFormat) -> anyhow::Result<()> {
-    let document = || catalogue::all().map(|probe| probe.provenance()).collect_vec();
+    let document = || catalogue::all().map(|probe| probe.usage()).collect_vec();
     let rows = catalogue::all().map(|probe| {
-        let used = probe.provenance();
+        let used = probe.usage();
         let how = if used.recorded.is_empty() { "read from source" } else { "recorded" };
         [used.name, used.versions.unwrap_or_default(), how.into(), probe.file.description.clone()]
             .map(plain)

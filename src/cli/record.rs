@@ -13,16 +13,16 @@ use semver::Version;
 use tokio::process::{Child, Command};
 
 use super::args::{self, RunArgs, Watch, Who};
-use super::output;
-use super::session::{Session, interrupted};
-use crate::cluster::ConnectOptions;
-use crate::engine::{self, Request, Snapshot};
+use super::{output, supervised};
+use crate::cluster::{ConnectOptions, Control};
 use crate::learn::{self, Context};
 use crate::model::text::{count, duration};
-use crate::model::{Discovery, Need, Watching};
+use crate::model::{Need, Omission, Report, Watching};
 use crate::probe::Probe;
 use crate::record::Proxy;
 use crate::render::{self, Format, Options};
+use crate::run::{Run, Started};
+use crate::snapshot::Snapshot;
 use crate::yaml;
 
 /// How long the command may take to release its lock and end.
@@ -71,20 +71,15 @@ pub struct RecordArgs {
 pub async fn run(mut args: RecordArgs) -> anyhow::Result<u8> {
     let who = Who { sa: args.sa.clone(), ..Who::default() };
     let (watch, connect) = (std::mem::take(&mut args.watch), std::mem::take(&mut args.connect));
-    let mut session = Session::new(RunArgs { who, watch, connect, ..RunArgs::default() })?;
-    session.request.infers = false;
-    session.request.has_sources = true;
+    let run = Run::from(RunArgs { who, watch, connect, ..RunArgs::default() });
+    let started = run.clone().start(Control::default())?;
     // A recording that cannot be saved is found out now, and not after an hour.
     existing(&args.save)?;
     temporary_beside(&args.save)?;
-    let snapshot = session.snapshot().await?;
-    let cluster = session.cluster().await?.context("record needs a cluster")?;
-    let own = session
-        .request
-        .subject
-        .as_ref()
-        .and_then(|subject| subject.namespace())
-        .unwrap_or(&session.request.namespace);
+    let snapshot = started.snapshot().await?;
+    let cluster = started.cluster().await?.context("record needs a cluster")?;
+    let subject = started.who.subject.as_ref();
+    let own = subject.and_then(|subject| subject.namespace()).unwrap_or(&started.who.namespace);
     let proxy = Proxy::start(cluster.clone(), own).await?;
     output::say(
         "Recording. The command acts with your credentials, and its writes are real. Ctrl-C ends it.",
@@ -92,43 +87,57 @@ pub async fn run(mut args: RecordArgs) -> anyhow::Result<u8> {
     let failure = tokio::select! {
         biased;
         failure = run_command(&args, proxy.kubeconfig()) => failure?,
-        never = announce_gaps(&proxy, &snapshot, &session.request) => never,
+        never = announce_gaps(&proxy, &snapshot, &started) => never,
     };
+
     // The operator may have installed its own CRDs, or the cluster may be gone.
-    let snapshot = session.snapshot().await.unwrap_or(snapshot);
-    let (needs, requests) = {
-        let ledger = proxy.ledger();
-        (ledger.needs(0, &snapshot.discovery), ledger.requests)
+    let snapshot = started.snapshot().await.unwrap_or(snapshot);
+    let (needs, omissions, requests) = {
+        let recording = proxy.recording();
+        (recording.needs(0, &snapshot.discovery), recording.omissions().to_vec(), recording.requests)
     };
     drop(proxy);
     let watching =
-        session.request.watch.as_ref().map_or(Watching::All, |(watch, _)| snapshot.watching(watch));
+        started.overrides.watch.as_ref().map_or(Watching::All, |watch| snapshot.watching(&watch.request));
     if needs.is_empty() {
         output::warn(
             "the command asked for nothing that needs a grant, so nothing was saved. Does it use $KUBECONFIG?",
         );
     } else {
-        save(&args, &session.request, &needs, own, &watching, &snapshot.discovery)?;
+        let stem = args.save.file_stem().unwrap_or_default().to_string_lossy();
+        let version = args.operator_version.as_ref().map_or("unversioned".into(), ToString::to_string);
+        let context = Context {
+            name: args.name.as_deref().or(subject.map(|subject| subject.name())).unwrap_or(&stem),
+            own: Some(own),
+            watching: &watching,
+            discovery: &snapshot.discovery,
+            recorded: Some(&version),
+            partial: !omissions.is_empty(),
+        };
+        save(&args.save, &needs, &context)?;
         output::say(&format!(
             "Saved the needs of {} to {}.",
             count(requests as usize, "request"),
             args.save.display()
         ));
     }
-    if session.request.subject.is_none() {
-        return Ok(failure.unwrap_or(0));
+    for omission in &omissions {
+        output::warn(&omission.message);
     }
-    let report = session
-        .supervise(Duration::ZERO, engine::check(&snapshot, &Request { needs, ..session.request.clone() }))
-        .await?;
-    let fix_arguments = format!("-p {} --sa {}", args.save.display(), report.assessments[0].profile.subject);
-    let options = Options {
-        terminal: output::terminal(),
-        fix_arguments: fix_arguments + &watch_flag(&watching),
-        is_scan: false,
-    };
+    let Some(subject) = subject else { return Ok(failure.unwrap_or(0)) };
+    let report = check(run, needs, omissions)?;
+    let fix_arguments = format!("-p {} --sa {subject}{}", args.save.display(), watch_flag(&watching));
+    let options = Options { terminal: output::terminal(), fix_arguments, is_scan: false };
     output::print(|out| render::report(out, args.output, &report, &options))?;
     Ok(failure.unwrap_or(report.outcome().exit_code()))
+}
+
+fn check(mut run: Run, needs: Vec<Need>, omissions: Vec<Omission>) -> anyhow::Result<Report> {
+    if needs.is_empty() {
+        return Ok(Report::failed("nothing was recorded".into()));
+    }
+    run.sources.needs = needs;
+    Ok(Report { omissions, ..supervised::execute(run, async |started| started.check().await)? })
 }
 
 fn watch_flag(watching: &Watching) -> String {
@@ -197,6 +206,20 @@ async fn stop(mut child: Child) {
     }
 }
 
+/// Ctrl-C, or the SIGTERM of a Job that is being deleted.
+async fn interrupted() {
+    #[cfg(unix)]
+    if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
+        return tokio::select! {
+            _ = terminate.recv() => {}
+            Ok(()) = tokio::signal::ctrl_c() => {}
+        };
+    }
+    if tokio::signal::ctrl_c().await.is_err() {
+        std::future::pending().await
+    }
+}
+
 /// As a shell reports it.
 fn failure_code(status: ExitStatus) -> Option<u8> {
     #[cfg(unix)]
@@ -206,19 +229,19 @@ fn failure_code(status: ExitStatus) -> Option<u8> {
     (!status.success()).then(|| status.code().and_then(|code| code.try_into().ok()).unwrap_or(1))
 }
 
-async fn announce_gaps<T>(proxy: &Proxy, snapshot: &Snapshot<'_>, request: &Request) -> T {
+async fn announce_gaps<T>(proxy: &Proxy, snapshot: &Snapshot<'_>, started: &Started) -> T {
     let (mut reviewed, mut announced) = (0, HashSet::new());
     loop {
         tokio::time::sleep(Duration::from_millis(200)).await;
         let needs = {
-            let ledger = proxy.ledger();
-            ledger.needs(std::mem::replace(&mut reviewed, ledger.len()), &snapshot.discovery)
+            let recording = proxy.recording();
+            recording.needs(std::mem::replace(&mut reviewed, recording.len()), &snapshot.discovery)
         };
-        if needs.is_empty() || request.subject.is_none() {
+        if needs.is_empty() || started.who.subject.is_none() {
             continue;
         }
         // Whatever fails here is asked again for the final matrix.
-        let Ok(report) = engine::check(snapshot, &Request { needs, ..request.clone() }).await else {
+        let Ok(report) = started.check_needs(snapshot, needs).await else {
             continue;
         };
         for check in report.checks().filter(|check| check.is_gap() && check.verdict.is_forbidden()) {
@@ -231,41 +254,29 @@ async fn announce_gaps<T>(proxy: &Proxy, snapshot: &Snapshot<'_>, request: &Requ
     }
 }
 
-fn save(
-    args: &RecordArgs,
-    request: &Request,
-    needs: &[Need],
-    own: &str,
-    watching: &Watching,
-    discovery: &Discovery,
-) -> anyhow::Result<()> {
-    let stem = args.save.file_stem().unwrap_or_default().to_string_lossy();
-    let version = args.operator_version.as_ref().map_or("unversioned".into(), ToString::to_string);
-    let name =
-        args.name.as_deref().or(request.subject.as_ref().map(|subject| subject.name())).unwrap_or(&stem);
-    let context =
-        Context { name, own: Some(own), watching, discovery, recorded: Some(&version), partial: false };
-    let write = || {
-        // Read again, in case it was edited meanwhile.
-        let text = match existing(&args.save)? {
-            Some(text) => learn::extend(&text, &args.save.display().to_string(), needs, &context)
-                .map_err(anyhow::Error::msg)?,
-            None => learn::probe_text(needs, &context),
-        };
-        let target = args.save.canonicalize().unwrap_or_else(|_| args.save.clone());
-        let mut file = temporary_beside(&target)?;
-        target
-            .metadata()
-            .into_iter()
-            .try_for_each(|old| file.as_file().set_permissions(old.permissions()))?;
-        file.write_all(text.as_bytes()).and_then(|()| file.as_file().sync_all())?;
-        file.persist(&target)?;
-        anyhow::Ok(())
+fn save(path: &Path, needs: &[Need], context: &Context) -> anyhow::Result<()> {
+    let Err(error) = write(path, needs, context) else { return Ok(()) };
+    output::print(|out| out.write_all(learn::probe_text(needs, context).as_bytes()))?;
+    bail!("{error:#}. The recording was printed instead")
+}
+
+fn write(path: &Path, needs: &[Need], context: &Context) -> anyhow::Result<()> {
+    // Read again, in case it was edited meanwhile.
+    let text = match existing(path)? {
+        Some(text) => {
+            learn::extend(&text, &path.display().to_string(), needs, context).map_err(anyhow::Error::msg)?
+        }
+        None => learn::probe_text(needs, context),
     };
-    write().or_else(|error| {
-        output::print(|out| out.write_all(learn::probe_text(needs, &context).as_bytes()))?;
-        bail!("{error:#}. The recording was printed instead")
-    })
+    let target = path.canonicalize().unwrap_or_else(|_| path.into());
+    let mut file = temporary_beside(&target)?;
+    if let Ok(old) = target.metadata() {
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(&target)?;
+    Ok(())
 }
 
 /// The text of the probe that is there, if there is one.

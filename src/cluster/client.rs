@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::Read;
-use std::sync::atomic::AtomicU64;
+
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -13,9 +13,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 
+use super::control::Control;
 use super::error::ApiError;
 use super::kubeconfig::{ConnectError, Endpoint};
-use super::stop::Stop;
 use super::throttle::Throttle;
 use super::transport::{Protocol, Transport};
 use crate::model::Subject;
@@ -32,9 +32,8 @@ pub struct Cluster {
     request_timeout: Duration,
     compresses: bool,
     throttle: Throttle,
-    stop: Stop,
     pub(super) caller: OnceCell<Option<Caller>>,
-    pub progress: Progress,
+    pub control: Control,
 }
 
 /// Who the API server takes the credentials for.
@@ -42,13 +41,6 @@ pub struct Caller {
     pub subject: Subject,
     /// Servers before 1.27 do not say.
     pub groups: Option<BTreeSet<String>>,
-}
-
-/// Reviews so far, for a progress bar.
-#[derive(Default)]
-pub struct Progress {
-    pub planned: AtomicU64,
-    pub answered: AtomicU64,
 }
 
 pub(super) struct Call<'a> {
@@ -72,15 +64,18 @@ enum Failure {
 }
 
 impl Cluster {
-    pub async fn connect(endpoint: Endpoint, concurrency: usize, stop: Stop) -> Result<Self, ConnectError> {
+    pub async fn connect(
+        endpoint: Endpoint,
+        concurrency: usize,
+        control: Control,
+    ) -> Result<Self, ConnectError> {
         Ok(Self {
             request_timeout: endpoint.request_timeout,
             compresses: !endpoint.config.disable_compression,
             transport: Transport::new(endpoint).await?,
             throttle: Throttle::new(concurrency),
-            stop,
             caller: OnceCell::new(),
-            progress: Progress::default(),
+            control,
         })
     }
 
@@ -90,7 +85,7 @@ impl Cluster {
 
     /// Why requests are no longer sent, if they are not.
     pub fn halted(&self) -> Option<String> {
-        self.stop.reason().or_else(|| self.throttle.given_up())
+        self.control.stop.reason().or_else(|| self.throttle.given_up())
     }
 
     /// Gives a server that was given up on a new chance.
@@ -121,7 +116,7 @@ impl Cluster {
         tokio::select! {
             biased;
             result = self.retry(&call, parse) => result,
-            reason = self.stop.stopped() => Err(ApiError::Stopped(reason)),
+            reason = self.control.stop.stopped() => Err(ApiError::Stopped(reason)),
         }
     }
 
@@ -130,7 +125,7 @@ impl Cluster {
         let _turn = self.throttle.turn().await;
         let attempt = tokio::select! {
             attempt = tokio::time::timeout(self.request_timeout, self.attempt(&call)) => attempt,
-            reason = self.stop.stopped() => return Err(ApiError::Stopped(reason)),
+            reason = self.control.stop.stopped() => return Err(ApiError::Stopped(reason)),
         };
         attempt.unwrap_or(Err(Failure::Stalled)).map_err(|failure| self.error_of(failure))
     }

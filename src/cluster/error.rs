@@ -2,6 +2,8 @@
 
 use http::StatusCode;
 
+use crate::model::RunError;
+
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum ApiError {
     /// The server's own answer.
@@ -21,5 +23,11 @@ impl ApiError {
 
     pub fn is_forbidden(&self) -> bool {
         self.is(StatusCode::FORBIDDEN)
+    }
+}
+
+impl From<ApiError> for RunError {
+    fn from(error: ApiError) -> Self {
+        Self::Unanswered(error.to_string())
     }
 }

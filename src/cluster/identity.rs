@@ -10,7 +10,7 @@ use serde_json::json;
 use super::client::{Call, Caller, Cluster};
 use super::error::ApiError;
 use super::review::Reviewer;
-use crate::model::{Access, Method, Resource, Scope, Subject, Verdict};
+use crate::model::{Access, AllowedBy, Blocker, Failure, Method, Resource, Scope, Subject, Verdict};
 
 static NAMED_USER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"User "([^"]+)"|to ServiceAccount "([^"/]+)/([^"]+)""#).expect("the pattern is valid")
@@ -80,42 +80,43 @@ impl Cluster {
         subject: &'a Subject,
         methods: &[Method],
         is_caller: bool,
-    ) -> Result<(Reviewer<'a>, bool), String> {
+    ) -> Result<(Reviewer<'a>, bool), Failure> {
+        let unanswered = |error: ApiError| Failure::new(Blocker::Unanswered, error.to_string());
         let mut refusals = Vec::new();
         for &method in methods {
             let reviewer = Reviewer { cluster: self, subject, method };
-            let obstacle = match method {
+            let refusal = match method {
                 Method::Impersonate if self.transport.is_caller_replaced => {
-                    self.impersonation_obstacle(subject).await
+                    self.impersonation_refusal(subject).await
                 }
                 Method::Caller if !is_caller => self.difference_from_caller(subject).await,
                 _ => Ok(None),
             };
-            if let Some(obstacle) = obstacle.map_err(|error| error.to_string())? {
-                refusals.push(format!("{method}: {obstacle}"));
+            if let Some(refusal) = refusal.map_err(unanswered)? {
+                refusals.push(format!("{method}: {refusal}"));
                 continue;
             }
             match reviewer.try_access(&canary(), &Scope::Cluster, None).await {
                 Ok(verdict) => {
                     let is_superuser = subject.groups().iter().any(|group| group == "system:masters");
-                    let is_unconditional =
-                        matches!(verdict, Verdict::Allowed(reason) if !reason.starts_with("RBAC:"));
+                    let is_unconditional = matches!(verdict, Verdict::Allowed(AllowedBy::Other, _));
                     return Ok((reviewer, is_unconditional && !is_superuser));
                 }
                 Err(error) if error.is_forbidden() => refusals.push(format!("{method}: {error}")),
-                Err(error) => return Err(error.to_string()),
+                Err(error) => return Err(unanswered(error)),
             }
         }
-        Err(format!(
+        let message = format!(
             "the caller may not ask about {subject}.\n  {}\n{}",
             refusals.join("\n  "),
             smallest_grant(subject, methods)
-        ))
+        );
+        Err(Failure::new(Blocker::NotPermitted, message))
     }
 
     /// Impersonation does not chain. Sending the subject in place of `--as` uses the rights of the
     /// credentials, so the right of the `--as` user is asked for first.
-    async fn impersonation_obstacle(&self, subject: &Subject) -> Result<Option<String>, ApiError> {
+    async fn impersonation_refusal(&self, subject: &Subject) -> Result<Option<String>, ApiError> {
         let reviewer = Reviewer { cluster: self, subject, method: Method::Caller };
         for (access, scope) in impersonation(subject) {
             if !reviewer.try_access(&access, &scope, None).await?.is_allowed() {

@@ -10,12 +10,13 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
 use super::proxy;
+use crate::model::RunError;
 use crate::model::text::suggestion;
 use crate::yaml;
 
 const DEFAULT_REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
 
-/// kubectl's connection flags. It has no `Debug`, since it holds secrets.
+/// kubectl's connection flags.
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Connection, as in kubectl")]
 pub struct ConnectOptions {
@@ -91,7 +92,7 @@ pub struct Endpoint {
     pub is_caller_replaced: bool,
 }
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum ConnectError {
     #[error("no cluster is configured: set KUBECONFIG or pass --kubeconfig, or check files with --manifests")]
     Unconfigured,
@@ -100,6 +101,26 @@ pub enum ConnectError {
     Invalid(String),
     #[error("{0}")]
     NoCredentials(String),
+}
+
+impl From<ConnectError> for RunError {
+    fn from(error: ConnectError) -> Self {
+        match error {
+            ConnectError::Invalid(cause) => Self::Invalid(cause),
+            error => Self::Unanswered(error.to_string()),
+        }
+    }
+}
+
+/// The other flags may hold secrets.
+impl std::fmt::Debug for ConnectOptions {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("ConnectOptions")
+            .field("namespace", &self.namespace)
+            .field("kubeconfig", &self.kubeconfig)
+            .field("context", &self.context)
+            .finish_non_exhaustive()
+    }
 }
 
 impl From<String> for ConnectError {

@@ -2,6 +2,7 @@
 //! request can store anything.
 
 mod client;
+mod control;
 mod credentials;
 mod discovery;
 mod dry_run;
@@ -11,15 +12,14 @@ mod kubeconfig;
 mod proxy;
 mod reads;
 mod review;
-mod stop;
 mod throttle;
 mod tls;
 mod transport;
 
 pub use client::{Cluster, DEFAULT_CONCURRENCY};
+pub use control::{Control, Progress};
 pub use dry_run::DryRun;
 pub use error::ApiError;
 pub use kubeconfig::{ConnectError, ConnectOptions, Endpoint};
 pub use reads::Filter;
 pub use review::{Reviewer, RulesReview};
-pub use stop::Stop;

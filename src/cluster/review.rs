@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use super::client::{Call, Cluster};
 use super::error::ApiError;
-use crate::model::{Access, Method, PolicyRule, Scope, Subject, Target, Verdict};
+use crate::model::{Access, AllowedBy, Method, PolicyRule, Scope, Subject, Target, Verdict};
 
 const OWN_ACCESS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
 const ANY_ACCESS: &str = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
@@ -66,7 +66,7 @@ impl<'a> Reviewer<'a> {
     /// `version` matters only to a webhook authorizer, which otherwise sees `*`.
     pub async fn access(&self, access: &Access, scope: &Scope, version: Option<&str>) -> Verdict {
         let verdict = self.try_access(access, scope, version).await;
-        self.cluster.progress.answered.fetch_add(1, Relaxed);
+        self.cluster.control.progress.answered.fetch_add(1, Relaxed);
         verdict.unwrap_or_else(|error| Verdict::Unknown(error.to_string().into()))
     }
 
@@ -128,7 +128,7 @@ impl<'a> Reviewer<'a> {
         let call = Call::post(OWN_RULES, &SelfSubjectRulesReview { spec, ..Default::default() });
         let answer =
             self.cluster.json::<Answer<RulesStatus>>(Call { impersonate: self.impersonated(), ..call }).await;
-        self.cluster.progress.answered.fetch_add(1, Relaxed);
+        self.cluster.control.progress.answered.fetch_add(1, Relaxed);
         let status = answer.ok()?.status;
         let mut rules: Vec<PolicyRule> =
             [status.resource_rules, status.non_resource_rules].into_iter().flatten().flatten().collect();
@@ -146,9 +146,11 @@ impl<'a> Reviewer<'a> {
 impl From<AccessStatus> for Verdict {
     /// An evaluation error can accompany a yes. Beside a no, the real request would get a 500.
     fn from(status: AccessStatus) -> Self {
-        let reason = Arc::from(status.reason);
+        let reason: Arc<str> = Arc::from(status.reason);
         match (status.allowed, status.denied, status.evaluation_error.as_str()) {
-            (true, ..) => Self::Allowed(reason),
+            // A review does not say which authorizer answered, but RBAC signs its reasons.
+            (true, ..) if reason.starts_with("RBAC:") => Self::Allowed(AllowedBy::Rbac, reason),
+            (true, ..) => Self::Allowed(AllowedBy::Other, reason),
             (false, true, "") => Self::Denied(reason),
             (false, false, "") => Self::Forbidden(reason),
             (false, _, error) => Self::Unknown(format!("an authorizer failed: {error}").into()),

@@ -3,11 +3,12 @@
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
-use super::case::SubjectNeeds;
 use crate::cluster::{DryRun, Reviewer};
+use crate::gather::SubjectNeeds;
 use crate::manifests::Kind;
 use crate::model::{
-    Evidence, Finding, FindingCode, Level, RBAC_GROUP, Requirement, RoleKind, Severity, Verdict,
+    Blocker, Evidence, Failure, Finding, FindingCode, Level, RBAC_GROUP, Requirement, RoleKind, Severity,
+    Verdict,
 };
 use crate::plan::{Plan, Write, Written};
 
@@ -18,8 +19,8 @@ const NAME: &str = "rbac-probe-dry-run";
 pub async fn confirm(reviewer: Reviewer<'_>, plan: &mut Plan) {
     let writes = std::mem::take(&mut plan.writes);
     if !reviewer.acts_as_subject() && !writes.is_empty() {
-        plan.unjudged =
-            Some("--dry-run-roles must impersonate the account, and the method sar does not.".into());
+        let message = "--dry-run-roles must impersonate the account, and the method sar does not.";
+        plan.failure = Some(Failure::new(Blocker::NotPermitted, message));
         return;
     }
     if writes.len() > MOST_DRY_RUNS {
@@ -58,7 +59,9 @@ fn judge(plan: &mut Plan, write: &Write, kind: Kind, result: DryRun) {
         }
         DryRun::Refused(_) => false,
         DryRun::Unknown(cause) => {
-            return plan.unjudged = Some(format!("the dry run of a {kind} failed: {cause}."));
+            plan.failure =
+                Some(Failure::new(Blocker::Unanswered, format!("the dry run of a {kind} failed: {cause}.")));
+            return;
         }
     };
     let relied_on = write.held.iter().chain(&write.bypass);
@@ -122,17 +125,17 @@ fn manifest(write: &Write) -> (Kind, &'static str, Value) {
 }
 
 /// Whether the OwnerReferencesPermissionEnforcement admission plugin refuses the subject an owner.
-pub async fn finds_owners_enforced(reviewer: Option<Reviewer<'_>>, case: &SubjectNeeds) -> bool {
-    let sets_owners = case.needs.iter().any(|need| matches!(need.requirement, Requirement::Owner { .. }));
-    let Some(reviewer) = reviewer.filter(|reviewer| sets_owners && reviewer.acts_as_subject()) else {
+pub async fn finds_owners_enforced(reviewer: Reviewer<'_>, subject: &SubjectNeeds) -> bool {
+    let sets_owners = subject.needs.iter().any(|need| matches!(need.requirement, Requirement::Owner { .. }));
+    if !sets_owners || !reviewer.acts_as_subject() {
         return false;
-    };
+    }
     let owner =
         json!({"apiVersion": "v1", "kind": "Node", "name": NAME, "uid": NAME, "blockOwnerDeletion": true});
     // Any kind that it may create will do, and these are valid when empty.
     for kind in [Kind::ConfigMap, Kind::ServiceAccount, Kind::Role] {
         let object = json!({"metadata": {"name": NAME, "ownerReferences": [owner]}});
-        match reviewer.dry_run("create", kind, &case.profile.own, &object).await {
+        match reviewer.dry_run("create", kind, &subject.profile.own, &object).await {
             DryRun::Refused(message) if message.contains("blockOwnerDeletion") => return true,
             DryRun::Passes => return false,
             _ => {}

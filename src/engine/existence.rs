@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use futures::future::join_all;
 use itertools::Itertools;
 
-use super::snapshot::Snapshot;
 use crate::manifests::Kind;
 use crate::model::text::{list, suggestion};
-use crate::model::{Assessment, Finding, FindingCode, Labels, Level, Method, Subject};
+use crate::model::{Assessment, Blocker, Failure, Finding, FindingCode, Labels, Level, Method, Subject};
 use crate::rbac::{Binding, BindingSubject};
+use crate::snapshot::Snapshot;
 
 /// For a caller who may not list namespaces, each costs a request.
 const MOST_NAMESPACE_READS: usize = 20;
@@ -45,9 +45,8 @@ pub async fn verify(snapshot: &Snapshot<'_>, assessment: &mut Assessment) -> Opt
                 .push("That the ServiceAccount exists is unverified: the caller may not get it.".into());
         }
         Err(error) => {
-            _ = assessment
-                .failure
-                .get_or_insert(format!("Could not tell whether the ServiceAccount exists: {error}."))
+            let message = format!("Could not tell whether the ServiceAccount exists: {error}.");
+            assessment.failure.get_or_insert(Failure::new(Blocker::Unanswered, message));
         }
     }
     None

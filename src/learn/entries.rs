@@ -8,7 +8,7 @@ use super::context::Context;
 use super::facts::{Fact, What};
 use super::general::is_lock_request;
 use crate::model::{
-    Access, NeedScope, Requirement, Resolved, Resource, ResourceName, RoleKind, RoleWrite, Target,
+    Access, NeedScope, NeededBy, Requirement, Resolved, Resource, ResourceName, RoleKind, RoleWrite, Target,
 };
 use crate::yaml::{scalar, sequence};
 
@@ -59,14 +59,7 @@ impl Entries {
     /// Returns the other facts, each once, and without names where any object is needed as well.
     fn take_wholes(&mut self, facts: Vec<Fact>, context: &Context) -> Requests {
         let mut requests = Requests::new();
-        let rank = |fact: &Fact| {
-            (
-                fact.is_optional(),
-                fact.provenance.by != "informer",
-                fact.provenance.by != "cached read",
-                fact.provenance.by.clone(),
-            )
-        };
+        let rank = |fact: &Fact| (fact.is_optional(), fact.provenance.by.clone());
         for fact in without_rebound_roles(facts).into_iter().sorted_by_cached_key(rank) {
             let (order, pairs) = match &fact.what {
                 What::Request(Access { verb, target }) => {
@@ -91,7 +84,7 @@ impl Entries {
                     (4, any_of(sets, context) + &qualifiers(&NeedScope::Watched, fact.is_optional()))
                 }
             };
-            self.add(&fact.provenance.by, order, &fact.scope, pairs);
+            self.add(fact.provenance.by.as_str(), order, &fact.scope, pairs);
         }
         let all = requests.clone();
         requests.retain(|(scope, target, verb), fact| {
@@ -113,7 +106,7 @@ impl Entries {
             }
             requests.remove(&key("watch"));
             let is_lazy =
-                requests.remove(&key("list")).is_some_and(|list| list.provenance.by == "cached read");
+                requests.remove(&key("list")).is_some_and(|list| list.provenance.by == NeededBy::CachedRead);
             let lazy = if is_lazy { ", lazy: true" } else { "" };
             let (spelling, names) = (spelled(&resource, context), names([&resource.name]));
             let pairs = format!("resource: {spelling}{names}{lazy}{}", qualifiers(&scope, is_optional));
@@ -158,7 +151,7 @@ impl Entries {
             let group = ["", "events.k8s.io"].into_iter().find(is_events);
             let Some(group) = group.filter(|_| verb == "create" || verb == "patch") else { return true };
             let pairs = whole(&Requirement::Events { group: group.into(), about: None }, context) + &place(scope, &NeedScope::Watched);
-            self.add(&fact.provenance.by, 2, scope, pairs);
+            self.add(fact.provenance.by.as_str(), 2, scope, pairs);
             false
         });
     }
@@ -187,7 +180,7 @@ impl Entries {
                 names(&named),
                 qualifiers(&scope, is_optional)
             );
-            self.add(&by, order, &scope, pairs);
+            self.add(by.as_str(), order, &scope, pairs);
         }
     }
 }

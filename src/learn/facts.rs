@@ -65,6 +65,8 @@ impl Splitter<'_> {
                 let accesses = verbs.iter().map(|verb| Access::url(&verb.to_lowercase(), path));
                 accesses.filter_map(|access| self.request(access)).collect()
             }
+            // Code names a few objects, so one that meets this many may meet any.
+            Requirement::MoreNames { access, .. } => Vec::from_iter(self.request(access.clone())),
             Requirement::Hold { rules, unless } => {
                 return self.hold(rules, unless.as_ref(), need_scope, &provenance);
             }

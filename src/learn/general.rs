@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::context::Context;
 use super::facts::{Fact, What};
 use crate::manifests::BUILT_IN_RESOURCES;
-use crate::model::{Access, Basis, NeedScope, Requirement, Resource, RoleKind, Target, Watching};
+use crate::model::{Access, Basis, NeedScope, Requirement, Resource, RoleKind, SourceKind, Target, Watching};
 use crate::sources::{can_be_lock, is_lock};
 
 /// Code names a few objects. More than this were named by its users.
@@ -70,14 +70,14 @@ pub fn generalise(facts: &[Fact], context: &Context) -> Vec<Fact> {
     general
 }
 
-/// A named ConfigMap counts when whoever saw it has vouched for its name.
+/// A ConfigMap of any name is a lock if a log showed it in a line about leader election.
 pub fn is_lock_request(access: &Access, fact: &Fact) -> bool {
-    let is_vouched = |resource: &Resource| {
-        can_be_lock(resource) && !resource.name.is_empty() && fact.provenance.by == "log"
+    let is_logged_as_lock = |resource: &Resource| {
+        can_be_lock(resource) && !resource.name.is_empty() && fact.provenance.source == SourceKind::Log
     };
     ["get", "create", "update"].contains(&access.verb.as_str())
         && !fact.provenance.name_is_sample
-        && access.resource().is_some_and(|resource| is_lock(resource) || is_vouched(resource))
+        && access.resource().is_some_and(|resource| is_lock(resource) || is_logged_as_lock(resource))
 }
 
 /// Whether the request is checked in the same way wherever a probe places it.

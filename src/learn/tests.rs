@@ -2,10 +2,11 @@ use fastrand::Rng;
 
 use super::*;
 use crate::manifests::BUILT_IN_RESOURCES;
-use crate::model::Watching;
 use crate::model::{
     Access, ApiResource, Basis, NeedScope, PolicyRule, Provenance, Requirement, Resource, ResourceName,
+    SourceKind,
 };
+use crate::model::{NeededBy, Watching};
 use crate::probe::Facts;
 use crate::sources::is_sample_name;
 
@@ -48,7 +49,7 @@ fn recorded(requests: &str) -> Vec<Need> {
             };
             let provenance = Provenance {
                 name_is_sample: is_sample_name(&access),
-                ..Provenance::new("recorded", Basis::Observed)
+                ..Provenance::new(SourceKind::Recording, "recorded", Basis::Observed)
             };
             needs.push(Need::new((&access).into(), need_scope.clone(), provenance));
         }
@@ -207,7 +208,7 @@ fn rights_that_must_be_held_become_a_role_or_a_choice() {
             &[Need::new(
                 Requirement::Hold { rules, unless },
                 NeedScope::Watched,
-                Provenance::new("log", Basis::Observed),
+                Provenance::new(SourceKind::Log, "log", Basis::Observed),
             )],
             &listed(),
         )
@@ -223,7 +224,11 @@ fn rights_that_must_be_held_become_a_role_or_a_choice() {
 fn a_kind_is_resolved_or_else_optional() {
     let need = |kind: &str| {
         let requirement = Requirement::verbs(kind.parse::<ResourceName>().unwrap(), &["list", "watch"]);
-        Need::new(requirement, NeedScope::Watched, Provenance::new("cached read", Basis::Observed))
+        Need::new(
+            requirement,
+            NeedScope::Watched,
+            Provenance::new(SourceKind::Log, NeededBy::CachedRead, Basis::Observed),
+        )
     };
     let found = entries(&[need("Job"), need("Db")], &listed());
     assert_eq!(found, ["{resource: Db, lazy: true, optional: true}", "{resource: jobs.batch, lazy: true}"]);

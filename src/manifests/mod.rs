@@ -22,11 +22,7 @@ impl Manifests {
     /// As `kubectl apply -n`: the namespace fills in for a missing one, and the last of a name wins.
     pub fn apply(&mut self, objects: impl IntoIterator<Item = Object>, namespace: &str) {
         for mut object in objects {
-            // A bundle's CSV says `placeholder`, and goes wherever it is subscribed to.
-            let is_placeholder = object.kind == Kind::ClusterServiceVersion
-                && object.namespace == "placeholder"
-                && !["", "default"].contains(&namespace);
-            if object.kind.api().namespaced && object.namespace.is_empty() || is_placeholder {
+            if object.kind.api().namespaced && object.namespace.is_empty() {
                 object.namespace = namespace.into();
             }
             self.objects.insert((object.kind, object.namespace.clone(), object.name.clone()), object);

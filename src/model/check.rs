@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::access::{Access, Scope};
 use super::origin::Origin;
+use super::outcome::Blocker;
 use super::provenance::{Basis, Effect, Level, Provenance};
 
 /// One cell of the matrix. A run can hold a million, so every string is shared.
@@ -39,13 +40,20 @@ pub enum Purpose {
 /// What the real request would get. Each holds the reason, which may be empty.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Verdict {
-    Allowed(Arc<str>),
+    Allowed(AllowedBy, Arc<str>),
     /// No authorizer allows it.
     Forbidden(Arc<str>),
     /// An authorizer refuses it outright, so no grant can help.
     Denied(Arc<str>),
     NotServed(Arc<str>),
     Unknown(Arc<str>),
+}
+
+/// Which authorizer said yes. Only what RBAC allows counts as held, or changes with a role.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AllowedBy {
+    Rbac,
+    Other,
 }
 
 /// What a verdict rests on.
@@ -115,8 +123,29 @@ impl Check {
 
     /// Why it is not known whether this check, which is not allowed, is a gap.
     pub fn undecided(&self) -> Option<&str> {
-        let is_open = self.level == Level::Optional && !self.verdict.is_allowed();
-        self.needs.iter().find_map(|provenance| provenance.undecided.as_deref()).filter(|_| is_open)
+        if self.level != Level::Optional || self.verdict.is_allowed() {
+            return None;
+        }
+        self.needs.iter().find_map(|need| need.undecided.as_deref())
+    }
+
+    pub fn blocker(&self) -> Option<Blocker> {
+        if self.is_gap() && !self.baselined {
+            Some(Blocker::Gap)
+        } else if self.level == Level::Required && self.verdict.is_unknown() {
+            Some(Blocker::Unanswered)
+        } else if self.undecided().is_some() {
+            Some(Blocker::Undecided)
+        } else {
+            None
+        }
+    }
+
+    /// Makes an optional check required. A need that may not apply proves no gap, even then.
+    pub(super) fn make_strict(&mut self) {
+        if self.needs.iter().any(|need| need.undecided.is_none()) {
+            self.level = Level::Required;
+        }
     }
 
     pub fn is_inferred(&self) -> bool {
@@ -144,7 +173,7 @@ impl Check {
 
 impl Verdict {
     pub fn is_allowed(&self) -> bool {
-        matches!(self, Self::Allowed(_))
+        matches!(self, Self::Allowed(..))
     }
 
     pub fn is_forbidden(&self) -> bool {
@@ -162,7 +191,7 @@ impl Verdict {
 
     pub fn reason(&self) -> &Arc<str> {
         match self {
-            Self::Allowed(reason)
+            Self::Allowed(_, reason)
             | Self::Forbidden(reason)
             | Self::Denied(reason)
             | Self::NotServed(reason)
@@ -174,7 +203,7 @@ impl Verdict {
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
-            Self::Allowed(_) => "allowed",
+            Self::Allowed(..) => "allowed",
             Self::Forbidden(_) | Self::Denied(_) => "forbidden",
             Self::NotServed(_) => "not served",
             Self::Unknown(_) => "unknown",

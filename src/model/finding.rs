@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::origin::Origin;
+use super::outcome::Blocker;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Finding {
@@ -52,6 +53,10 @@ impl Finding {
             _ => Severity::Warning,
         };
         Self { code, severity, message: message.into(), origin: None }
+    }
+
+    pub fn blocker(&self) -> Option<Blocker> {
+        (self.severity == Severity::Error).then_some(Blocker::ErrorFinding)
     }
 
     pub fn at(self, origin: Option<Origin>) -> Self {

@@ -1,11 +1,16 @@
 //! The words that every other module shares. Nothing here does I/O.
 
 mod access;
+mod assessment;
 mod check;
 mod discovery;
+mod error;
 mod finding;
 mod need;
+mod omission;
 mod origin;
+mod outcome;
+mod profile;
 mod provenance;
 mod report;
 mod rule;
@@ -14,16 +19,21 @@ mod subject;
 pub mod text;
 
 pub use access::{Access, Resource, STANDARD_VERBS, Scope, Target};
-pub use check::{Cause, CauseCode, Check, Evidence, Purpose, Verdict};
+pub use assessment::{Assessment, Method, NOTHING_REQUIRED, Summary};
+pub use check::{AllowedBy, Cause, CauseCode, Check, Evidence, Purpose, Verdict};
 pub use discovery::{ApiResource, Discovery, Resolved};
+pub use error::RunError;
 pub use finding::{Finding, FindingCode, Severity};
 pub use need::{BindingWrite, Need, NeedScope, Requirement, ResourceName, RoleKind, RoleWrite, Watching};
+pub use omission::{Omission, OmissionKind, OmissionStatus};
 pub use origin::Origin;
-pub use provenance::{Basis, Effect, Level, Provenance};
-pub use report::{Assessment, Method, Outcome, ProbeUsed, Profile, Report, Summary, WorkloadId};
+pub use outcome::{Blocker, Failure, Outcome, outcome};
+pub use profile::{AccountKind, Coverage, ProbeUsed, Profile, WatchBasis, WatchScope, WorkloadId};
+pub use provenance::{Basis, Effect, Level, NeededBy, Provenance, SourceKind};
+pub use report::Report;
 pub use rule::PolicyRule;
 pub use selector::{Labels, Selector};
-pub use subject::{Subject, is_namespace_name};
+pub use subject::{Subject, check_namespace_name, is_namespace_name};
 
 /// The `apiVersion` of probe files and reports.
 pub const API_VERSION: &str = "rbac-probe/v1";

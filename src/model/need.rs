@@ -6,6 +6,7 @@ use std::str::FromStr;
 use itertools::iproduct;
 
 use super::access::{Access, Resource, Scope, Target};
+use super::omission::Omission;
 use super::provenance::Provenance;
 use super::rule::PolicyRule;
 use super::selector::Selector;
@@ -47,6 +48,12 @@ pub enum Requirement {
     },
     Role(RoleWrite),
     Binding(BindingWrite),
+    /// An input names more objects for this access than are kept. Only if it is allowed on any
+    /// object is nothing lost; otherwise the omission stands.
+    MoreNames {
+        access: Access,
+        omission: Omission,
+    },
     /// One of these sets. Each inner need has its own place and reason.
     AnyOf(Vec<Vec<Need>>),
 }
@@ -111,6 +118,25 @@ pub struct ResourceName {
 impl Need {
     pub fn new(requirement: Requirement, scope: NeedScope, provenance: Provenance) -> Self {
         Self { requirement, scope, provenance }
+    }
+
+    /// The same need, with the namespaces that it means by "watched" written out.
+    pub fn pinned(self, watching: &Watching) -> Self {
+        let mut need = self;
+        if let Requirement::AnyOf(sets) = need.requirement {
+            let pin_all = |set: Vec<Self>| set.into_iter().map(|inner| inner.pinned(watching)).collect();
+            need.requirement = Requirement::AnyOf(sets.into_iter().map(pin_all).collect());
+        }
+        if need.scope != NeedScope::Watched {
+            return need;
+        }
+        match watching {
+            Watching::All => Self { scope: NeedScope::Cluster, ..need },
+            Watching::Listed(names) => Self { scope: NeedScope::Namespaces(names.clone()), ..need },
+            Watching::Unknown(reason) => {
+                Self::new(need.requirement, NeedScope::Cluster, need.provenance.undecided(reason))
+            }
+        }
     }
 
     /// A role's rules as needs. Wildcards are kept for the planner to expand.

@@ -10,19 +10,46 @@ use super::origin::Origin;
 /// Why a need exists, and how much it matters.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Provenance {
-    /// A word or two for the NEEDED BY column: `informer`, a reconciler's name, `log`.
-    pub by: String,
+    pub source: SourceKind,
+    pub by: NeededBy,
     pub level: Level,
     pub basis: Basis,
     pub effect: Option<Effect>,
     pub reason: Option<String>,
     /// The upstream file that shows it.
-    pub source: Option<String>,
+    pub upstream: Option<String>,
     pub origin: Option<Origin>,
     /// Set when it is not known whether the need applies: the reason, and the way out.
     pub undecided: Option<String>,
     /// The need's object name is merely the first that failed, so a fix must not be limited to it.
     pub name_is_sample: bool,
+    /// Its source is one that the run can do without, so an omission about it is excused.
+    pub is_supplementary: bool,
+}
+
+/// The kind of evidence that a need comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum SourceKind {
+    Flag,
+    Probe,
+    /// A log, an event or an object's status.
+    Log,
+    Audit,
+    Recording,
+    /// Roles, or the permissions of a ClusterServiceVersion.
+    Roles,
+    GoSource,
+    Inference,
+}
+
+/// What the NEEDED BY column says.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum NeededBy {
+    Informer,
+    /// An informer that the first read of its kind starts.
+    CachedRead,
+    /// A word or two: a reconciler's name, a role's, `log`.
+    Named(String),
 }
 
 /// How much a check matters.
@@ -66,23 +93,29 @@ pub enum Effect {
 
 impl Provenance {
     /// A required need with nothing more to say.
-    pub fn new(by: &str, basis: Basis) -> Self {
+    pub fn new(source: SourceKind, by: impl Into<NeededBy>, basis: Basis) -> Self {
         Self {
+            source,
             by: by.into(),
             level: Level::Required,
             basis,
             effect: None,
             reason: None,
-            source: None,
+            upstream: None,
             origin: None,
             undecided: None,
             name_is_sample: false,
+            is_supplementary: false,
         }
     }
 
     /// The same reason for a need that is at most optional.
     pub fn optional(&self) -> Self {
         Self { level: self.level.min(Level::Optional), undecided: None, ..self.clone() }
+    }
+
+    pub fn at(self, origin: Option<Origin>) -> Self {
+        Self { origin, ..self }
     }
 
     pub fn because(self, reason: impl Into<String>) -> Self {
@@ -95,6 +128,37 @@ impl Provenance {
             Level::Required => Self { undecided: Some(why_unknown.into()), ..self.optional() },
             _ => self,
         }
+    }
+}
+
+impl NeededBy {
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Informer => "informer",
+            Self::CachedRead => "cached read",
+            Self::Named(name) => name,
+        }
+    }
+}
+
+impl From<&str> for NeededBy {
+    fn from(name: &str) -> Self {
+        Self::Named(name.into())
+    }
+}
+
+impl fmt::Display for SourceKind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Flag => "--need",
+            Self::Probe => "probe",
+            Self::Log => "logs",
+            Self::Audit => "audit log",
+            Self::Recording => "recording",
+            Self::Roles => "roles",
+            Self::GoSource => "Go source",
+            Self::Inference => "inference",
+        })
     }
 }
 

@@ -15,11 +15,7 @@ impl Subject {
     /// Validates both parts, because the API server takes a malformed account name for a plain
     /// user, without the account's groups.
     pub fn service_account(namespace: &str, name: &str) -> Result<Self, String> {
-        if !is_namespace_name(namespace) {
-            return Err(format!(
-                "{namespace:?} is not a namespace name: use lower-case letters, digits and '-'"
-            ));
-        }
+        check_namespace_name(namespace)?;
         if name.len() > 253 || !name.split('.').all(is_dns_label) {
             return Err(format!(
                 "{name:?} is not a ServiceAccount name: use lower-case letters, digits, '-' and '.'"
@@ -103,6 +99,14 @@ impl fmt::Display for Subject {
 
 pub fn is_namespace_name(name: &str) -> bool {
     name.len() <= 63 && is_dns_label(name)
+}
+
+pub fn check_namespace_name(name: &str) -> Result<(), String> {
+    if is_namespace_name(name) {
+        Ok(())
+    } else {
+        Err(format!("{name:?} is not a namespace name: use lower-case letters, digits and '-'"))
+    }
 }
 
 fn is_dns_label(label: &str) -> bool {

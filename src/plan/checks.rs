@@ -1,13 +1,14 @@
 //! The planned checks, and which alternative of each choice a run relies on.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use itertools::Itertools;
 
 use super::node::{Needs, Node};
 use crate::model::{
-    Access, BindingWrite, Check, Evidence, Finding, Level, Purpose, RoleWrite, Scope, Verdict,
+    Access, BindingWrite, Check, Evidence, Failure, Finding, Level, Omission, Purpose, RoleWrite, Scope,
+    Verdict,
 };
 
 /// Checks that await their verdicts. Until one has it, it is unknown.
@@ -19,13 +20,16 @@ pub struct Plan {
     /// The RBAC objects that the operator writes, for a dry run.
     pub writes: Vec<Write>,
     pub findings: Vec<Finding>,
+    pub omissions: Vec<Omission>,
     pub notes: Vec<String>,
     /// Why the plan, even if every check is allowed, does not show that the operator will work.
-    pub unjudged: Option<String>,
+    pub failure: Option<Failure>,
     /// Whether any check depends on which namespaces are watched.
     pub uses_watched: bool,
     pub after_authorization: HashMap<Arc<Access>, Verdict>,
     pub(super) choices: Vec<Node>,
+    /// Omissions that stand only if one of their checks, by position, is not allowed.
+    pub(super) unless_allowed: Vec<(Vec<usize>, Omission)>,
 }
 
 /// One RBAC object that the operator writes, in one scope.
@@ -56,24 +60,44 @@ impl Plan {
         }
     }
 
-    /// Once the authorizer has answered: picks the alternatives, and puts the checks in order.
+    /// Once the authorizer has answered: applies what discovery knows, and picks the alternatives.
     pub fn settle(&mut self) {
-        for check in
-            self.checks.iter_mut().filter(|c| c.purpose == Purpose::Request && c.verdict.is_allowed())
-        {
-            if !self.after_authorization.is_empty()
-                && let Some(verdict) = self.after_authorization.get(&check.access)
-            {
-                (check.verdict, check.evidence) = (verdict.clone(), Evidence::Discovery);
+        if !self.after_authorization.is_empty() {
+            for check in &mut self.checks {
+                if check.purpose == Purpose::Request
+                    && check.verdict.is_allowed()
+                    && let Some(verdict) = self.after_authorization.get(&check.access)
+                {
+                    check.verdict = verdict.clone();
+                    check.evidence = Evidence::Discovery;
+                }
             }
         }
         self.choose(|node, checks| node.distance(checks, node.level()));
         for check in self.checks.iter_mut().filter(|check| check.level == Level::Optional) {
             // Whether it applies no longer matters, as it is allowed either way.
-            if check.verdict.is_allowed()
-                && check.needs.iter().any(|provenance| provenance.undecided.is_some())
-            {
+            if check.verdict.is_allowed() && check.needs.iter().any(|need| need.undecided.is_some()) {
                 check.level = Level::Required;
+            }
+        }
+        self.settle_omissions();
+    }
+
+    fn settle_omissions(&mut self) {
+        if self.unless_allowed.is_empty() {
+            return;
+        }
+        // A refused sample stands for every object, as its fix grants the access on all of them.
+        let unmet =
+            self.checks.iter().filter(|check| check.level == Level::Required && !check.verdict.is_allowed());
+        let to_be_granted: HashSet<(Access, &Scope)> =
+            unmet.map(|check| (check.grantable(), &check.scope)).collect();
+        for (positions, omission) in std::mem::take(&mut self.unless_allowed) {
+            let is_open = positions.iter().map(|at| &self.checks[*at]).any(|check| {
+                !check.verdict.is_allowed() && !to_be_granted.contains(&(check.grantable(), &check.scope))
+            });
+            if is_open {
+                self.omissions.push(omission);
             }
         }
     }
@@ -86,6 +110,7 @@ impl Plan {
             let is_absent = own.clone().any(|check| matches!(check.verdict, Verdict::NotServed(_)));
             (is_absent, own.any(|check| check.scope == Scope::Cluster))
         });
+        self.settle_omissions();
     }
 
     fn choose<K: Ord>(&mut self, rank: impl Fn(&Node, &[Check]) -> K) {
@@ -127,6 +152,9 @@ impl Plan {
 }
 
 fn attach(check: &mut Check, needs: &Needs) {
+    if needs[0].level == Level::Context {
+        return;
+    }
     check.needs = match check.level {
         Level::Context => needs.clone(),
         _ => check

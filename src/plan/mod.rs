@@ -8,8 +8,8 @@ mod writes;
 
 pub use checks::{Plan, Write, Written};
 use node::Node;
-pub use planner::{Layout, TooLarge};
-use planner::{MAX_CHECKS, Planner};
+pub use planner::Layout;
+use planner::{MAX_CHECKS, Planner, TooLarge};
 
 use crate::model::text::list;
 use crate::model::{Need, Requirement, Watching};
@@ -59,6 +59,9 @@ impl Planner<'_> {
             }
             Requirement::Owner { owner, adopts } => self.owner(owner, adopts, need_scope, provenance),
             Requirement::Hold { rules, unless } => self.hold(rules, unless.as_ref(), need_scope, provenance),
+            Requirement::MoreNames { access, omission } => {
+                self.more_names(access, omission, need_scope, provenance)
+            }
             Requirement::Role(role) => self.role(role, need_scope, provenance),
             Requirement::Binding(binding) => self.binding(binding, need_scope, provenance),
             Requirement::AnyOf(sets) => {

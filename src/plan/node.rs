@@ -52,7 +52,7 @@ impl Node {
             Self::Checks(_, needs) if needs[0].level < level => None,
             Self::Checks(checks, _) => (checks.iter())
                 .map(|at| match all[*at].verdict {
-                    Verdict::Allowed(_) => Distance::Met,
+                    Verdict::Allowed(..) => Distance::Met,
                     Verdict::Unknown(_) => Distance::Unknown,
                     Verdict::Forbidden(_) | Verdict::Denied(_) => Distance::Forbidden,
                     Verdict::NotServed(_) => Distance::NotServed,

@@ -8,8 +8,8 @@ use indexmap::{IndexMap, IndexSet};
 use super::checks::Plan;
 use super::node::{Needs, Node};
 use crate::model::{
-    Access, Check, Discovery, Evidence, Labels, Level, NeedScope, Provenance, Purpose, Scope, Verdict,
-    Watching,
+    Access, Check, Discovery, Evidence, Labels, Level, NeedScope, Provenance, Purpose, RunError, Scope,
+    Verdict, Watching,
 };
 use crate::rbac::Policy;
 
@@ -64,6 +64,12 @@ struct Row {
 #[derive(Debug, thiserror::Error)]
 #[error("the run would have more than the limit of {MAX_CHECKS} checks; check fewer namespaces at a time")]
 pub struct TooLarge;
+
+impl From<TooLarge> for RunError {
+    fn from(error: TooLarge) -> Self {
+        Self::Invalid(error.to_string())
+    }
+}
 
 impl<'a> Planner<'a> {
     pub fn new(layout: Layout<'a>) -> Self {

@@ -9,8 +9,8 @@ use super::node::Node;
 use super::planner::{Planner, TooLarge, Traits};
 use crate::model::text::suggestion;
 use crate::model::{
-    Access, ApiResource, Basis, NeedScope, Provenance, Purpose, Resolved, Resource, ResourceName,
-    STANDARD_VERBS, Scope, Verdict,
+    Access, ApiResource, Basis, Level, NeedScope, Omission, OmissionKind, OmissionStatus, Provenance,
+    Purpose, Requirement, Resolved, Resource, ResourceName, STANDARD_VERBS, Scope, Verdict,
 };
 
 /// Opened by POST (`create`) or as a WebSocket (`get`), as the client chooses.
@@ -89,6 +89,23 @@ impl<'a> Planner<'a> {
         nodes.collect::<Result<_, _>>().map(Node::All)
     }
 
+    /// The check is only context: it is no need, but it settles whether the omission matters.
+    pub(super) fn more_names(
+        &mut self,
+        access: &Access,
+        omission: &Omission,
+        need_scope: &NeedScope,
+        provenance: &Provenance,
+    ) -> Result<Node, TooLarge> {
+        let Requirement::Resource { resource, verbs, .. } = access.into() else {
+            unreachable!("only a resource has names")
+        };
+        let context = Provenance { level: Level::Context, ..provenance.clone() };
+        let node = self.resource(&resource, &verbs, &[], need_scope, &context)?;
+        self.plan.unless_allowed.push((node.checks(), omitted_by(provenance, omission.clone())));
+        Ok(node)
+    }
+
     pub(super) fn events(
         &mut self,
         group: &str,
@@ -142,9 +159,14 @@ impl<'a> Planner<'a> {
             Resolved::Served(_) => {}
             Resolved::Unavailable(_) => found.is_unavailable = true,
             Resolved::Assumed(resource) => drop(self.assumed.insert(resource.qualified())),
-            // A log may name a Go type that is no resource at all.
+            // A log may name a Go type that is no resource at all, so this is not a proven gap.
             Resolved::Absent(_) if typed.group.is_none() && provenance.basis == Basis::Observed => {
-                self.plan.notes.push(format!("{typed} was seen, but no served resource has that name."));
+                let message = format!(
+                    "A log names the kind {typed}, but no served resource has that name. Install its CRD, or add it to the manifests."
+                );
+                self.plan
+                    .omissions
+                    .push(omitted_by(provenance, Omission::new(OmissionKind::UnresolvedKind, message)));
                 return None;
             }
             Resolved::Absent(resource) => {
@@ -275,6 +297,11 @@ impl<'a> Planner<'a> {
         let traits = Traits { is_namespaced, not_served };
         self.checks(access, traits, Purpose::Request, &scopes, &provenance)
     }
+}
+
+fn omitted_by(provenance: &Provenance, omission: Omission) -> Omission {
+    let omission = omission.at(provenance.origin.clone());
+    if provenance.is_supplementary { omission.with_status(OmissionStatus::Excused) } else { omission }
 }
 
 impl<'a> Found<'a> {

@@ -7,8 +7,8 @@ use super::node::Node;
 use super::planner::{Planner, TooLarge, Traits};
 use crate::model::text::list;
 use crate::model::{
-    Access, BindingWrite, Finding, FindingCode, Level, NeedScope, PolicyRule, Provenance, Purpose,
-    RBAC_GROUP, Resource, ResourceName, RoleKind, RoleWrite, Scope, Severity,
+    Access, BindingWrite, Blocker, Failure, Finding, FindingCode, Level, NeedScope, PolicyRule, Provenance,
+    Purpose, RBAC_GROUP, Resource, ResourceName, RoleKind, RoleWrite, Scope, Severity,
 };
 use crate::rbac::RoleId;
 
@@ -170,7 +170,7 @@ impl Planner<'_> {
         )
     }
 
-    /// The rules that the role will have, and a doubt if those that it copies are not known.
+    /// The rules that the role will have, and the reason if those that it copies are not known.
     fn rules_of(&mut self, role: &RoleWrite, provenance: &Provenance) -> (Vec<PolicyRule>, Option<String>) {
         let mut rules = role.rules.clone();
         if role.aggregation_rule {
@@ -189,9 +189,9 @@ impl Planner<'_> {
             Some(None) => format!("the operator copies {source}, which was not found"),
             None => unread(&source.to_string()),
         };
-        // Even escalate does not make an invalid copy valid, so this is more than a doubt.
+        // The copy may hold a rule that no Role can, so not even an allowed `escalate` proves a pass.
         if provenance.level == Level::Required || provenance.undecided.is_some() {
-            self.plan.unjudged = Some(format!("{why_unknown}."));
+            self.plan.failure = Some(Failure::new(Blocker::Undecided, format!("{why_unknown}.")));
         }
         (rules, Some(why_unknown))
     }

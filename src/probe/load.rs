@@ -3,12 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use semver::Version;
 use serde_saphyr::DuplicateKeyPolicy;
 
 use super::format::{self, ProbeFile};
 use super::validate;
 use crate::model::text::suggestion;
-use crate::model::{Origin, ProbeUsed};
+use crate::model::{Coverage, Origin, ProbeUsed};
 use crate::workload::{Container, Image, PodTemplate};
 use crate::yaml;
 
@@ -76,7 +77,19 @@ impl Probe {
             .or_else(|| pod.default_container())
     }
 
-    pub(crate) fn provenance(&self) -> ProbeUsed {
+    /// How much of the needs of this release the probe holds.
+    pub(crate) fn coverage_of(&self, version: Option<&Version>) -> Coverage {
+        let is_covered =
+            self.file.operator.versions.as_ref().zip(version).map(|(range, it)| range.matches(it));
+        match is_covered {
+            _ if self.file.partial => Coverage::Partial,
+            Some(false) => Coverage::Partial,
+            Some(true) => Coverage::Complete,
+            None => Coverage::Claimed,
+        }
+    }
+
+    pub(crate) fn usage(&self) -> ProbeUsed {
         ProbeUsed {
             name: self.file.name.clone(),
             versions: self.file.operator.versions.as_ref().map(ToString::to_string),

@@ -15,6 +15,7 @@ mod what_if;
 pub use facts::Facts;
 pub use format::{Phase, ProbeFile};
 pub use load::{Probe, ProbeError};
+pub use needs::SecondAccount;
 pub use validate::{url as validate_url, verb as validate_verb};
 pub use watch::{WatchRequest, Watched};
 

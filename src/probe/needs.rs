@@ -11,16 +11,24 @@ use super::load::Probe;
 use super::scalars::Located;
 use super::truth;
 use crate::model::{
-    Basis, BindingWrite, Effect, Level, Need, NeedScope, Origin, Provenance, Requirement, ResourceName,
-    RoleKind, RoleWrite, Watching,
+    Basis, BindingWrite, Effect, Level, Need, NeedScope, NeededBy, Origin, Provenance, Requirement,
+    ResourceName, RoleKind, RoleWrite, SourceKind, Watching,
 };
 
 /// The needs of the operator's own account, and of any second account that the probe names.
 #[derive(Debug, Default)]
 pub struct AccountNeeds {
     pub own: Vec<Need>,
-    /// As `[NAMESPACE:]NAME`, with the reconciler that names it.
-    pub others: Vec<(String, String, Vec<Need>)>,
+    pub others: Vec<SecondAccount>,
+}
+
+/// The needs of a reconciler that acts as another account.
+#[derive(Clone, Debug)]
+pub struct SecondAccount {
+    /// As `[NAMESPACE:]NAME`.
+    pub account: String,
+    pub reconciler: String,
+    pub needs: Vec<Need>,
 }
 
 impl Probe {
@@ -33,7 +41,11 @@ impl Probe {
             match &group.service_account {
                 None => result.own.extend(needs),
                 Some(_) if needs.is_empty() => {}
-                Some(account) => result.others.push((account.clone(), group.name.clone(), needs)),
+                Some(account) => result.others.push(SecondAccount {
+                    account: account.clone(),
+                    reconciler: group.name.clone(),
+                    needs,
+                }),
             }
         }
         result
@@ -47,7 +59,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn informer(&self, informer: &Located<Informer>) -> Vec<Need> {
-        let by = if informer.lazy { "cached read" } else { "informer" };
+        let by = if informer.lazy { NeededBy::CachedRead } else { NeededBy::Informer };
         let Some((need_scope, mut provenance)) = self.qualify(&informer.qualifiers(), by, informer.line)
         else {
             return Vec::new();
@@ -77,7 +89,7 @@ impl Reader<'_> {
             qualifiers.scope.get_or_insert(ScopeName::Own);
             qualifiers.effect.get_or_insert(Effect::Hangs);
         }
-        let Some((need_scope, mut provenance)) = self.qualify(&qualifiers, by, entry.line) else {
+        let Some((need_scope, mut provenance)) = self.qualify(&qualifiers, by.into(), entry.line) else {
             return Vec::new();
         };
         if let Some(election) = &entry.leader_election {
@@ -210,16 +222,16 @@ impl Reader<'_> {
     }
 
     /// Where an entry applies and why, or `None` if its conditions rule it out.
-    fn qualify(&self, qualifiers: &Qualifiers, by: &str, line: u64) -> Option<(NeedScope, Provenance)> {
+    fn qualify(&self, qualifiers: &Qualifiers, by: NeededBy, line: u64) -> Option<(NeedScope, Provenance)> {
         let is_due = |phase| phase == Phase::Install || self.context.facts.phases.contains(&phase);
         let is_required = qualifiers.optional != Some(true) && qualifiers.phase.is_none_or(is_due);
         let mut provenance = Provenance {
             level: if is_required { Level::Required } else { Level::Optional },
             effect: qualifiers.effect,
             reason: qualifiers.reason.map(Into::into),
-            source: qualifiers.source.map(Into::into),
+            upstream: qualifiers.source.map(Into::into),
             origin: Some(Origin { file: self.probe.path.clone(), line }),
-            ..Provenance::new(by, Basis::Stated)
+            ..Provenance::new(SourceKind::Probe, by, Basis::Stated)
         };
         match truth::all(qualifiers.when.iter().map(|when| when.holds(&self.context))) {
             Ok(true) => {}

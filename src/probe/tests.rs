@@ -36,7 +36,7 @@ fn needs(need: &str, container: &str) -> Vec<Need> {
 }
 
 fn watching(body: &str, container: &str) -> WatchRequest {
-    with_facts(container, None, |facts| probe(body).watched(facts).unwrap().request)
+    with_facts(container, None, |facts| probe(body).watched_by(facts).unwrap().request)
 }
 
 fn listed(names: &[&str]) -> WatchRequest {
@@ -48,7 +48,7 @@ fn every_built_in_probe_is_valid_and_says_how_it_was_established() {
     assert!(catalogue::names().count() >= 3);
     for name in catalogue::names() {
         let probe = Probe::parse(name, catalogue::text(name).unwrap()).unwrap_or_else(|e| panic!("{e}"));
-        let used = probe.provenance();
+        let used = probe.usage();
         assert_eq!(used.name, name);
         assert!(used.versions.is_some() && !(used.read.is_empty() && used.recorded.is_empty()), "{name}");
     }

@@ -6,7 +6,7 @@ use super::facts::{Context, Facts};
 use super::format::{Fallback, Watch};
 use super::load::Probe;
 use super::truth::applies;
-use crate::model::{Selector, Watching};
+use crate::model::{Selector, WatchBasis, Watching};
 
 /// The settings that most operators use, in the order tried. `--namespace` is last, because some
 /// mean their own namespace by it.
@@ -33,14 +33,26 @@ pub struct Watched {
     pub source: String,
     /// With this setting as it is, the operator refuses to start.
     pub exits: bool,
+    /// The operator also watches its own namespace, whatever list it is given.
+    pub adds_own: bool,
+    pub basis: WatchBasis,
 }
 
 impl Watched {
-    pub fn known(watching: Watching, source: impl Into<String>) -> Self {
-        Self { request: WatchRequest::Known(watching), source: source.into(), exits: false }
+    pub fn new(request: WatchRequest, basis: WatchBasis, source: impl Into<String>) -> Self {
+        Self { request, source: source.into(), exits: false, adds_own: false, basis }
     }
 
-    pub fn unknown(why_unknown: &str) -> Self {
+    pub fn assumed() -> Self {
+        let source = "assumed; --watch-namespaces says otherwise";
+        Self::new(WatchRequest::Known(Watching::All), WatchBasis::Assumed, source)
+    }
+
+    fn known(watching: Watching, source: impl Into<String>) -> Self {
+        Self::new(WatchRequest::Known(watching), WatchBasis::Stated, source)
+    }
+
+    fn unknown(why_unknown: &str) -> Self {
         let why_unknown =
             format!("{why_unknown}, or say what is watched with --watch-namespaces or --cluster-wide");
         Self::known(Watching::Unknown(why_unknown), "not known")
@@ -49,14 +61,14 @@ impl Watched {
 
 impl Probe {
     /// `None` when neither the probe nor a usual setting says.
-    pub(crate) fn watched(&self, facts: &Facts) -> Option<Watched> {
+    pub(crate) fn watched_by(&self, facts: &Facts) -> Option<Watched> {
         let undecided = Watching::Unknown("`watch` depends on itself".into());
         let context = Context { probe: &self.file, facts, watching: &undecided };
         if self.file.watch.is_empty() {
             let name = USUAL_SETTINGS.iter().find(|name| context.setting(name, false) != Ok(None))?;
             let usual =
                 Watch { from: Some(name.to_string()), trim: true, all: vec!["*".into()], ..Watch::default() };
-            return Some(read(&usual, &context));
+            return Some(Watched { basis: WatchBasis::Convention, ..read(&usual, &context) });
         }
         // Entries that may apply all count; if they agree, the doubt does not matter.
         let (mut candidates, mut why_unknown, mut is_settled) = (Vec::new(), None, false);
@@ -126,9 +138,7 @@ fn read(entry: &Watch, context: &Context) -> Watched {
     }
     if entry.selector.is_some() {
         return match value.parse() {
-            Ok(selector) => {
-                Watched { request: WatchRequest::Selected(selector), source: name.clone(), exits: false }
-            }
+            Ok(selector) => Watched::new(WatchRequest::Selected(selector), WatchBasis::Stated, name),
             Err(error) => Watched::unknown(&format!("{name} is invalid: {error}. Correct it")),
         };
     }

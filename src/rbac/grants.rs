@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::policy::{Binding, Policy, Role};
-use crate::model::{Access, PolicyRule, Scope, Subject, Verdict};
+use crate::model::{Access, AllowedBy, PolicyRule, Scope, Subject, Verdict};
 
 pub struct Grants<'a> {
     by_scope: IndexMap<&'a Scope, Vec<Grant<'a>>>,
@@ -58,7 +58,7 @@ impl<'a> Grants<'a> {
     /// What the RBAC authorizer would answer.
     pub fn verdict(&self, access: &Access, scope: &Scope) -> Verdict {
         match self.allowing(access, scope) {
-            Some(grant) => Verdict::Allowed(grant.reason.clone()),
+            Some(grant) => Verdict::Allowed(AllowedBy::Rbac, grant.reason.clone()),
             None => Verdict::Forbidden(self.no_reason.clone()),
         }
     }

@@ -44,8 +44,8 @@ pub fn synthesize<'a>(checks: impl IntoIterator<Item = &'a Check>) -> Vec<Bundle
         let wants = placed.entry(placement).or_default().entry(&access.target).or_default();
         wants.verbs.insert(Access::verb_order(&access.verb));
         wants.needed_by.extend(check.needs.iter().map(|provenance| match provenance.basis {
-            Basis::Inferred => format!("{} (a guess)", provenance.by),
-            _ => provenance.by.clone(),
+            Basis::Inferred => format!("{} (a guess)", provenance.by.as_str()),
+            _ => provenance.by.as_str().into(),
         }));
     }
     placed.into_iter().map(|(placement, wants)| Bundle { placement, rules: compact(wants) }).collect()

@@ -2,7 +2,7 @@
 
 mod attributes;
 mod body;
-mod ledger;
 mod proxy;
+mod recording;
 
 pub use proxy::Proxy;

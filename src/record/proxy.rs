@@ -21,7 +21,7 @@ use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 use tokio_rustls::TlsAcceptor;
 
-use super::ledger::Ledger;
+use super::recording::Recording;
 use crate::cluster::Cluster;
 
 /// The API server itself takes 3 MiB.
@@ -40,7 +40,7 @@ struct Shared {
     cluster: Arc<Cluster>,
     /// Digests are compared, so that the time taken says nothing of the token.
     authorization: Vec<u8>,
-    ledger: Mutex<Ledger>,
+    recording: Mutex<Recording>,
 }
 
 impl Proxy {
@@ -76,7 +76,7 @@ impl Proxy {
             .context("cannot write a temporary kubeconfig")?;
         kubeconfig.write_all(text.to_string().as_bytes())?;
         let authorization = Sha256::digest(format!("Bearer {token}")).to_vec();
-        let shared = Arc::new(Shared { cluster, authorization, ledger: Mutex::default() });
+        let shared = Arc::new(Shared { cluster, authorization, recording: Mutex::default() });
         let listener = tokio::spawn(listen(listener, TlsAcceptor::from(Arc::new(tls)), shared.clone()));
         Ok(Self { kubeconfig, shared, listener })
     }
@@ -85,8 +85,8 @@ impl Proxy {
         self.kubeconfig.path()
     }
 
-    pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.shared.ledger()
+    pub fn recording(&self) -> MutexGuard<'_, Recording> {
+        self.shared.recording()
     }
 }
 
@@ -123,8 +123,8 @@ async fn listen(listener: TcpListener, tls: TlsAcceptor, shared: Arc<Shared>) {
 }
 
 impl Shared {
-    fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.ledger.lock().expect("no holder of the lock panics")
+    fn recording(&self) -> MutexGuard<'_, Recording> {
+        self.recording.lock().expect("no holder of the lock panics")
     }
 
     async fn serve(&self, mut request: Request<Incoming>) -> Reply {
@@ -141,7 +141,7 @@ impl Shared {
             );
         };
         let body = body.to_bytes();
-        self.ledger().note_request(&head, &body);
+        self.recording().note_request(&head, &body);
         for name in [header::HOST, header::TRANSFER_ENCODING, header::EXPECT] {
             head.headers.remove(name);
         }
@@ -150,7 +150,7 @@ impl Shared {
                 Ok(response) => response,
                 Err(cause) => return failure(StatusCode::BAD_GATEWAY, &cause),
             };
-        self.ledger().note_response(&head, response.status());
+        self.recording().note_response(&head, response.status());
         if response.status() == StatusCode::SWITCHING_PROTOCOLS {
             let upstream = hyper::upgrade::on(&mut response);
             tokio::spawn(async move {

@@ -11,7 +11,7 @@ use crate::report::Check;
 use crate::report::diff::Diff;
 
 pub fn table(out: &mut dyn Write, terminal: &Terminal, diff: &Diff) -> io::Result<()> {
-    let Diff { opened, closed, unknown, still_open, new_errors, is_blind } = diff;
+    let Diff { opened, closed, unknown, still_open, new_errors, omissions, is_blind } = diff;
     let totals = format!(
         "{} opened, {} closed, {} now unknown, {} still open",
         count(opened.len(), "gap"),
@@ -24,7 +24,7 @@ pub fn table(out: &mut dyn Write, terminal: &Terminal, diff: &Diff) -> io::Resul
         &totals,
         if opened.is_empty() && new_errors.is_empty() { PLAIN.bold() } else { BAD },
     )?;
-    if *is_blind {
+    if *is_blind || !omissions.is_empty() {
         terminal.line(
             out,
             "The new report could not answer everything, so more may have opened.",
@@ -57,9 +57,13 @@ pub fn table(out: &mut dyn Write, terminal: &Terminal, diff: &Diff) -> io::Resul
         writeln!(out)?;
         terminal.table(out, rows)?;
     }
-    new_errors
-        .iter()
-        .try_for_each(|finding| terminal.paragraph(out, ("new error: ".into(), BAD), &finding.message, PLAIN))
+    for finding in new_errors {
+        terminal.paragraph(out, ("new error: ".into(), BAD), &finding.message, PLAIN)?;
+    }
+    for omission in omissions {
+        terminal.paragraph(out, ("not checked: ".into(), DOUBTFUL), &omission.message, PLAIN)?;
+    }
+    Ok(())
 }
 
 fn access(check: &Check) -> String {

@@ -9,12 +9,25 @@ use super::{table, wording};
 use crate::model::text::{count, list};
 use crate::model::{API_VERSION, Assessment, Target};
 use crate::rbac::{Excess, ExcessKind};
+use crate::remedy::ExcessReport;
+use crate::report::Report;
 
-pub fn table(
+pub fn table(out: &mut dyn Write, terminal: &Terminal, found: &ExcessReport) -> io::Result<()> {
+    for (position, (assessment, excess)) in found.accounts().enumerate() {
+        if position > 0 {
+            writeln!(out)?;
+        }
+        account(out, terminal, assessment, excess, found.has_complete_needs(assessment))?;
+    }
+    table::omissions(out, terminal, &found.report.omissions)
+}
+
+fn account(
     out: &mut dyn Write,
     terminal: &Terminal,
     assessment: &Assessment,
     excess: &[Excess],
+    is_complete: bool,
 ) -> io::Result<()> {
     match excess.len() {
         0 => terminal.line(out, "No excess: everything that is granted is needed", GOOD.bold())?,
@@ -25,7 +38,7 @@ pub fn table(
         )?,
     }
     terminal.line(out, &wording::who(&assessment.profile), PLAIN)?;
-    terminal.line(out, completeness(assessment), PLAIN)?;
+    terminal.line(out, completeness(is_complete), PLAIN)?;
     let rows = excess.iter().map(|item| {
         let reason = match (item.kind, item.enough.is_empty()) {
             (ExcessKind::Wildcard, true) => "an unused wildcard".into(),
@@ -50,11 +63,12 @@ pub fn table(
             std::iter::once(header(["GRANTED", "WHERE", "WHY IT IS EXCESS", "FROM"])).chain(rows).collect(),
         )?;
     }
+    table::omissions(out, terminal, &assessment.omissions)?;
     table::notes(out, terminal, &wording::notes(assessment))
 }
 
-pub fn document(accounts: &[(Assessment, Vec<Excess>)]) -> Value {
-    let items = accounts.iter().flat_map(|(assessment, excess)| {
+pub fn document(found: &ExcessReport) -> Value {
+    let items = found.accounts().flat_map(|(assessment, excess)| {
         excess.iter().map(|item| {
             let (resource, path) = match &item.target {
                 Target::Resource(resource) => (resource.clone(), ""),
@@ -69,25 +83,21 @@ pub fn document(accounts: &[(Assessment, Vec<Excess>)]) -> Value {
             })
         })
     });
-    let subjects = accounts.iter().map(|(assessment, _)| {
-        let notes: Vec<String> = std::iter::once(completeness(assessment).into()).chain(wording::notes(assessment)).collect();
-        json!({"subject": assessment.profile.subject.username(), "needsComplete": is_complete(assessment), "notes": notes})
+    let subjects = found.accounts().map(|(assessment, _)| {
+        let is_complete = found.has_complete_needs(assessment);
+        let notes = [vec![completeness(is_complete).to_owned()], wording::notes(assessment)].concat();
+        json!({"subject": assessment.profile.subject.username(), "needsComplete": is_complete, "notes": notes})
     });
-    json!({"apiVersion": API_VERSION, "kind": "Excess", "subjects": Vec::from_iter(subjects), "excess": Vec::from_iter(items)})
+    json!({
+        "apiVersion": API_VERSION, "kind": "Excess", "subjects": Vec::from_iter(subjects),
+        "omissions": Report::head_of(&found.report).omissions, "excess": Vec::from_iter(items),
+    })
 }
 
-fn is_complete(assessment: &Assessment) -> bool {
-    let probes = &assessment.profile.probes;
-    let is_uncovered =
-        assessment.findings.iter().any(|finding| finding.code == crate::model::FindingCode::UncoveredVersion);
-    !probes.is_empty() && probes.iter().all(|probe| !probe.partial) && !is_uncovered
-}
-
-fn completeness(assessment: &Assessment) -> &'static str {
-    match is_complete(assessment) {
-        true => {
-            "The needs come from a probe that claims to be complete for these settings. A feature that is off may use some of this."
-        }
-        false => "The needs come from a partial source, so each row is only a lead.",
+fn completeness(is_complete: bool) -> &'static str {
+    if is_complete {
+        "The needs come from a probe that claims to be complete for these settings. A feature that is off may use some of this."
+    } else {
+        "The needs come from a partial source, so each row is only a lead."
     }
 }

@@ -8,18 +8,8 @@ use sha2::{Digest, Sha256};
 use crate::model::text::printable;
 use crate::model::{PolicyRule, RBAC_GROUP, Subject};
 use crate::rbac::{Bundle, Placement};
+use crate::remedy::Form;
 use crate::yaml::scalar;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
-pub enum Form {
-    /// Roles and bindings for kubectl apply
-    #[default]
-    Yaml,
-    /// +kubebuilder:rbac markers
-    Kubebuilder,
-    /// The permissions and clusterPermissions of a ClusterServiceVersion
-    Csv,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Naming {
@@ -33,10 +23,10 @@ pub fn write(
     out: &mut dyn Write,
     form: Form,
     naming: Naming,
-    accounts: &[(&Subject, Vec<Bundle>)],
+    accounts: &[(Subject, Vec<Bundle>)],
 ) -> io::Result<()> {
     let mut bundles =
-        accounts.iter().flat_map(|(subject, bundles)| bundles.iter().map(move |bundle| (*subject, bundle)));
+        accounts.iter().flat_map(|(subject, bundles)| bundles.iter().map(move |bundle| (subject, bundle)));
     match form {
         Form::Yaml => bundles.try_for_each(|(subject, bundle)| objects(out, subject, bundle, naming)),
         Form::Kubebuilder => bundles.try_for_each(|(_, bundle)| markers(out, bundle)),
@@ -135,7 +125,7 @@ fn markers(out: &mut dyn Write, bundle: &Bundle) -> io::Result<()> {
 fn csv_block(
     out: &mut dyn Write,
     field: &str,
-    accounts: &[(&Subject, Vec<Bundle>)],
+    accounts: &[(Subject, Vec<Bundle>)],
     belongs: fn(&Placement) -> bool,
 ) -> io::Result<()> {
     let mut title = Some(field);

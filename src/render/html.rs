@@ -105,9 +105,9 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
         let assessment = section.assessment;
         Section {
             who: shown(wording::who(&assessment.profile)),
-            outcome: assessment.outcome(),
-            verdict: wording::verdict(assessment.outcome()),
-            tally: wording::tally(std::slice::from_ref(assessment)),
+            outcome: section.outcome,
+            verdict: wording::verdict(section.outcome),
+            tally: wording::tally(assessment),
             is_open: !options.is_scan && at < MOST_OPEN || remarks.sections.len() == 1,
             cards: section.remarks.iter().take(MOST_REMARKS).map(Card::of).collect(),
             left_out: section.remarks.len().saturating_sub(MOST_REMARKS),
@@ -125,7 +125,7 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
         headline: options.headline(report),
         of_run: remarks.of_run.iter().map(Card::of).collect(),
         sections: sections.collect(),
-        notes: report.notes.iter().map(shown).collect(),
+        notes: wording::run_notes(report).into_iter().map(shown).collect(),
         policy: format!(
             "default-src 'none'; style-src 'sha256-{}'; script-src 'sha256-{}'",
             hash(&style),
@@ -208,11 +208,11 @@ fn answer(check: &Check) -> Vec<(&'static str, String)> {
         level => level.to_string(),
     };
     let mut lines = vec![("Result", format!("{} ({level}); evidence: {}", check.verdict, check.evidence))];
-    let needs = check.needs.iter().filter(|_| check.level != Level::Context);
-    lines.extend(needs.unique_by(|provenance| (&provenance.by, &provenance.reason)).take(3).map(
+    let needs = if check.level == Level::Context { &[] } else { &check.needs[..] };
+    lines.extend(needs.iter().unique_by(|provenance| (&provenance.by, &provenance.reason)).take(3).map(
         |provenance| match &provenance.reason {
-            Some(reason) => ("Needed by", format!("{}: {reason}", provenance.by)),
-            None => ("Needed by", provenance.by.clone()),
+            Some(reason) => ("Needed by", format!("{}: {reason}", provenance.by.as_str())),
+            None => ("Needed by", provenance.by.as_str().into()),
         },
     ));
     let reason = check.verdict.reason();

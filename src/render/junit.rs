@@ -23,20 +23,23 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
     let remarks = remarks::of(report);
     let is_large = report.assessments.iter().flat_map(accesses).nth(MOST_TESTS).is_some();
     let mut document = quick_junit::Report::new(TOOL);
-    if let Some(remark) = &remarks.of_run {
-        document.add_test_suite(suite(TOOL, vec![("the run can be judged".into(), status(&[remark]))]));
+    if !remarks.of_run.is_empty() {
+        let status = status(&remarks.of_run.iter().collect_vec());
+        document.add_test_suite(suite(TOOL, vec![("the run can be judged".into(), status)]));
     }
     for section in &remarks.sections {
         let assessment = section.assessment;
         let mut tests = if is_large { by_cause(section) } else { by_access(section) };
         tests.extend(section.remarks.iter().filter_map(|remark| match remark.about {
-            About::Obstacle(_) => Some(("the subject can be judged".into(), status(&[remark]))),
-            About::Finding(_) => Some((format!("{}: {}", remark.code(), remark.title()), status(&[remark]))),
+            About::Overall(_) => Some(("the subject can be judged".into(), status(&[remark]))),
+            About::Finding(_) | About::Omission(_) => {
+                Some((format!("{}: {}", remark.code(), remark.title()), status(&[remark])))
+            }
             About::Problem(_) => None,
         }));
         let lines = std::iter::once(wording::who(&assessment.profile))
             .chain(wording::notes(assessment))
-            .chain(report.notes.iter().cloned())
+            .chain(wording::run_notes(report))
             .chain(options.next(section.assessment).map(|command| format!("Next: {command}")));
         let mut suite = suite(&section.name(), tests);
         suite.set_system_out(lines.map(|line| printable(&line).into_owned()).join("\n"));

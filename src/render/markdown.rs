@@ -34,9 +34,11 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
         }
         blocks.extend(section.remarks.iter().take(MOST_REMARKS).map(remark));
         blocks.extend(more(section.remarks.len(), MOST_REMARKS, "more cause"));
-        blocks.extend(options.next(section.assessment).filter(|_| options.is_scan).map(next));
+        if options.is_scan {
+            blocks.extend(options.next(section.assessment).map(next));
+        }
     }
-    let notes = report.assessments.iter().flat_map(wording::notes).chain(report.notes.iter().cloned());
+    let notes = report.assessments.iter().flat_map(wording::notes).chain(wording::run_notes(report));
     let notes = notes.unique().map(|note| format!("- {}", text(&note))).join("\n");
     blocks.extend(
         (!notes.is_empty()).then(|| format!("<details><summary>Notes</summary>\n\n{notes}\n\n</details>")),
@@ -51,8 +53,8 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
         }
         writeln!(out, "{block}\n")?;
     }
-    if let Some(command) =
-        remarks.sections.iter().filter(|_| !options.is_scan).find_map(|s| options.next(s.assessment))
+    if !options.is_scan
+        && let Some(command) = remarks.sections.iter().find_map(|s| options.next(s.assessment))
     {
         writeln!(out, "{}\n", next(command))?;
     }
@@ -62,8 +64,8 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
 fn overview(sections: &[Section]) -> Vec<String> {
     let rows = sections.iter().take(MOST_WORKLOADS).map(|section| {
         let assessment = section.assessment;
-        let tally = wording::tally(std::slice::from_ref(assessment));
-        vec![text(&section.name()), wording::verdict(assessment.outcome()).into(), tally]
+        let tally = wording::tally(assessment);
+        vec![text(&section.name()), wording::verdict(section.outcome).into(), tally]
     });
     let table = table(["Workload", "Result", "Detail"].map(Into::into).into(), rows.collect());
     table.into_iter().chain(more(sections.len(), MOST_WORKLOADS, "more workload")).collect()

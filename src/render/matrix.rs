@@ -47,10 +47,10 @@ pub struct Row<'a> {
 impl Mark {
     pub fn of(check: &Check) -> Self {
         match (check.level, &check.verdict) {
-            (Level::Context, Verdict::Allowed(_)) => Self::ContextAllowed,
+            (Level::Context, Verdict::Allowed(..)) => Self::ContextAllowed,
             (Level::Context, Verdict::Unknown(_)) => Self::ContextUnknown,
             (Level::Context, _) => Self::ContextRefused,
-            (_, Verdict::Allowed(_)) => Self::Allowed,
+            (_, Verdict::Allowed(..)) => Self::Allowed,
             (_, Verdict::Unknown(_)) => Self::Unknown,
             _ if check.undecided().is_some() => Self::Undecided,
             _ if check.baselined => Self::Baselined,

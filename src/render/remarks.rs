@@ -8,11 +8,10 @@ use std::hash::Hash;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::matrix::Mark;
 use super::problems::{self, Problem};
 use super::wording;
 use crate::model::text::{printable, sentence};
-use crate::model::{Assessment, Check, Finding, Level, Outcome, Report, Severity};
+use crate::model::{Assessment, Blocker, Check, Finding, NOTHING_REQUIRED, Omission, Outcome, Report};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Weight {
@@ -29,54 +28,69 @@ pub struct Remark<'a> {
 
 pub enum About<'a> {
     /// Why something could not be judged. It may have several lines.
-    Obstacle(String),
+    Overall(String),
     Finding(&'a Finding),
+    Omission(&'a Omission),
     Problem(Problem<'a>),
 }
 
 pub struct Remarks<'a> {
     pub outcome: Outcome,
-    pub of_run: Option<Remark<'a>>,
+    pub of_run: Vec<Remark<'a>>,
     /// The most pressing first, both among the sections and within each.
     pub sections: Vec<Section<'a>>,
 }
 
 pub struct Section<'a> {
     pub assessment: &'a Assessment,
+    pub outcome: Outcome,
     pub remarks: Vec<Remark<'a>>,
 }
 
 pub fn of(report: &Report) -> Remarks<'_> {
     let outcome = report.outcome();
-    let is_tolerated = report.tolerates_inconclusive && outcome != Outcome::Inconclusive;
-    let open = if is_tolerated { Weight::Harmless } else { Weight::Open };
-    let sections = report.assessments.iter().map(|assessment| Section::of(assessment, open));
-    let sections = sections
-        .sorted_by_cached_key(|section| {
-            (Reverse(section.weight()), section.assessment.outcome() == Outcome::Pass)
-        })
-        .collect_vec();
-    let is_unexplained =
-        outcome != Outcome::Pass && sections.iter().all(|section| section.weight() == Weight::Harmless);
-    let obstacle = report.failure.as_deref().or(is_unexplained.then_some(NOTHING_REQUIRED));
-    let of_run = obstacle.map(|text| Remark { weight: Weight::Open, about: About::Obstacle(sentence(text)) });
+    let mut sections = report.assessments.iter().map(|it| Section::of(it, report, outcome)).collect_vec();
+    sections.sort_by_key(|section| (Reverse(section.weight()), section.outcome == Outcome::Pass));
+    let mut of_run = Vec::new();
+    if let Some(failure) = &report.failure {
+        of_run.push(Remark { weight: Weight::Open, about: About::Overall(sentence(failure)) });
+    }
+    for omission in report.omissions.iter().filter(|omission| omission.blocker().is_some()) {
+        of_run.push(Remark { weight: Weight::Open, about: About::Omission(omission) });
+    }
+    let is_explained =
+        !of_run.is_empty() || sections.iter().any(|section| section.weight() != Weight::Harmless);
+    if outcome != Outcome::Pass && !is_explained {
+        of_run.push(Remark { weight: Weight::Open, about: About::Overall(NOTHING_REQUIRED.into()) });
+    }
     Remarks { outcome, of_run, sections }
 }
 
-const NOTHING_REQUIRED: &str = "No check is required, so nothing was proven.";
-
 impl<'a> Section<'a> {
-    fn of(assessment: &'a Assessment, open: Weight) -> Self {
-        let is_idle = assessment.profile.role.is_none() && assessment.summary().required == 0;
-        let obstacle = wording::obstacle(assessment).or(is_idle.then_some(NOTHING_REQUIRED));
-        let obstacle = obstacle.map(|text| Remark { weight: open, about: About::Obstacle(text.into()) });
-        let findings = assessment.findings.iter().map(|finding| Remark {
-            weight: if finding.severity == Severity::Error { Weight::Failing } else { Weight::Harmless },
-            about: About::Finding(finding),
-        });
-        let problems = problems::of(assessment).into_iter().map(|problem| Remark::of(problem, open));
-        let remarks = obstacle.into_iter().chain(problems).chain(findings);
-        Self { assessment, remarks: remarks.sorted_by_key(|remark| Reverse(remark.weight)).collect() }
+    fn of(assessment: &'a Assessment, report: &Report, of_run: Outcome) -> Self {
+        let weigh = |blocker: Option<Blocker>| match blocker {
+            Some(blocker) if blocker.is_proof() => Weight::Failing,
+            Some(blocker) if of_run == Outcome::Inconclusive || !report.tolerates(assessment, blocker) => {
+                Weight::Open
+            }
+            _ => Weight::Harmless,
+        };
+        let mut remarks = Vec::new();
+        if let Some((blocker, text)) = wording::overall_blocker(assessment) {
+            remarks.push(Remark { weight: weigh(Some(blocker)), about: About::Overall(text.into()) });
+        }
+        for problem in problems::of(assessment) {
+            let worst = problem.checks.iter().filter_map(|check| assessment.blocker_of(check)).min();
+            remarks.push(Remark { weight: weigh(worst), about: About::Problem(problem) });
+        }
+        for finding in &assessment.findings {
+            remarks.push(Remark { weight: weigh(finding.blocker()), about: About::Finding(finding) });
+        }
+        for omission in assessment.omissions.iter().filter(|omission| omission.blocker().is_some()) {
+            remarks.push(Remark { weight: weigh(omission.blocker()), about: About::Omission(omission) });
+        }
+        remarks.sort_by_key(|remark| Reverse(remark.weight));
+        Self { assessment, outcome: report.outcome_of(assessment), remarks }
     }
 
     pub fn weight(&self) -> Weight {
@@ -87,39 +101,35 @@ impl<'a> Section<'a> {
     pub fn name(&self) -> String {
         let profile = &self.assessment.profile;
         let workload = profile.workload.as_ref().map(|id| format!("{id} as "));
-        let role = profile.role.as_ref().map(|role| format!(" ({role})"));
+        let role = profile.kind.role().map(|role| format!(" ({role})"));
         format!("{}{}{}", workload.unwrap_or_default(), profile.subject, role.unwrap_or_default())
     }
 }
 
 impl<'a> Remark<'a> {
-    fn of(problem: Problem<'a>, open: Weight) -> Self {
-        let is_open = |check: &&Check| {
-            check.undecided().is_some() || check.level == Level::Required && check.verdict.is_unknown()
-        };
-        let weight = match problem.mark {
-            _ if problem.is_gap() => Weight::Failing,
-            Mark::Unknown | Mark::Undecided if problem.checks.iter().any(is_open) => open,
-            _ => Weight::Harmless,
-        };
-        Self { weight, about: About::Problem(problem) }
-    }
-
     /// One remark for each key among its checks. A remark that is about no check has no parts.
     pub fn parts<K: Hash + Eq>(&self, key: impl Fn(&'a Check) -> K) -> Vec<(K, Self)> {
         let About::Problem(Problem { mark, checks, .. }) = &self.about else { return Vec::new() };
         let mut groups: IndexMap<K, Vec<&Check>> = IndexMap::new();
-        checks.iter().for_each(|check| groups.entry(key(check)).or_default().push(check));
+        for check in checks {
+            groups.entry(key(check)).or_default().push(check);
+        }
         let part = |checks: Vec<&'a Check>| {
-            Self::of(Problem { mark: *mark, cause: checks[0].cause.as_deref(), checks }, self.weight)
+            let blocks = checks.iter().any(|check| check.blocker().is_some());
+            let problem = Problem { mark: *mark, cause: checks[0].cause.as_deref(), checks };
+            Self {
+                weight: if blocks { self.weight } else { Weight::Harmless },
+                about: About::Problem(problem),
+            }
         };
         groups.into_iter().map(|(key, checks)| (key, part(checks))).collect()
     }
 
     pub fn code(&self) -> String {
         match &self.about {
-            About::Obstacle(_) => "inconclusive".into(),
+            About::Overall(_) => "inconclusive".into(),
             About::Finding(finding) => finding.code.to_string(),
+            About::Omission(omission) => omission.kind.to_string(),
             About::Problem(problem) => problem.code(),
         }
     }
@@ -127,25 +137,28 @@ impl<'a> Remark<'a> {
     /// `2 gaps`, `warning`.
     pub fn label(&self) -> String {
         match &self.about {
-            About::Obstacle(_) => "not judged".into(),
+            About::Overall(_) => "not judged".into(),
             About::Finding(finding) => finding.severity.to_string(),
+            About::Omission(_) => "not checked".into(),
             About::Problem(problem) => problem.size(),
         }
     }
 
     pub fn title(&self) -> String {
         match &self.about {
-            About::Obstacle(text) => text.split('\n').next().unwrap_or_default().into(),
+            About::Overall(text) => text.split('\n').next().unwrap_or_default().into(),
             About::Finding(finding) => finding.message.clone(),
+            About::Omission(omission) => omission.to_string(),
             About::Problem(problem) => problem.what(),
         }
     }
 
-    /// Labelled sentences. The later lines of an obstacle have no label, and keep their indent.
+    /// Labelled sentences. The later lines of an overall remark have no label, and keep their indent.
     pub fn explanation(&self) -> Vec<(&'static str, String)> {
         match &self.about {
-            About::Obstacle(text) => text.split('\n').skip(1).map(|line| ("", line.into())).collect(),
+            About::Overall(text) => text.split('\n').skip(1).map(|line| ("", line.into())).collect(),
             About::Finding(finding) => finding.origin.iter().map(|at| ("See", at.to_string())).collect(),
+            About::Omission(_) => Vec::new(),
             About::Problem(problem) => problem.explanation(),
         }
     }
@@ -170,7 +183,10 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::model::{Access, Basis, Evidence, Profile, Provenance, Purpose, Scope, Subject, Verdict};
+    use crate::model::{
+        Access, AllowedBy, Basis, Evidence, Level, Profile, Provenance, Purpose, Scope, SourceKind, Subject,
+        Verdict,
+    };
 
     /// One allowed check, and one at this level that got no answer.
     fn report(level: Level) -> Report {
@@ -179,7 +195,7 @@ mod tests {
             scope: Scope::Cluster,
             purpose: Purpose::Request,
             level,
-            needs: Arc::new([Provenance::new("test", Basis::Stated).into()]),
+            needs: Arc::new([Provenance::new(SourceKind::Flag, "test", Basis::Stated).into()]),
             verdict,
             evidence: Evidence::AccessReview,
             cause: None,
@@ -188,7 +204,7 @@ mod tests {
         };
         let assessment = Assessment {
             checks: vec![
-                check("/a", Level::Required, Verdict::Allowed("".into())),
+                check("/a", Level::Required, Verdict::Allowed(AllowedBy::Rbac, "".into())),
                 check("/b", level, Verdict::Unknown("timed out".into())),
             ],
             ..Assessment::new(Profile::new(Subject::from_username("someone"), "ops"))
@@ -205,7 +221,7 @@ mod tests {
             let report = report(level);
             let remarks = of(&report);
             assert_eq!((remarks.outcome, remarks.sections[0].weight()), (outcome, weight));
-            assert!(remarks.of_run.is_none());
+            assert!(remarks.of_run.is_empty());
         }
     }
 }

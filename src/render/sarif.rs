@@ -43,7 +43,7 @@ pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let mut log = Log::default();
     let results = all.take(MOST_RESULTS).map(|(section, remark)| log.result(section, remark)).collect_vec();
 
-    let notes = (report.assessments.iter().flat_map(wording::notes).chain(report.notes.iter().cloned()))
+    let notes = (report.assessments.iter().flat_map(wording::notes).chain(wording::run_notes(report)))
         .chain((left_out > 0).then(|| format!("{}; -o json has all.", count(left_out, "more result"))))
         .unique()
         .map(|note| json!({"level": "note", "message": message(&printable(&note))}));
@@ -97,8 +97,9 @@ impl<'a> Log<'a> {
     /// Lines, verbs and namespaces are no part of it, so an alert lasts until its cause is gone.
     fn fingerprint(&mut self, name: &str, remark: &Remark) -> String {
         let identity = match &remark.about {
-            About::Obstacle(_) => json!([]),
+            About::Overall(_) => json!([]),
             About::Finding(finding) => json!([finding.message]),
+            About::Omission(omission) => json!([omission.message]),
             About::Problem(problem) => {
                 json!([problem.checks[0].access.target.to_string(), problem.cause.map(|cause| &cause.object)])
             }
@@ -123,8 +124,9 @@ impl<'a> Log<'a> {
 /// The manifest to edit, then the inputs that state the need.
 fn origins<'a>(remark: &'a Remark) -> Vec<&'a Origin> {
     match &remark.about {
-        About::Obstacle(_) => Vec::new(),
+        About::Overall(_) => Vec::new(),
         About::Finding(finding) => finding.origin.iter().collect(),
+        About::Omission(omission) => omission.origin.iter().collect(),
         About::Problem(problem) => {
             let needs = problem.checks.iter().flat_map(|check| check.needs.iter());
             problem
@@ -195,6 +197,12 @@ fn meaning(code: &str) -> &str {
         "not-rbac" => "A refusal in a log does not come from RBAC",
         "uncovered-version" => "The probe does not cover the operator's version",
         "always-allow" => "The cluster allows every request",
+        "unreadable-line" => "A line shows a request that could not be checked",
+        "limit-reached" => "An input holds more needs than are kept",
+        "unresolved-kind" => "An input names a kind or a role that could not be found",
+        "unresolved-call" => "The operator makes a call whose kind could not be told",
+        "unrecognised-input" => "An input is nothing that can be read",
+        "unavailable" => "A source of needs could not be fetched",
         code => code,
     }
 }

@@ -2,71 +2,73 @@
 
 use std::io::{self, Write};
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::options::Options;
-use super::terminal::{STRONG, header, plain};
+use super::terminal::{Cell, STRONG, Terminal, header, plain};
 use super::{table, wording};
-use crate::model::{Assessment, Basis, Level, Outcome, Report};
+use crate::model::text::list;
+use crate::model::{Assessment, Level, Omission, Outcome, Report, SourceKind};
 
 pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Result<()> {
     let terminal = &options.terminal;
     table::headline(out, terminal, report, &wording::scan_headline(report))?;
-    let assessments = report
-        .assessments
-        .iter()
-        .sorted_by_key(|a| (a.outcome() != Outcome::Fail, !wording::is_fixable(a)))
-        .collect_vec();
-    let rows = assessments.iter().map(|assessment| {
-        let (profile, outcome) = (&assessment.profile, assessment.outcome());
-        let detail = match &assessment.failure {
-            Some(failure) => failure.lines().next().unwrap_or_default().to_owned(),
-            None if assessment.guesswork().is_some() && !wording::is_fixable(assessment) => {
-                "its inferred needs are allowed".into()
-            }
-            None => wording::tally(std::slice::from_ref(assessment))
-                .trim_start_matches("no check is required, ")
-                .into(),
-        };
-        let workload = profile.workload.as_ref().map(|id| id.reference()).unwrap_or_default();
-        let verdict = (wording::verdict(outcome).into(), table::outcome_style(outcome));
-        vec![plain(&profile.own), plain(workload), plain(sources(assessment)), verdict, plain(detail)]
+    let mut judged = report.assessments.iter().map(|it| (it, report.outcome_of(it))).collect_vec();
+    judged.sort_by_cached_key(|(assessment, outcome)| {
+        (*outcome != Outcome::Fail, !wording::is_fixable(assessment))
     });
-    if !assessments.is_empty() {
+    if !judged.is_empty() {
+        let mut rows = vec![header(["NAMESPACE", "WORKLOAD", "NEEDS FROM", "RESULT", "DETAIL"])];
+        rows.extend(judged.iter().map(|(assessment, outcome)| row(assessment, *outcome)));
         writeln!(out)?;
-        terminal.table(
-            out,
-            std::iter::once(header(["NAMESPACE", "WORKLOAD", "NEEDS FROM", "RESULT", "DETAIL"]))
-                .chain(rows)
-                .collect(),
-        )?;
+        terminal.table(out, rows)?;
     }
-    for assessment in
-        assessments.into_iter().filter(|a| a.outcome() == Outcome::Fail || wording::is_fixable(a))
-    {
-        writeln!(out)?;
-        terminal.line(out, &wording::who(&assessment.profile), STRONG.underline())?;
-        table::explanations(out, terminal, assessment, false)?;
-        table::findings(out, terminal, assessment)?;
-        table::next(out, terminal, options.next(assessment))?;
+    for (assessment, outcome) in judged {
+        if outcome == Outcome::Fail || wording::is_fixable(assessment) {
+            writeln!(out)?;
+            terminal.line(out, &wording::who(&assessment.profile), STRONG.underline())?;
+            table::explanations(out, terminal, assessment, false)?;
+            table::findings(out, terminal, assessment)?;
+            table::next(out, terminal, options.next(assessment))?;
+        }
     }
-    table::notes(out, terminal, &report.notes)
+    omissions(out, terminal, report)?;
+    table::notes(out, terminal, &wording::run_notes(report))
+}
+
+fn row(assessment: &Assessment, outcome: Outcome) -> Vec<Cell> {
+    let profile = &assessment.profile;
+    let detail = match &assessment.failure {
+        Some(failure) => failure.message.lines().next().unwrap_or_default().to_owned(),
+        None if assessment.inference_blocker().is_some() && !wording::is_fixable(assessment) => {
+            "its inferred needs are allowed".into()
+        }
+        None => wording::tally(assessment).trim_start_matches("no check is required, ").into(),
+    };
+    let workload = profile.workload.as_ref().map(|id| id.reference()).unwrap_or_default();
+    let verdict = (wording::verdict(outcome).into(), table::outcome_style(outcome));
+    vec![plain(&profile.own), plain(workload), plain(sources(assessment)), verdict, plain(detail)]
 }
 
 fn sources(assessment: &Assessment) -> String {
-    let needs = || {
-        assessment
-            .checks
-            .iter()
-            .filter(|check| check.level != Level::Context)
-            .flat_map(|check| check.needs.iter())
-    };
-    let has = |basis| needs().any(|provenance| provenance.basis == basis);
-    let others = [(Basis::Observed, "logs"), (Basis::Inferred, "inference")]
-        .into_iter()
-        .filter(|(basis, _)| has(*basis));
-    let probe = assessment.profile.probes.first().map(|_| "probe");
-    Some(probe.into_iter().chain(others.map(|(_, name)| name)).join(", "))
-        .filter(|names| !names.is_empty())
-        .unwrap_or("nothing".into())
+    let needed = assessment.checks.iter().filter(|check| check.level != Level::Context);
+    let kinds: Vec<SourceKind> =
+        needed.flat_map(|check| check.needs.iter()).map(|need| need.source).unique().collect();
+    if kinds.is_empty() { "nothing".into() } else { kinds.iter().sorted().join(", ") }
+}
+
+/// One fault often hits many workloads, so each omission is told once.
+fn omissions(out: &mut dyn Write, terminal: &Terminal, report: &Report) -> io::Result<()> {
+    let mut workloads: IndexMap<&Omission, Vec<String>> = IndexMap::new();
+    for assessment in &report.assessments {
+        for omission in assessment.omissions.iter().filter(|omission| omission.blocker().is_some()) {
+            let names = assessment.profile.workload.iter().map(|id| id.reference());
+            workloads.entry(omission).or_default().extend(names);
+        }
+    }
+    for (omission, names) in workloads {
+        table::not_checked(out, terminal, &format!("{}: {omission}", list(names, 3)))?;
+    }
+    table::omissions(out, terminal, &report.omissions)
 }

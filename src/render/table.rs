@@ -11,7 +11,7 @@ use super::options::Options;
 use super::terminal::{BAD, Cell, DOUBTFUL, GOOD, PLAIN, QUIET, STRONG, Terminal, header, plain};
 use super::{problems, wording};
 use crate::model::text::{count, list, printable, sentence};
-use crate::model::{Assessment, Level, Outcome, Report, STANDARD_VERBS, Severity};
+use crate::model::{Assessment, Level, Omission, Outcome, Report, STANDARD_VERBS, Severity};
 
 /// A table of more rows is folded, so that it fits a screen.
 const MOST_ROWS: usize = 16;
@@ -20,37 +20,37 @@ const MOST_PROBLEMS: usize = 10;
 pub fn write(out: &mut dyn Write, report: &Report, options: &Options, is_wide: bool) -> io::Result<()> {
     let terminal = &options.terminal;
     headline(out, terminal, report, &options.headline(report))?;
+    // What concerns the whole run stands with the only subject's own remarks, or after all of them.
+    let is_alone = report.assessments.len() == 1;
     for assessment in &report.assessments {
-        let is_one_of_many = report.assessments.len() > 1;
-        if is_one_of_many {
+        if !is_alone {
             writeln!(out)?;
         }
-        terminal.line(
-            out,
-            &wording::who(&assessment.profile),
-            if is_one_of_many { STRONG } else { PLAIN },
-        )?;
-        if let Some(obstacle) = wording::obstacle(assessment) {
+        terminal.line(out, &wording::who(&assessment.profile), if is_alone { PLAIN } else { STRONG })?;
+        if let Some((_, text)) = wording::overall_blocker(assessment) {
             writeln!(out)?;
-            lines(out, terminal, obstacle)?;
+            lines(out, terminal, text)?;
         }
-        // A matrix of nothing but unasked questions says less than the obstacle.
-        if assessment.checks.iter().any(|check| !check.verdict.is_unknown())
-            || assessment.method.is_some()
-            || is_wide
-        {
+        let was_asked =
+            assessment.method.is_some() || assessment.checks.iter().any(|check| !check.verdict.is_unknown());
+        if was_asked || is_wide {
             matrix(out, terminal, assessment, is_wide)?;
             explanations(out, terminal, assessment, is_wide)?;
         }
         findings(out, terminal, assessment)?;
-        let of_run = report.notes.iter().filter(|_| !is_one_of_many).cloned();
-        notes(out, terminal, &wording::notes(assessment).into_iter().chain(of_run).collect_vec())?;
+        omissions(out, terminal, &assessment.omissions)?;
+        if !is_alone {
+            notes(out, terminal, &wording::notes(assessment))?;
+        }
     }
-    if report.assessments.len() != 1 {
-        notes(out, terminal, &report.notes)?;
+    omissions(out, terminal, &report.omissions)?;
+    let mut small_print = if is_alone { wording::notes(&report.assessments[0]) } else { Vec::new() };
+    small_print.extend(wording::run_notes(report));
+    notes(out, terminal, &small_print)?;
+    for command in report.assessments.iter().filter_map(|assessment| options.next(assessment)).unique() {
+        next(out, terminal, Some(command))?;
     }
-    let mut commands = report.assessments.iter().filter_map(|assessment| options.next(assessment)).unique();
-    commands.try_for_each(|command| next(out, terminal, Some(command)))
+    Ok(())
 }
 
 pub fn headline(out: &mut dyn Write, terminal: &Terminal, report: &Report, text: &str) -> io::Result<()> {
@@ -86,15 +86,17 @@ fn matrix(
     assessment: &Assessment,
     is_wide: bool,
 ) -> io::Result<()> {
-    let most_columns =
-        terminal.width.filter(|_| !is_wide).map_or(8, |width| (width.saturating_sub(39) / 13).clamp(3, 8));
+    let most_columns = match terminal.width {
+        Some(width) if !is_wide => (width.saturating_sub(39) / 13).clamp(3, 8),
+        _ => 8,
+    };
     let mut matrix = Matrix::of(assessment, most_columns);
     let folded = if is_wide { 0 } else { fold(&mut matrix) };
     if matrix.rows.is_empty() {
         return Ok(());
     }
     let titles = matrix.columns.iter().map(|column| column.title()).collect_vec();
-    let extra = ["EVIDENCE", "GRANTED BY"].into_iter().filter(|_| is_wide);
+    let extra = if is_wide { vec!["EVIDENCE", "GRANTED BY"] } else { Vec::new() };
     let head = header(
         ["RESOURCE", "VERBS", "NEEDED BY"].into_iter().chain(titles.iter().map(String::as_str)).chain(extra),
     );
@@ -238,6 +240,19 @@ pub fn findings(out: &mut dyn Write, terminal: &Terminal, assessment: &Assessmen
         )?;
     }
     Ok(())
+}
+
+/// Those that stop a pass. The others are among the notes.
+pub fn omissions(out: &mut dyn Write, terminal: &Terminal, omissions: &[Omission]) -> io::Result<()> {
+    for omission in omissions.iter().filter(|omission| omission.blocker().is_some()) {
+        not_checked(out, terminal, &omission.to_string())?;
+    }
+    Ok(())
+}
+
+pub fn not_checked(out: &mut dyn Write, terminal: &Terminal, text: &str) -> io::Result<()> {
+    writeln!(out)?;
+    terminal.paragraph(out, ("not checked: ".into(), DOUBTFUL.bold()), text, PLAIN)
 }
 
 pub fn notes(out: &mut dyn Write, terminal: &Terminal, notes: &[String]) -> io::Result<()> {

@@ -6,7 +6,8 @@ use super::matrix::Mark;
 use super::problems;
 use crate::model::text::{count, list};
 use crate::model::{
-    Assessment, Check, Method, Outcome, ProbeUsed, Profile, Report, Severity, Verdict, Watching,
+    AccountKind, Assessment, Blocker, Check, Method, Omission, Outcome, ProbeUsed, Profile, Report, Severity,
+    Verdict, WatchScope, Watching,
 };
 
 pub fn verdict(outcome: Outcome) -> &'static str {
@@ -18,25 +19,30 @@ pub fn verdict(outcome: Outcome) -> &'static str {
 }
 
 /// `2 gaps, 1 cause`, or `all 40 required checks are allowed`.
-pub fn tally(assessments: &[Assessment]) -> String {
+pub fn tally(assessment: &Assessment) -> String {
+    tally_of(std::slice::from_ref(assessment), &[])
+}
+
+/// `shared` are the omissions of the inputs.
+fn tally_of(assessments: &[Assessment], shared: &[Omission]) -> String {
+    let omissions = shared.iter().chain(assessments.iter().flat_map(|assessment| &assessment.omissions));
     let marks = assessments.iter().flat_map(|assessment| &assessment.checks).counts_by(Mark::of);
     let marked = |mark| marks.get(&mark).copied().unwrap_or(0);
     let findings =
         assessments.iter().flat_map(|assessment| &assessment.findings).counts_by(|finding| finding.severity);
     let found = |severity| findings.get(&severity).copied().unwrap_or(0);
     let gaps = marked(Mark::Forbidden) + marked(Mark::NotServed);
-    let causes = assessments
-        .iter()
-        .filter(|_| gaps > 0)
-        .flat_map(problems::of)
-        .filter(|problem| problem.is_gap())
-        .count();
+    let causes = match gaps {
+        0 => 0,
+        _ => assessments.iter().flat_map(problems::of).filter(|problem| problem.is_gap()).count(),
+    };
     let parts = [
         (gaps, "gap"),
         (causes, "cause"),
         (found(Severity::Error), "error"),
         (marked(Mark::Unknown), "unanswered check"),
         (marked(Mark::Undecided), "possible gap"),
+        (omissions.filter(|omission| omission.blocker().is_some()).count(), "omission"),
         (marked(Mark::Baselined), "known gap"),
         (marked(Mark::Inferred), "inferred gap"),
         (marked(Mark::Optional), "unmet optional need"),
@@ -61,17 +67,19 @@ pub fn tally(assessments: &[Assessment]) -> String {
 
 /// `FAIL: 2 gaps, 1 cause`.
 pub fn headline(report: &Report) -> String {
-    let detail =
-        match report.checks().next().is_none() && report.assessments.iter().all(|a| a.findings.is_empty()) {
-            true => "nothing was checked".into(),
-            false => tally(&report.assessments),
-        };
+    let is_empty =
+        report.checks().next().is_none() && report.assessments.iter().all(|a| a.findings.is_empty());
+    let detail = if is_empty {
+        "nothing was checked".into()
+    } else {
+        tally_of(&report.assessments, &report.omissions)
+    };
     format!("{}: {detail}", verdict(report.outcome()))
 }
 
 /// A scan's totals would hide the workloads that could not be judged, so it counts workloads.
 pub fn scan_headline(report: &Report) -> String {
-    let outcomes = report.assessments.iter().map(Assessment::outcome).collect_vec();
+    let outcomes = report.assessments.iter().map(|assessment| report.outcome_of(assessment)).collect_vec();
     let with = |wanted| outcomes.iter().filter(|outcome| **outcome == wanted).count();
     format!(
         "{}: of {}, {} failed, {} passed and {} could not be judged",
@@ -92,12 +100,13 @@ pub fn who(profile: &Profile) -> String {
         .or(profile.probes.first().map(|probe| probe.name.clone()));
     let what = name.into_iter().chain(profile.version.clone()).join(" ");
     let subject = &profile.subject;
-    let mut text = match profile.role.as_deref() {
+    let mut text = match &profile.kind {
         _ if what.is_empty() => subject.to_string(),
-        None | Some("operator") => format!("{what} as {subject}"),
-        Some(role) => format!("The {role} of {what}, as {subject}"),
+        AccountKind::Main | AccountKind::Operator => format!("{what} as {subject}"),
+        AccountKind::Installer => format!("The installer of {what}, as {subject}"),
+        AccountKind::Reconciler(name) => format!("The {name} of {what}, as {subject}"),
     };
-    text.extend(profile.watching.as_ref().map(|(watching, source)| match watching {
+    text.extend(profile.watch.as_ref().map(|WatchScope { watching, source, .. }| match watching {
         Watching::All => format!(", watching all namespaces ({source})"),
         Watching::Listed(names) if names.len() > 4 => {
             format!(", watching {} namespaces ({source})", names.len())
@@ -137,14 +146,26 @@ pub fn notes(assessment: &Assessment) -> Vec<String> {
         .filter_map(provenance)
         .chain(method)
         .chain(assessment.notes.iter().cloned())
+        .chain(waived(&assessment.omissions))
         .collect()
 }
 
-/// Why an assessment is inconclusive, where its checks do not show it.
-pub fn obstacle(assessment: &Assessment) -> Option<&str> {
-    let is_empty = assessment.checks.is_empty() && assessment.profile.role.is_none();
-    let nothing = "There is nothing to check. Name a workload, or give needs with -p, --from or --need.";
-    assessment.failure.as_deref().or(assessment.guesswork()).or(is_empty.then_some(nothing))
+/// The small print of the run as a whole.
+pub fn run_notes(report: &Report) -> Vec<String> {
+    report.notes.iter().cloned().chain(waived(&report.omissions)).collect()
+}
+
+fn waived(omissions: &[Omission]) -> impl Iterator<Item = String> {
+    omissions.iter().filter(|omission| omission.blocker().is_none()).map(ToString::to_string)
+}
+
+/// Why an assessment is inconclusive, where nothing else in it shows that.
+pub fn overall_blocker(assessment: &Assessment) -> Option<(Blocker, &str)> {
+    match assessment.overall_blocker()? {
+        // A second account may well have nothing to do.
+        (Blocker::NothingRequired, _) if assessment.profile.kind != AccountKind::Main => None,
+        blocker => Some(blocker),
+    }
 }
 
 /// Whether `fix` would print anything.
@@ -171,7 +192,7 @@ pub fn brief(report: &Report) -> String {
     let mut lines = vec![headline(report)];
     lines.extend(report.failure.clone());
     for assessment in &report.assessments {
-        lines.extend(obstacle(assessment).map(Into::into));
+        lines.extend(overall_blocker(assessment).map(|(_, text)| text.into()));
         let errors = assessment.findings.iter().filter(|finding| finding.severity == Severity::Error);
         lines.extend(errors.map(|finding| finding.message.clone()));
         let problems = problems::of(assessment).into_iter().filter(|problem| problem.mark >= Mark::Undecided);
@@ -179,6 +200,8 @@ pub fn brief(report: &Report) -> String {
             format!("{} lacks {} ({})", assessment.profile.subject, problem.what(), problem.code())
         }));
     }
+    let omissions = report.all_omissions().filter(|omission| omission.blocker().is_some());
+    lines.extend(omissions.map(|omission| omission.message.clone()));
     let mut text = lines.iter().take(12).map(|line| crate::model::text::printable(line)).join("\n");
     text.truncate(text.floor_char_boundary(4000));
     text + "\n"

@@ -1,7 +1,7 @@
 //! From the model, whose strings are shared, to the published form.
 
-use super::published::{Assessment, Cause, Check, Finding, Need, Report, Verdict, Watching};
-use crate::model::{self, API_VERSION, Level, Profile, Target};
+use super::published::{Assessment, Cause, Check, Finding, Need, Omission, Report, Verdict, Watching};
+use crate::model::{self, API_VERSION, Blocker, Level, Profile, Target};
 
 impl Report {
     /// All but the checks, which a large run converts one at a time as it writes them.
@@ -16,6 +16,11 @@ impl Report {
                 origin: finding.origin.clone(),
             })
         });
+        let mut omissions: Vec<Omission> = report.omissions.iter().map(|it| Omission::of(it, None)).collect();
+        for assessment in &report.assessments {
+            omissions
+                .extend(assessment.omissions.iter().map(|it| Omission::of(it, Some(&assessment.profile))));
+        }
         Self {
             api_version: API_VERSION.into(),
             kind: "Report".into(),
@@ -23,8 +28,13 @@ impl Report {
             summary: report.summary(),
             error: report.failure.clone(),
             notes: report.notes.clone(),
-            assessments: report.assessments.iter().map(Assessment::of).collect(),
+            assessments: report
+                .assessments
+                .iter()
+                .map(|assessment| Assessment::of(assessment, report))
+                .collect(),
             findings: findings.collect(),
+            omissions,
             checks: Vec::new(),
         }
     }
@@ -41,10 +51,23 @@ fn workload(profile: &Profile) -> String {
     profile.workload.as_ref().map(ToString::to_string).unwrap_or_default()
 }
 
+impl Omission {
+    fn of(omission: &model::Omission, profile: Option<&Profile>) -> Self {
+        Self {
+            kind: omission.kind.to_string(),
+            message: omission.message.clone(),
+            blocking: omission.blocker().is_some(),
+            subject: profile.map(|profile| profile.subject.username()).unwrap_or_default(),
+            workload: profile.map(workload).unwrap_or_default(),
+            origin: omission.origin.clone(),
+        }
+    }
+}
+
 impl Assessment {
-    fn of(assessment: &model::Assessment) -> Self {
+    fn of(assessment: &model::Assessment, report: &model::Report) -> Self {
         let profile = &assessment.profile;
-        let watching = profile.watching.clone().map(|(watching, source)| {
+        let watching = profile.watch.clone().map(|model::WatchScope { watching, source, .. }| {
             let (mode, namespaces, source) = match watching {
                 model::Watching::All => ("all", Vec::new(), source),
                 model::Watching::Listed(namespaces) => ("listed", namespaces, source),
@@ -52,13 +75,17 @@ impl Assessment {
             };
             Watching { mode: mode.into(), namespaces, source }
         });
+        let error = match assessment.overall_blocker() {
+            None | Some((Blocker::NothingRequired, _)) => None,
+            Some((_, text)) => Some(text.into()),
+        };
         Self {
             subject: profile.subject.username(),
             workload: workload(profile),
-            role: profile.role.clone(),
-            outcome: assessment.outcome(),
+            role: profile.kind.role().map(Into::into),
+            outcome: report.outcome_of(assessment),
             summary: assessment.summary(),
-            error: assessment.failure.clone().or(assessment.guesswork().map(Into::into)),
+            error,
             method: assessment.method,
             version: profile.version.clone(),
             probes: profile.probes.clone(),
@@ -75,7 +102,7 @@ impl Check {
             Target::Url(path) => (Default::default(), path),
         };
         let is_needed = check.level != Level::Context;
-        let needs = check.needs.iter().filter(|_| is_needed);
+        let needs = if is_needed { &check.needs[..] } else { &[] };
         Self {
             subject: subject.into(),
             workload: workload.into(),
@@ -88,7 +115,7 @@ impl Check {
             path,
             level: check.level,
             result: match check.verdict {
-                model::Verdict::Allowed(_) => Verdict::Allowed,
+                model::Verdict::Allowed(..) => Verdict::Allowed,
                 model::Verdict::Forbidden(_) | model::Verdict::Denied(_) => Verdict::Forbidden,
                 model::Verdict::NotServed(_) => Verdict::NotServed,
                 model::Verdict::Unknown(_) => Verdict::Unknown,
@@ -97,14 +124,15 @@ impl Check {
             reason: check.verdict.reason().to_string(),
             needed_by: check.needed_by().map(Into::into).collect(),
             needs: needs
+                .iter()
                 .map(|provenance| Need {
-                    by: provenance.by.clone(),
+                    by: provenance.by.as_str().into(),
                     reason: provenance.reason.clone(),
-                    source: provenance.source.clone(),
+                    source: provenance.upstream.clone(),
                     origin: provenance.origin.clone(),
                 })
                 .collect(),
-            effect: check.effect().filter(|_| is_needed),
+            effect: if is_needed { check.effect() } else { None },
             inferred: check.is_inferred(),
             undecided: check.undecided().map(Into::into),
             baselined: check.baselined,

@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::published::{Check, Finding, Report, Verdict};
-use crate::model::{self, Level, Outcome, Severity};
+use super::published::{Check, Finding, Omission, Report, Verdict};
+use crate::model::{self, Blocker, Level, Outcome, Severity};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -19,9 +19,30 @@ pub struct Diff<'a> {
     pub still_open: Vec<&'a Check>,
     /// Findings of severity `error` that the old report lacks.
     pub new_errors: Vec<&'a Finding>,
+    /// What the new report could not read, where that stops a pass.
+    pub omissions: Vec<&'a Omission>,
     /// A gap may have opened where the new report could not tell.
     #[serde(skip)]
     pub is_blind: bool,
+}
+
+impl Diff<'_> {
+    pub fn blockers(&self) -> Vec<Blocker> {
+        let mut blockers = Vec::new();
+        if !self.opened.is_empty() {
+            blockers.push(Blocker::Gap);
+        }
+        if !self.new_errors.is_empty() {
+            blockers.push(Blocker::ErrorFinding);
+        }
+        if !self.omissions.is_empty() {
+            blockers.push(Blocker::Omitted);
+        }
+        if self.is_blind {
+            blockers.push(Blocker::Unanswered);
+        }
+        blockers
+    }
 }
 
 /// The workload is no part of it, so renaming a Deployment opens nothing.
@@ -45,13 +66,18 @@ pub fn diff<'a>(old: &'a Report, new: &'a Report) -> Diff<'a> {
     for check in new.checks.iter().filter(|check| before.contains(&key(check))) {
         *after.entry(key(check)).or_default() |= is_unanswered(check) || check.result == Verdict::Unknown;
     }
-    let unjudged: HashSet<&str> =
+    let failed: HashSet<&str> =
         new.assessments.iter().filter(|a| a.error.is_some()).map(|a| a.subject.as_str()).collect();
     let judged: HashSet<&str> =
-        new.checks.iter().map(|check| check.subject.as_str()).filter(|s| !unjudged.contains(s)).collect();
+        new.checks.iter().map(|check| check.subject.as_str()).filter(|s| !failed.contains(s)).collect();
+    let omitted: HashSet<&str> =
+        new.omissions.iter().filter(|it| it.blocking).map(|it| it.subject.as_str()).collect();
+    let is_omitted = |subject: &str| omitted.contains(subject) || omitted.contains("");
     let (unknown, closed): (Vec<_>, _) =
         gaps(old).filter(|check| !open.contains(&key(check))).partition(|check| {
-            let is_unseen = || new.error.is_some() || !judged.contains(check.subject.as_str());
+            let is_unseen = || {
+                new.error.is_some() || !judged.contains(check.subject.as_str()) || is_omitted(&check.subject)
+            };
             after.get(&key(check)).copied().unwrap_or_else(is_unseen)
         });
     let is_new = |finding: &&Finding| {
@@ -61,7 +87,7 @@ pub fn diff<'a>(old: &'a Report, new: &'a Report) -> Diff<'a> {
         check.undecided.is_some() || check.level == Level::Required && check.result == Verdict::Unknown
     });
     let is_blind = new.error.is_some()
-        || !unjudged.is_empty()
+        || !failed.is_empty()
         || unanswered.any(|check| !before.contains(&key(check)))
         || new.outcome == Outcome::Inconclusive && unknown.is_empty();
     Diff {
@@ -75,6 +101,7 @@ pub fn diff<'a>(old: &'a Report, new: &'a Report) -> Diff<'a> {
             .filter(|finding| finding.severity == Severity::Error)
             .filter(is_new)
             .collect(),
+        omissions: new.omissions.iter().filter(|omission| omission.blocking).collect(),
         is_blind,
     }
 }

@@ -4,6 +4,6 @@ mod convert;
 pub(crate) mod diff;
 mod published;
 
-pub use published::{Assessment, Cause, Check, Finding, Need, Report, Verdict, Watching};
+pub use published::{Assessment, Cause, Check, Finding, Need, Omission, Report, Verdict, Watching};
 
 pub use crate::model::{Effect, Evidence, Level, Method, Origin, Outcome, ProbeUsed, Severity, Summary};

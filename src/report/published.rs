@@ -37,6 +37,9 @@ pub struct Report {
     /// Problems that are not the verdict of one check.
     #[serde(default)]
     pub findings: Vec<Finding>,
+    /// What a source of needs could not read.
+    #[serde(default)]
+    pub omissions: Vec<Omission>,
     /// Every cell of the matrix.
     pub checks: Vec<Check>,
 }
@@ -72,7 +75,7 @@ pub struct Assessment {
     /// What the operator watches, where a need depends on it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub watching: Option<Watching>,
-    /// Assumptions, and what could not be read.
+    /// What was assumed.
     #[serde(default)]
     pub notes: Vec<String>,
 }
@@ -214,6 +217,27 @@ pub struct Finding {
     /// The problem, in a sentence or two.
     pub message: String,
     /// The subject that it was found for.
+    #[serde(default)]
+    pub subject: String,
+    /// `NAMESPACE/RESOURCE/NAME`, or empty.
+    #[serde(default)]
+    pub workload: String,
+    /// Where an input shows it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+}
+
+/// Something that was not checked, because a source of needs could not read it.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Omission {
+    /// Such as `unreadable-line`, as `--accept` takes it. Kinds may be added.
+    pub kind: String,
+    /// What was left out, and how to close the omission.
+    pub message: String,
+    /// Whether it stops a pass. It does not if it was accepted, or its source can be done without.
+    pub blocking: bool,
+    /// The subject that it concerns; empty for an input that all subjects share.
     #[serde(default)]
     pub subject: String,
     /// `NAMESPACE/RESOURCE/NAME`, or empty.

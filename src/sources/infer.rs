@@ -2,11 +2,13 @@
 
 use itertools::Itertools;
 
+use super::installation::Installation;
+use super::source::{Collected, Source};
 use crate::model::{
     Access, Basis, Discovery, Level, Need, NeedScope, PolicyRule, Provenance, Requirement, Resource,
-    ResourceName,
+    ResourceName, SourceKind, Watching,
 };
-use crate::rbac::Grants;
+use crate::rbac::{Grants, Policy};
 use crate::workload::{Settings, Value};
 
 const LEASES: (&str, &str) = ("coordination.k8s.io", "leases");
@@ -15,7 +17,24 @@ const ELECTION_RESOURCES: [&str; 5] = ["leases", "configmaps", "configmaps/statu
 const ELECTION_FLAGS: [&str; 3] = ["--leader-elect", "--enable-leader-election", "--leader-election"];
 const LOCK_NAMESPACE_FLAGS: [&str; 2] = ["--leader-election-namespace", "--leader-elect-resource-namespace"];
 
-pub fn needs(grants: &Grants, settings: &Settings, discovery: &Discovery) -> Vec<Need> {
+/// The source of last resort.
+pub struct Inference {
+    /// What rules reviews showed, for a caller who cannot read RBAC.
+    pub reviewed: Option<Policy>,
+}
+
+impl Source for Inference {
+    fn collect(&self, installation: &Installation, _: &Watching) -> Collected {
+        let Some(policy) = installation.policy.or(self.reviewed.as_ref()) else {
+            return Collected::default();
+        };
+        let settings = installation.settings(installation.default_container());
+        let needs = needs(&Grants::of(policy, installation.subject), &settings, installation.discovery);
+        Collected { needs, ..Collected::default() }
+    }
+}
+
+fn needs(grants: &Grants, settings: &Settings, discovery: &Discovery) -> Vec<Need> {
     // Kubernetes' own roles were not written with this operator in mind.
     let roles = grants.all().filter(|grant| !grant.is_for_everyone).filter_map(|grant| grant.role);
     let roles = roles.filter(|role| !role.is_default()).unique_by(|role| &role.id);
@@ -79,5 +98,9 @@ fn lock(elections: &[PolicyRule], others: &[PolicyRule], settings: &Settings) ->
 }
 
 fn provenance(reason: &str) -> Provenance {
-    Provenance { level: Level::Optional, ..Provenance::new("inferred", Basis::Inferred) }.because(reason)
+    Provenance {
+        level: Level::Optional,
+        ..Provenance::new(SourceKind::Inference, "inferred", Basis::Inferred)
+    }
+    .because(reason)
 }

@@ -1,27 +1,45 @@
-//! Evidence other than a probe, turned into needs. One module per kind of input.
+//! Evidence turned into needs. Each source is one module that implements [`Source`] or gives an
+//! [`Extract`], and one entry in a list: `formats.rs` for an input of `--from`, or
+//! `gather/automatic.rs` for what is read unasked.
 
 pub mod audit;
-mod collected;
-pub mod detect;
+mod by_subject;
+mod extract;
+pub mod formats;
+mod given;
 pub mod go;
-pub mod infer;
-pub mod log;
+mod infer;
+mod input;
+mod installation;
+mod log;
+pub mod logs_and_events;
 mod names;
 mod need_set;
-pub mod roles;
+mod probes;
+mod roles;
+mod source;
 
-pub use collected::Collected;
+pub use by_subject::BySubject;
+pub use given::Given;
+pub use infer::Inference;
+pub use input::{Found, Input};
+pub use installation::{Installation, NamedBy, OWNERS_ENFORCED, Overrides};
 pub use names::{can_be_lock, is_lock, is_sample_name};
+pub use need_set::NeedSet;
+pub use probes::Conventions;
+pub use source::{Collected, Source, WhatIf, merge};
 
 #[cfg(test)]
 mod tests {
     use itertools::Itertools;
 
-    use super::*;
-    use crate::model::{Basis, Level, Need, NeedScope, PolicyRule, Provenance, Requirement, Subject};
+    use super::extract::Extract;
+    use crate::model::{
+        Basis, Level, Need, NeedScope, PolicyRule, Provenance, Requirement, SourceKind, Subject,
+    };
 
     /// Each need on one line, for the tests of every source. A `~` marks a sample name.
-    pub fn lines(collected: &Collected) -> Vec<String> {
+    pub fn lines(extract: &Extract) -> Vec<String> {
         let line = |(subject, need): &(Option<Subject>, Need)| {
             let who = subject.as_ref().map(|subject| format!("{subject} ")).unwrap_or_default();
             let need_scope = match &need.scope {
@@ -33,7 +51,7 @@ mod tests {
             let optional = if need.provenance.level == Level::Required { "" } else { " optional" };
             format!("{who}{}{sample} @{need_scope}{stated}{optional}", requirement(&need.requirement))
         };
-        collected.needs.iter().map(line).collect()
+        extract.needs.iter().map(line).collect()
     }
 
     fn requirement(required: &Requirement) -> String {
@@ -48,6 +66,7 @@ mod tests {
             Requirement::AnyOf(sets) => {
                 sets.iter().flatten().map(|need| requirement(&need.requirement)).join(" or ")
             }
+            Requirement::MoreNames { access, .. } => format!("more names for {access}"),
             other => format!("{other:?}"),
         }
     }
@@ -84,7 +103,11 @@ mod tests {
             - {apiGroups: ['', apps], resources: [pods/log], resourceNames: [a], verbs: [get, list]}
             - {nonResourceURLs: [/metrics], verbs: [get]}";
         let rules: Vec<PolicyRule> = serde_saphyr::from_str(rules).unwrap();
-        let needs = Need::from_rules(&rules, &NeedScope::Own, &Provenance::new("role", Basis::Declared));
+        let needs = Need::from_rules(
+            &rules,
+            &NeedScope::Own,
+            &Provenance::new(SourceKind::Roles, "role", Basis::Declared),
+        );
         let requirements: Vec<_> = needs.iter().map(|need| requirement(&need.requirement)).collect();
         assert_eq!(requirements, ["get,list pods/log a", "get,list pods.apps/log a", "get /metrics"]);
     }

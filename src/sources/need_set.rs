@@ -4,30 +4,39 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::hash::{BuildHasher, RandomState};
 
-use super::collected::Collected;
-use crate::model::{Access, Basis, Finding, Need, NeedScope, PolicyRule, Provenance, Requirement, Subject};
+use super::extract::Extract;
+use crate::model::{
+    Access, Basis, Finding, Need, NeedScope, Omission, OmissionKind, PolicyRule, Provenance, Requirement,
+    Subject,
+};
 
 /// A need takes about 700 bytes, and one that holds rules counts as several.
 const MAX_NEEDS: usize = 25_000;
 /// A fix drops sample names anyway, so a few show all that there is to see.
 const MAX_SAMPLES: usize = 3;
 const MAX_NAMES: usize = 200;
-const MAX_NOTES: usize = 20;
+/// Of one kind. A few show what is wrong with an input.
+const MAX_OMISSIONS: usize = 5;
 
 #[derive(Default)]
 pub struct NeedSet {
-    collected: Collected,
+    /// The name of the input, for messages.
+    name: String,
+    extract: Extract,
     hasher: RandomState,
     /// From the hash of a subject, demand and place to the need's position.
     positions: HashMap<u64, usize>,
     /// How many names are kept for an access, by the hash of all but the name.
     names: HashMap<u64, usize>,
     weight: usize,
-    has_dropped_names: bool,
-    has_dropped_needs: bool,
+    is_full: bool,
 }
 
 impl NeedSet {
+    pub fn new(name: &str) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+
     /// Returns whether this access, under yet another name, could still be kept.
     pub fn request(
         &mut self,
@@ -43,14 +52,41 @@ impl NeedSet {
         if is_named && !self.positions.contains_key(&key) && self.weight < MAX_NEEDS {
             let family = self.hasher.hash_one((context, access.unnamed(), provenance.name_is_sample));
             let kept = self.names.entry(family).or_default();
-            if *kept >= if provenance.name_is_sample { MAX_SAMPLES } else { MAX_NAMES } {
-                self.has_dropped_names = true;
+            let most = if provenance.name_is_sample { MAX_SAMPLES } else { MAX_NAMES };
+            if *kept >= most {
+                self.more_names(family, most, subject, access, need_scope, provenance);
                 return false;
             }
             *kept += 1;
         }
         self.keep(key, subject, Need::new(access.into(), need_scope.clone(), provenance));
-        !self.has_dropped_needs
+        !self.is_full
+    }
+
+    fn more_names(
+        &mut self,
+        key: u64,
+        most: usize,
+        subject: Option<&Subject>,
+        access: &Access,
+        scope: &NeedScope,
+        provenance: Provenance,
+    ) {
+        if self.positions.contains_key(&key) {
+            return;
+        }
+        let access = access.unnamed();
+        let message = format!(
+            "{} shows {access} under more than the limit of {most} names, and the rest are not checked. \
+             Grant it on any name, or give the others with --need.",
+            self.name
+        );
+        let omission = Omission::new(OmissionKind::LimitReached, message);
+        self.keep(
+            key,
+            subject,
+            Need::new(Requirement::MoreNames { access, omission }, scope.clone(), provenance),
+        );
     }
 
     /// For a need that is more than one request.
@@ -68,48 +104,53 @@ impl NeedSet {
             Entry::Occupied(position) => {
                 // What was seen, or is certain, says more than what an earlier line only implied.
                 let rank = |provenance: &Provenance| (provenance.level, provenance.basis == Basis::Observed);
-                let known = &mut self.collected.needs[*position.get()].1;
+                let known = &mut self.extract.needs[*position.get()].1;
                 if rank(&need.provenance) > rank(&known.provenance) {
                     *known = need;
                 }
             }
-            Entry::Vacant(_) if self.weight >= MAX_NEEDS => self.has_dropped_needs = true,
+            Entry::Vacant(_) if self.weight >= MAX_NEEDS => {
+                if !std::mem::replace(&mut self.is_full, true) {
+                    let message = format!(
+                        "{} shows more than the limit of {MAX_NEEDS} different needs, and the rest are not checked. \
+                         Filter it first, for example by account.",
+                        self.name
+                    );
+                    self.extract.omissions.push(Omission::new(OmissionKind::LimitReached, message));
+                }
+            }
             Entry::Vacant(position) => {
                 self.weight += weight(&need.requirement);
-                position.insert(self.collected.needs.len());
-                self.collected.needs.push((subject.cloned(), need));
+                position.insert(self.extract.needs.len());
+                self.extract.needs.push((subject.cloned(), need));
             }
         }
     }
 
-    /// No further need will be kept, and a note will say so.
+    /// No further need will be kept, and an omission says so.
     pub fn is_full(&self) -> bool {
-        self.has_dropped_needs
+        self.is_full
     }
 
     pub fn finding(&mut self, finding: Finding) {
-        self.collected.findings.push((None, finding));
+        self.extract.findings.push((None, finding));
     }
 
-    pub fn note(&mut self, note: String) {
-        if self.collected.notes.len() < MAX_NOTES && !self.collected.notes.contains(&note) {
-            self.collected.notes.push(note);
+    pub fn omit(&mut self, omission: Omission) {
+        let known = &mut self.extract.omissions;
+        let of_its_kind = known.iter().filter(|other| other.kind == omission.kind).count();
+        if of_its_kind < MAX_OMISSIONS && known.iter().all(|other| other.message != omission.message) {
+            known.push(omission);
         }
     }
 
-    pub fn close(mut self, file: &str) -> Collected {
-        if self.has_dropped_names {
-            let note =
-                format!("{file} names many objects for the same request; only the first few are checked.");
-            self.collected.notes.push(note);
-        }
-        if self.has_dropped_needs {
-            self.collected.notes.push(format!(
-                "{file} shows more than the limit of {MAX_NEEDS} different needs, and the rest are not checked. \
-                 Filter it first, for example by account."
-            ));
-        }
-        self.collected
+    /// What has been kept so far. A need never changes its position.
+    pub fn kept(&self) -> &Extract {
+        &self.extract
+    }
+
+    pub fn close(self) -> Extract {
+        self.extract
     }
 }
 

@@ -1,53 +1,92 @@
-//! Roles in a manifest, read as promises: is what this file grants really in effect?
+//! Roles in a manifest, read as needs: is what this file declares really in effect?
 
-use super::collected::Collected;
+use std::sync::LazyLock;
+
+use itertools::Itertools;
+use regex::bytes::Regex;
+
+use super::input::{Format, Found, Head, Input, pattern, unlabelled};
+use super::installation::Installation;
+use super::log;
+use super::source::{Collected, Source};
+use crate::manifests::{self, Kind};
 use crate::model::text::list;
-use crate::model::{Basis, Need, NeedScope, Provenance, Scope, Subject};
-use crate::rbac::Policy;
+use crate::model::{Basis, Need, NeedScope, Provenance, Scope, SourceKind, Subject, Watching};
+use crate::rbac::{Grants, Policy, RoleId};
 
-/// Where the file binds its roles, the bindings say who is promised what, and where. Without a
-/// binding, or with none for `wanted`, every role counts for whoever is checked.
-pub fn read(policy: &Policy, wanted: Option<&Subject>) -> Collected {
-    let mut collected = Collected::default();
-    let mut promises = Vec::new();
-    for binding in policy.bindings() {
-        let subjects = binding.subjects.iter().filter_map(|named| match wanted {
-            Some(subject) => named.is(&subject.username(), &subject.groups()).then(|| subject.clone()),
-            None => named.subject(),
-        });
-        promises.extend(
-            subjects.map(|subject| {
-                (Some(subject), &binding.role, need_scope(&binding.scope, NeedScope::Cluster))
-            }),
-        );
-    }
-    if promises.is_empty() {
-        promises.extend(
-            policy.roles().map(|role| (None, &role.id, need_scope(&role.id.scope, NeedScope::Watched))),
-        );
-    }
-    let mut absent = Vec::new();
-    for (subject, id, need_scope) in promises {
-        let Some(role) = policy.role(id) else {
-            absent.push(id);
-            continue;
-        };
-        let provenance =
-            Provenance { origin: role.origin.clone(), ..Provenance::new(&id.name, Basis::Declared) };
-        collected.needs.extend(
-            Need::from_rules(&role.rules, &need_scope, &provenance)
-                .into_iter()
-                .map(|need| (subject.clone(), need)),
-        );
-    }
-    if !absent.is_empty() {
-        collected
-            .notes
-            .push(format!("Bound in the input but not defined there, so not checked: {}.", list(absent, 4)));
-    }
-    collected
+pub const FORMAT: Format = Format { recognises, read };
+
+fn recognises(head: &Head) -> bool {
+    static ROLE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r#"kind["']?\s*:\s*["']?(Role|ClusterRole|ClusterServiceVersion)(List)?["']?\s*([,}#]|(?m:$))"#,
+        )
+    });
+    // A chart's roles may come after megabytes of CRDs.
+    head.starts_as_object() && (ROLE.is_match(&head.text) || head.has_object() && head.is_cut())
 }
 
-fn need_scope(scope: &Scope, otherwise: NeedScope) -> NeedScope {
-    scope.namespace().map_or(otherwise, |namespace| NeedScope::Namespaces(vec![namespace.into()]))
+fn read(input: Input) -> anyhow::Result<Found> {
+    let name = input.name;
+    let text = input.whole_text()?;
+    let objects = manifests::parse(name, &text).map_err(|error| unlabelled(error, name))?.objects;
+    let has_roles = objects
+        .iter()
+        .any(|object| matches!(object.kind, Kind::Role | Kind::ClusterRole | Kind::ClusterServiceVersion));
+    // A dump may also hold events, or the status of a CSV.
+    let extract = log::read(name, text.as_bytes())?;
+    Ok(Found { is_recognised: has_roles || !extract.is_empty(), extract, objects, ..Found::default() })
+}
+
+/// The roles and bindings of every input together.
+pub struct DeclaredRoles(pub Policy);
+
+impl Source for DeclaredRoles {
+    fn subjects(&self) -> Vec<Subject> {
+        let bindings = self.0.bindings().filter(|binding| self.0.role(&binding.role).is_some());
+        bindings.flat_map(|binding| &binding.subjects).filter_map(|named| named.subject()).collect()
+    }
+
+    fn collect(&self, installation: &Installation, _: &Watching) -> Collected {
+        let mut collected = Collected::default();
+        let mut absent = Vec::new();
+        for (id, scope) in self.roles_of(installation.subject) {
+            let Some(role) = self.0.role(id) else {
+                absent.push(id);
+                continue;
+            };
+            let provenance = Provenance::new(SourceKind::Roles, id.name.as_str(), Basis::Declared);
+            collected.needs.extend(Need::from_rules(
+                &role.rules,
+                &scope,
+                &provenance.at(role.origin.clone()),
+            ));
+        }
+        if !absent.is_empty() {
+            let roles = list(absent.into_iter().unique(), 4);
+            collected
+                .notes
+                .push(format!("Bound in the input but not defined there, so not checked: {roles}."));
+        }
+        collected
+    }
+}
+
+impl DeclaredRoles {
+    /// The bindings say which roles are the subject's, and where. If none names it, every role is.
+    fn roles_of(&self, subject: &Subject) -> Vec<(&RoleId, NeedScope)> {
+        let grants = Grants::of(&self.0, subject);
+        let bound = grants
+            .all()
+            .map(|grant| (&grant.binding.role, NeedScope::from(&grant.binding.scope)))
+            .collect_vec();
+        if !bound.is_empty() {
+            return bound;
+        }
+        let unbound = self.0.roles().map(|role| match &role.id.scope {
+            Scope::Cluster => (&role.id, NeedScope::Watched),
+            namespace => (&role.id, namespace.into()),
+        });
+        unbound.collect()
+    }
 }

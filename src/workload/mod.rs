@@ -6,6 +6,6 @@ mod pod;
 mod settings;
 
 pub use image::{Image, parse_version};
-pub use object::{OLM_OWNER, Workload};
+pub use object::Workload;
 pub use pod::{ConfigMaps, Container, PodTemplate};
 pub use settings::{Settings, Value};

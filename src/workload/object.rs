@@ -8,9 +8,6 @@ use super::pod::{Container, PodTemplate};
 use crate::manifests::{Kind, Object};
 use crate::model::{Labels, Selector, Subject, WorkloadId};
 
-/// OLM puts the name of the ClusterServiceVersion on what it installs.
-pub const OLM_OWNER: &str = "olm.owner";
-
 #[derive(Clone, Debug)]
 pub struct Workload {
     pub id: WorkloadId,
@@ -18,7 +15,7 @@ pub struct Workload {
     pub pod: PodTemplate,
     /// Finds its pods. A Pod has none.
     pub selector: Option<Selector>,
-    /// The version that its ClusterServiceVersion gives.
+    /// The version of the package that installed it.
     pub packaged_version: Option<Version>,
 }
 
@@ -27,14 +24,24 @@ impl Workload {
         let pointer = if object.kind == Kind::Pod { "" } else { "/spec/template" };
         let mut template = object.body.pointer(pointer).cloned().unwrap_or(Value::Object(Default::default()));
         stringify(&mut template);
-        let packaged = object.labels.get(OLM_OWNER).and_then(|csv| parse_version(csv.split_once(".v")?.1));
         Ok(Self {
             id: object.workload_id(),
             labels: object.labels.clone(),
             pod: object.parse(pointer, &template)?,
             selector: object.part("/spec/selector").unwrap_or_default(),
-            packaged_version: packaged,
+            packaged_version: None,
         })
+    }
+
+    /// Told from the bare object, so that it also holds for one that cannot be read.
+    pub fn may_run_as(object: &Object, account: &str) -> bool {
+        let spec = &object.body["spec"]["template"]["spec"];
+        let mut given = [&spec["serviceAccountName"], &spec["serviceAccount"]].into_iter();
+        match given.find(|name| !name.is_null() && *name != "") {
+            Some(Value::String(name)) => name == account,
+            Some(other) => other.to_string() == account,
+            None => account == "default",
+        }
     }
 
     pub fn subject(&self) -> Result<Subject, String> {
@@ -54,8 +61,7 @@ impl Workload {
     /// Whether its name or settings say that it is an operator.
     pub fn presents_as_operator(&self) -> bool {
         let is_telling = |name: &str| name.contains("operator") || name.contains("controller");
-        self.labels.contains_key(OLM_OWNER)
-            || is_telling(&self.id.name)
+        is_telling(&self.id.name)
             || self.pod.spec.containers.iter().any(|container| {
                 is_telling(&container.image)
                     || container.env.iter().any(|var| var.name.starts_with("WATCH_NAMESPACE"))

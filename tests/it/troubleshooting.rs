@@ -84,7 +84,7 @@ fn input_that_says_nothing_or_names_nobody_is_inconclusive() {
         .plugin("--from -")
         .stdin(b"all is well \xff\n")
         .exits(3)
-        .says("nothing was recognised")
+        .says("no need was found")
         .says("audit events");
     let anonymous = r#"{"msg":"Starting EventSource","controller":"x","source":"kind source: *v1.Secret"}"#;
     plane.plugin("--from -").stdin(anonymous).exits(3).says("--sa");
@@ -104,7 +104,7 @@ fn a_renamed_image_still_shows_its_fault_by_inference() {
             run("check -o json").exits(3).says("inference alone").checks("forbidden").contains(&gap.into())
         );
         assert!(run("check -o json --strict").exits(1).gaps().contains(&format!("{gap} namespaced-grant")));
-        run("fix").exits(0).says("# needed by: inferred (a guess)");
+        run("fix").exits(3).says("# needed by: inferred (a guess)");
     }
 }
 
@@ -119,8 +119,8 @@ fn inference_does_not_nag_about_a_leader_election_role() {
         grant("", "main", "ops:operator", &rule("", "pods", "list,watch")),
         deployment("ops", "image: x, args: [--leader-elect]"),
     ];
-    let output = plugin("--manifests - --strict -o json").stdin(manifests.concat()).exits(0);
-    assert_eq!(output.checks("allowed").len(), 5);
+    let output = plugin("--manifests - --strict -o json").stdin(manifests.concat()).exits(3);
+    assert_eq!((output.checks("allowed").len(), output.checks("forbidden").len()), (5, 0));
 }
 
 #[test]

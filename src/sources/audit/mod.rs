@@ -4,30 +4,56 @@ mod event;
 mod stream;
 
 use std::io::{self, Read};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use super::collected::Collected;
+use regex::bytes::Regex;
+
+use super::extract::Extract;
+use super::input::{Format, Found, Head, pattern};
 use super::log;
 use super::names::is_sample_name;
 use super::need_set::NeedSet;
 use crate::model::text::count;
-use crate::model::{Access, Basis, NeedScope, Origin, Provenance, Resource, Subject, Target};
+use crate::model::{
+    Access, Basis, NeedScope, Omission, OmissionKind, Origin, Provenance, Resource, SourceKind, Subject,
+    Target,
+};
 use event::Event;
 
-pub fn read(file: &str, reader: impl Read) -> io::Result<Collected> {
+pub const FORMAT: Format =
+    Format { recognises, read: |input| Ok(Found::of(read(input.name, input.text())?)) };
+
+fn recognises(head: &Head) -> bool {
+    static REQUEST: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"(?i)"(auditID|requestURI|objectRef)\\*"\s*:|"methodName"\s*:\s*"io\.k8s\."#)
+    });
+    static USER: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(username|principalEmail)\\*"\s*:"#));
+    let is_yaml =
+        !head.text.trim_ascii_start().starts_with(b"{") && head.starts_as_object() && head.has_object();
+    REQUEST.is_match(&head.text) && USER.is_match(&head.text) && !is_yaml
+}
+
+pub fn read(file: &str, reader: impl Read) -> io::Result<Extract> {
     let name: Arc<str> = file.into();
-    let mut need_set = NeedSet::default();
+    let mut need_set = NeedSet::new(file);
     let broken = stream::each_record(reader, &mut |fields, line| {
         if let Some(event) = Event::from_fields(fields) {
             let origin = Some(Origin { file: name.clone(), line });
-            enter(&event, &Provenance { origin, ..Provenance::new("audit", Basis::Observed) }, &mut need_set);
+            enter(
+                &event,
+                &Provenance { origin, ..Provenance::new(SourceKind::Audit, "audit", Basis::Observed) },
+                &mut need_set,
+            );
         }
     })?;
     if let Some((first, total)) = broken {
         let lines = count(total, "line");
-        need_set.note(format!("Skipped {lines} of {file} with broken JSON, the first at line {first}."));
+        let message =
+            format!("{file} has {lines} with broken JSON, the first at line {first}. Export it again.");
+        let origin = Origin { file: name, line: first };
+        need_set.omit(Omission::new(OmissionKind::UnreadableLine, message).at(Some(origin)));
     }
-    Ok(need_set.close(file))
+    Ok(need_set.close())
 }
 
 fn enter(event: &Event, provenance: &Provenance, need_set: &mut NeedSet) {

@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
+use crate::model::{Outcome, outcome};
 use crate::sources::tests::{fuzz_rounds, lines, mutated};
 
 const ACCOUNT: &str = "system:serviceaccount:ops:op";
@@ -104,10 +105,11 @@ fn what_everybody_may_do_is_no_need() {
 }
 
 #[test]
-fn a_broken_line_is_noted_and_the_next_is_read() {
-    let collected = read("audit.log", format!("{{\"verb\":\"ge\n{}", list_pods()).as_bytes()).unwrap();
-    assert_eq!(collected.needs[0].1.provenance.origin.as_ref().unwrap().line, 2);
-    assert_eq!(collected.notes, ["Skipped 1 line of audit.log with broken JSON, the first at line 1."]);
+fn a_broken_line_stops_a_pass_and_the_next_is_read() {
+    let extract = read("audit.log", format!("{{\"verb\":\"ge\n{}", list_pods()).as_bytes()).unwrap();
+    assert_eq!(extract.needs[0].1.provenance.origin.as_ref().unwrap().line, 2);
+    assert_eq!(extract.omissions[0].origin.as_ref().unwrap().line, 1);
+    assert_eq!(outcome(extract.omissions[0].blocker().as_slice()), Outcome::Inconclusive);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Go source: what its markers promise, and which informers its controllers and cached reads start.
 //!
 //! Nothing is compiled. Types are followed through declarations as far as syntax shows them, and
-//! whatever that leaves open is said in a note.
+//! whatever that leaves open is an omission.
 
 mod calls;
 mod kinds;
@@ -13,38 +13,40 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 
-use super::collected::Collected;
+use super::extract::Extract;
 use crate::model::text::list;
 use crate::model::{
-    Access, Basis, Finding, FindingCode, Need, NeedScope, PolicyRule, Provenance, Requirement, Resource,
-    ResourceName,
+    Access, Basis, Finding, FindingCode, Need, NeedScope, NeededBy, Omission, OmissionKind, PolicyRule,
+    Provenance, Requirement, Resource, ResourceName, SourceKind,
 };
 use calls::{Call, Role};
 use kinds::Kinds;
 use project::Project;
 
 /// Each file is its path and its text.
-pub fn read(files: &[(String, String)]) -> Collected {
+pub fn read(files: &[(String, String)]) -> Extract {
     let project = Project::parse(files);
-    let mut collected = Collected::default();
-    let rules = read_markers(&project, &mut collected);
-    read_calls(&project, &rules, &mut collected);
-    collected
+    let mut extract = Extract::default();
+    let rules = read_markers(&project, &mut extract);
+    read_calls(&project, &rules, &mut extract);
+    extract
 }
 
 /// Returns the rules that controller-gen would write.
-fn read_markers(project: &Project, collected: &mut Collected) -> Vec<PolicyRule> {
+fn read_markers(project: &Project, extract: &mut Extract) -> Vec<PolicyRule> {
     let mut rules = Vec::new();
     for found in project.files.iter().flat_map(markers::find) {
-        let mut provenance =
-            Provenance { origin: Some(found.origin), ..Provenance::new("marker", Basis::Declared) };
+        let mut provenance = Provenance {
+            origin: Some(found.origin),
+            ..Provenance::new(SourceKind::GoSource, "marker", Basis::Declared)
+        };
         let fault = match (&found.marker, found.misplaced) {
             (_, Some(reason)) => Some(format!("controller-gen ignores this marker, because {reason}.")),
             (Err(fault), _) => Some(format!("controller-gen makes no rule of this marker, because {fault}.")),
             _ => None,
         };
         if let Some(fault) = &fault {
-            collected
+            extract
                 .findings
                 .push((None, Finding::new(FindingCode::IgnoredMarker, fault).at(provenance.origin.clone())));
             provenance = provenance.optional().because("its marker is ignored by controller-gen");
@@ -57,13 +59,13 @@ fn read_markers(project: &Project, collected: &mut Collected) -> Vec<PolicyRule>
             namespace => NeedScope::Namespaces(vec![namespace.into()]),
         };
         let needs = Need::from_rules(std::slice::from_ref(&marker.rule), &need_scope, &provenance);
-        collected.needs.extend(needs.into_iter().map(|need| (None, need)));
+        extract.needs.extend(needs.into_iter().map(|need| (None, need)));
         rules.extend(fault.is_none().then_some(marker.rule));
     }
     rules
 }
 
-fn read_calls(project: &Project, rules: &[PolicyRule], collected: &mut Collected) {
+fn read_calls(project: &Project, rules: &[PolicyRule], extract: &mut Extract) {
     let kinds = Kinds::new(project, rules);
     let mut calls: Vec<Call> = project.shipped().flat_map(|file| calls::find(project, file)).collect();
     // The surest reason for an informer is the one to keep.
@@ -84,9 +86,11 @@ fn read_calls(project: &Project, rules: &[PolicyRule], collected: &mut Collected
         }
     }
     for (resource, call) in informers {
-        let by = if call.role == Role::Read { "cached read" } else { "informer" };
-        let mut provenance =
-            Provenance { origin: Some(call.origin.clone()), ..Provenance::new(by, Basis::Stated) };
+        let by = if call.role == Role::Read { NeededBy::CachedRead } else { NeededBy::Informer };
+        let mut provenance = Provenance {
+            origin: Some(call.origin.clone()),
+            ..Provenance::new(SourceKind::GoSource, by, Basis::Stated)
+        };
         if call.role == Role::ConditionalWatch {
             provenance = provenance.optional().because("it is watched only under a condition");
         }
@@ -96,22 +100,34 @@ fn read_calls(project: &Project, rules: &[PolicyRule], collected: &mut Collected
         if !missing.is_empty() && !rules.is_empty() {
             let what = if call.role == Role::Read { "a cached read starts" } else { "a controller starts" };
             let (origin, name, verbs) = (&call.origin, resource.qualified(), list(missing, 2));
-            collected
+            extract
                 .notes
                 .push(format!("{origin}: {what} an informer on {name}, and no marker grants {verbs}."));
         }
         let requirement =
             Requirement::verbs(ResourceName::exact(&resource.group, &resource.plural), &["list", "watch"]);
-        collected.needs.push((None, Need::new(requirement, NeedScope::Watched, provenance)));
+        extract.needs.push((None, Need::new(requirement, NeedScope::Watched, provenance)));
     }
-    let uncached = list(uncached.iter().map(Resource::qualified), 10);
-    let notes = [
-        ("Taken to be read without an informer, as the source can turn their cache off", uncached),
-        ("Not checked, as their API group could not be told", list(unknown_types, 10)),
-        ("Not checked, as the kind that is read or watched could not be told", list(unknown_calls, 10)),
-    ];
-    let notes = notes.into_iter().filter(|(_, items)| !items.is_empty());
-    collected.notes.extend(notes.map(|(what, items)| format!("{what}: {items}.")));
+    if !uncached.is_empty() {
+        extract.notes.push(format!(
+            "Taken to be read without an informer, as the source can turn their cache off: {}.",
+            list(uncached.iter().map(Resource::qualified), 10)
+        ));
+    }
+    if !unknown_types.is_empty() {
+        let message = format!(
+            "The API group of {} could not be told from the source. Give each one's needs with --need.",
+            list(unknown_types, 10)
+        );
+        extract.omissions.push(Omission::new(OmissionKind::UnresolvedKind, message));
+    }
+    if let Some(&first) = unknown_calls.first() {
+        let message = format!(
+            "The kind that is read or watched at {} could not be told. Give its needs with --need.",
+            list(&unknown_calls, 10)
+        );
+        extract.omissions.push(Omission::new(OmissionKind::UnresolvedCall, message).at(Some(first.clone())));
+    }
 }
 
 #[cfg(test)]

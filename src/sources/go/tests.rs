@@ -29,18 +29,18 @@ type Index struct{}
 type Policy struct{}
 "#;
 
-fn collected(code: &str) -> Collected {
+fn extract(code: &str) -> Extract {
     read(&[("op/ctl/a.go".into(), format!("{HEAD}\n{code}\n")), ("op/api/v1/types.go".into(), API.into())])
 }
 
 /// The resources that a function's body starts informers on.
 fn informers(body: &str) -> Vec<String> {
-    let lines = lines(&collected(&format!("func (r *R) run(ctx context.Context) {{\n{body}\n}}")));
+    let lines = lines(&extract(&format!("func (r *R) run(ctx context.Context) {{\n{body}\n}}")));
     lines.iter().map(|line| line.replace("list,watch ", "").replace(" @Watched stated", "")).collect()
 }
 
 fn marker(arguments: &str) -> Vec<String> {
-    lines(&collected(&format!("// +kubebuilder:rbac:{arguments}")))
+    lines(&extract(&format!("// +kubebuilder:rbac:{arguments}")))
 }
 
 #[test]
@@ -67,14 +67,14 @@ fn a_malformed_marker_is_a_finding() {
         ("groups=core,resources=pods", "has no verbs"),
     ] {
         assert!(markers::parse(arguments).unwrap_err().contains(fault), "{arguments}");
-        assert_eq!(collected(&format!("//+kubebuilder:rbac:{arguments}")).findings.len(), 1);
+        assert_eq!(extract(&format!("//+kubebuilder:rbac:{arguments}")).findings.len(), 1);
     }
 }
 
 #[test]
 fn a_marker_counts_only_by_itself_at_the_top_level() {
     let text = "+kubebuilder:rbac:groups=core,resources=pods,verbs=get";
-    let is_ignored = |code: String| collected(&code).findings.len() == 1;
+    let is_ignored = |code: String| extract(&code).findings.len() == 1;
     assert!(!is_ignored(format!("// {text}\n\n// f is.\nfunc f() {{}}")));
     assert!(is_ignored(format!("// {text}\n// f is.\nfunc f() {{}}")));
     assert!(is_ignored(format!("func f() {{\n// {text}\n}}")));
@@ -136,10 +136,10 @@ fn reads_that_bypass_the_cache_start_none() {
 #[test]
 fn a_marker_lends_its_group_to_a_type_from_another_module() {
     let code = "func f() { b.Owns(&certv1.Certificate{}) }";
-    assert!(collected(code).notes[0].ends_with("example.com/other/apis/certs/v1.Certificate."));
+    assert!(extract(code).omissions[0].message.contains("example.com/other/apis/certs/v1.Certificate"));
     let marker = "// +kubebuilder:rbac:groups=certs.io,resources=certificates,verbs=*";
     assert_eq!(
-        lines(&collected(&format!("{marker}\n\n{code}")))[1],
+        lines(&extract(&format!("{marker}\n\n{code}")))[1],
         "list,watch certificates.certs.io @Watched stated"
     );
 }
@@ -147,7 +147,7 @@ fn a_marker_lends_its_group_to_a_type_from_another_module() {
 #[test]
 fn a_project_s_own_interface_is_no_kind() {
     let code = "type Scalable interface{}\nfunc f(o Scalable) { r.Get(ctx, key, o) }";
-    assert!(collected(code).notes[0].contains("the kind that is read"));
+    assert_eq!(extract(code).omissions[0].kind, OmissionKind::UnresolvedCall);
 }
 
 #[test]
@@ -158,20 +158,19 @@ fn helpers_of_tests_start_no_informers() {
 }
 
 #[test]
-fn what_is_uncovered_or_unresolved_is_noted() {
+fn what_no_marker_covers_is_noted_and_what_is_unresolved_is_an_omission() {
     let code = "// +kubebuilder:rbac:groups=core,resources=secrets,verbs=get;list
 
         func f(o client.Object) {
             r.Get(ctx, key, &corev1.Secret{})
             r.Get(ctx, key, o)
         }";
+    let extract = extract(code);
     assert_eq!(
-        collected(code).notes,
-        [
-            "op/ctl/a.go:15: a cached read starts an informer on secrets, and no marker grants watch.",
-            "Not checked, as the kind that is read or watched could not be told: op/ctl/a.go:16.",
-        ]
+        extract.notes,
+        ["op/ctl/a.go:15: a cached read starts an informer on secrets, and no marker grants watch."]
     );
+    assert_eq!(extract.omissions[0].origin.as_ref().unwrap().to_string(), "op/ctl/a.go:16");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use regex::bytes::Regex;
 use super::cursor::joined;
 use super::words::any_of;
 use crate::model::{ResourceName, is_namespace_name};
+use crate::sources::input::pattern;
 
 const INFORMER_WORDS: [&str; 9] = [
     "eflector",
@@ -97,10 +98,6 @@ pub fn namespace(record: &[u8], name: &str) -> Option<String> {
     });
     let others = PATTERNS.iter().filter_map(|pattern| capture(pattern, record));
     beside_name.into_iter().chain(others).find(|name| is_namespace_name(name))
-}
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(&format!("(?-u){text}")).expect("the pattern is valid")
 }
 
 fn capture(pattern: &Regex, record: &[u8]) -> Option<String> {

@@ -14,11 +14,15 @@ mod words;
 
 use std::io::{self, Read};
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use memchr::memmem;
+use regex::bytes::Regex;
 
-use super::collected::Collected;
+use super::extract::Extract;
+use super::input::{Found, Input, pattern};
 use super::names::can_be_lock;
+use crate::model::{Omission, OmissionKind};
 use needs::Collector;
 use normalise::Passage;
 use repeats::{Reach, Repeats};
@@ -29,7 +33,39 @@ use wording::Message;
 const WRAPPED_BYTES: usize = 1024;
 const ESCALATION_BYTES: usize = 56 << 10;
 
-pub fn read(file: &str, reader: impl Read) -> io::Result<Collected> {
+/// Whatever no other format recognises is searched as a log.
+pub fn read_input(input: Input) -> anyhow::Result<Found> {
+    let (name, is_binary, is_log) = (input.name, input.head.is_binary(), looks_like_log(&input));
+    let mut extract = read(name, input.text())?;
+    if is_binary {
+        let message = format!("{name} is not text. If it is an archive, unpack it and name the folder.");
+        extract.omissions.push(Omission::new(OmissionKind::UnrecognisedInput, message));
+    }
+    Ok(Found { is_recognised: is_log || !extract.is_empty(), extract, ..Found::default() })
+}
+
+/// A log without a refusal is good news. Any other text without one was probably named by mistake.
+fn looks_like_log(input: &Input) -> bool {
+    static TIME_OR_LEVEL: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"\d\d:\d\d:\d\d|\b(?:level|severity|msg)["']?[:=]|\b(?:DEBUG|INFO|WARN|WARNING|ERROR)\b"#)
+    });
+    static EVENT: LazyLock<Regex> = LazyLock::new(|| pattern(r#"kind"?: *"?Event"#));
+    let head = &input.head;
+    if head.starts_as_object() && head.has_object() {
+        return EVENT.is_match(&head.text);
+    }
+    // A command that failed leaves an empty pipe.
+    let is_empty = head.text.trim_ascii().is_empty();
+    !is_empty && (input.path.is_none() || is_named_as_log(input.name) || TIME_OR_LEVEL.is_match(&head.text))
+}
+
+/// `operator.log`, also once it is rotated and compressed.
+pub fn is_named_as_log(name: &str) -> bool {
+    let file = name.rsplit(['/', '\\']).next().unwrap_or(name);
+    file.split(['.', '-', '_']).any(|part| ["log", "logs"].contains(&part.to_lowercase().as_str()))
+}
+
+pub fn read(file: &str, reader: impl Read) -> io::Result<Extract> {
     let mut collector = Collector::new(file);
     let mut repeats = Repeats::default();
     scan::each_hit(reader, |hit| visit(hit, &mut repeats, &mut collector))?;

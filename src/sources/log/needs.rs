@@ -8,10 +8,10 @@ use itertools::Itertools;
 use super::clues;
 use super::wording::Message;
 use crate::model::{
-    Access, Basis, Finding, FindingCode, Need, NeedScope, Origin, PolicyRule, Provenance, RBAC_GROUP,
-    Requirement, Resource, ResourceName, Scope, Subject,
+    Access, Basis, Finding, FindingCode, Need, NeedScope, Omission, OmissionKind, Origin, PolicyRule,
+    Provenance, RBAC_GROUP, Requirement, Resource, ResourceName, Scope, SourceKind, Subject,
 };
-use crate::sources::collected::Collected;
+use crate::sources::extract::Extract;
 use crate::sources::names::{can_be_lock, is_sample_name};
 use crate::sources::need_set::NeedSet;
 
@@ -34,7 +34,7 @@ impl Collector {
     pub fn new(file: &str) -> Self {
         Self {
             file: file.into(),
-            need_set: NeedSet::default(),
+            need_set: NeedSet::new(file),
             obstacles: BTreeSet::new(),
             locks: BTreeMap::new(),
             sources: BTreeMap::new(),
@@ -88,13 +88,23 @@ impl Collector {
                 }
                 if self.sources.len() < MAX_REMEMBERED {
                     self.sources.entry(kind).or_insert(line);
+                } else if !self.sources.contains_key(&kind) {
+                    let message = format!(
+                        "{} starts informers for more than the limit of {MAX_REMEMBERED} kinds. Split it.",
+                        self.file
+                    );
+                    self.need_set.omit(Omission::new(OmissionKind::LimitReached, message));
                 }
             }
             Message::Election { namespace, name } => self.remember_lock(&namespace, &name),
-            Message::Garbled => self.need_set.note(format!(
-                "{}:{line} has a refusal that is cut short or redacted, so it is not checked.",
-                self.file
-            )),
+            Message::Garbled => {
+                let message = format!(
+                    "{}:{line} has a refusal that is cut short or redacted. Give the whole line, or its request with --need.",
+                    self.file
+                );
+                self.need_set
+                    .omit(Omission::new(OmissionKind::UnreadableLine, message).at(provenance.origin));
+            }
         }
         true
     }
@@ -103,7 +113,7 @@ impl Collector {
         self.need_set.is_full()
     }
 
-    pub fn close(mut self) -> Collected {
+    pub fn close(mut self) -> Extract {
         for (mut kind, line) in std::mem::take(&mut self.sources).into_iter().sorted_by_key(|(_, line)| *line)
         {
             let mut provenance = self.provenance(line).because("an informer is started for it");
@@ -123,13 +133,13 @@ impl Collector {
                 Need::new(Requirement::verbs(kind, &["list", "watch"]), NeedScope::Watched, provenance),
             );
         }
-        self.need_set.close(&self.file)
+        self.need_set.close()
     }
 
     fn provenance(&self, line: u64) -> Provenance {
         Provenance {
             origin: Some(Origin { file: self.file.clone(), line }),
-            ..Provenance::new("log", Basis::Observed)
+            ..Provenance::new(SourceKind::Log, "log", Basis::Observed)
         }
     }
 
@@ -141,8 +151,7 @@ impl Collector {
         record: &[u8],
         provenance: Provenance,
     ) -> bool {
-        let need_scope =
-            scope.namespace().map_or(NeedScope::Cluster, |name| NeedScope::Namespaces(vec![name.into()]));
+        let need_scope = NeedScope::from(scope);
         let lock = access.resource().filter(|resource| {
             can_be_lock(resource)
                 && ["get", "create", "update"].contains(&access.verb.as_str())
@@ -255,16 +264,19 @@ impl Collector {
     /// The message names no owner, but a controller's children are owned by what it reconciles.
     fn owner(&mut self, record: &[u8], provenance: Provenance) {
         let Some(owner) = clues::reconciled(record).or_else(|| clues::controller(record)) else {
-            return self.need_set.note(format!(
+            let message = format!(
                 "{} shows that an owner reference was refused, but not the owner. The operator needs update on \
                  that resource's finalizers: check it with --need update:RESOURCE/finalizers.",
                 self.file
-            ));
+            );
+            return self
+                .need_set
+                .omit(Omission::new(OmissionKind::UnresolvedKind, message).at(provenance.origin));
         };
         let mut provenance =
             implied(&provenance, "it sets this owner on its children, with blockOwnerDeletion");
         if owner.group.is_none() {
-            // A controller's name may be no resource at all, which is then a note and not a gap.
+            // A controller's name may be no resource at all, which is then an omission and not a gap.
             provenance.basis = Basis::Observed;
         }
         let requirement =

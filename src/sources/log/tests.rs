@@ -3,6 +3,7 @@ use fastrand::Rng;
 use itertools::Itertools;
 
 use super::*;
+use crate::model::{Outcome, outcome};
 use crate::sources::tests::{fuzz_rounds, lines, mutated};
 
 const USER: &str = r#"User "system:serviceaccount:ops:op""#;
@@ -12,12 +13,12 @@ const ESCALATION: &str = r#""agent" is forbidden: user "system:serviceaccount:op
 const HELD: &str = r#"ops:op hold get secrets "db", get secrets.apps "db", get /metrics unless"#;
 const OWNER: &str = r#"configmaps "a" is forbidden: cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't set finalizers on: , <nil>"#;
 
-fn collected(text: impl AsRef<[u8]>) -> Collected {
+fn extract(text: impl AsRef<[u8]>) -> Extract {
     read("op.log", text.as_ref()).unwrap()
 }
 
 fn needs(text: impl AsRef<[u8]>) -> Vec<String> {
-    lines(&collected(text))
+    lines(&extract(text))
 }
 
 /// The server's own wording. An empty name or namespace is left out.
@@ -37,9 +38,9 @@ fn refusal(verb: &str, group: &str, path: &str, name: &str, namespace: &str) -> 
 #[test]
 fn a_refusal_is_one_observed_need_at_its_first_line() {
     let line = refusal("get", "apps", "deployments/scale", "web", "a");
-    let collected = collected(format!("start\n{line}\n{line}\n"));
-    assert_eq!(lines(&collected), ["ops:op get deployments.apps/scale web~ @a"]);
-    assert_eq!(collected.needs[0].1.provenance.origin.as_ref().unwrap().to_string(), "op.log:2");
+    let extract = extract(format!("start\n{line}\n{line}\n"));
+    assert_eq!(lines(&extract), ["ops:op get deployments.apps/scale web~ @a"]);
+    assert_eq!(extract.needs[0].1.provenance.origin.as_ref().unwrap().to_string(), "op.log:2");
 }
 
 #[test]
@@ -154,7 +155,7 @@ fn the_owner_of_a_refused_reference_is_what_is_reconciled() {
     assert_eq!(found, ["update Db.x.io/finalizers @a stated"]);
     let found = needs(format!(r#"{{"controller":"db-controller","request":"a/b","error":{OWNER:?}}}"#));
     assert_eq!(found, ["update db/finalizers @a"]);
-    assert!(collected(OWNER).notes[0].contains("not the owner"));
+    assert!(extract(OWNER).omissions[0].message.contains("not the owner"));
 }
 
 #[test]
@@ -196,7 +197,7 @@ fn refusals_that_name_no_user_still_name_a_right() {
 
 #[test]
 fn other_obstacles_are_one_finding_each_and_quote_nothing() {
-    let collected = collected(
+    let extract = extract(
         r#"pods "a" is forbidden: exceeded quota: hunter2
         pods "b" is forbidden: exceeded quota: hunter2
         pods "a" is forbidden: violates PodSecurity "restricted:latest": hunter2
@@ -204,22 +205,23 @@ fn other_obstacles_are_one_finding_each_and_quote_nothing() {
         secrets "a" is forbidden: something new about hunter2
         admission webhook "w.io" denied the request: password hunter2 is weak"#,
     );
-    assert_eq!((collected.needs.len(), collected.findings.len()), (0, 5));
-    assert!(!format!("{collected:?}").contains("hunter2"));
+    assert_eq!((extract.needs.len(), extract.findings.len()), (0, 5));
+    assert!(!format!("{extract:?}").contains("hunter2"));
 }
 
 #[test]
 fn prose_is_not_a_refusal() {
     let text = "access forbidden by rule\nthis is forbidden: really\nUser \"a\" cannot log in\nspec.x: Forbidden: immutable";
-    let collected = collected(text);
-    assert!(collected.is_empty() && collected.notes.is_empty(), "{collected:?}");
+    let extract = extract(text);
+    assert!(extract.is_empty() && extract.notes.is_empty(), "{extract:?}");
 }
 
 #[test]
-fn a_refusal_that_is_cut_short_is_noted_and_not_guessed() {
+fn a_refusal_that_is_cut_short_stops_a_pass_and_is_not_guessed() {
     let line = refusal("get", "", "pods", "", "team");
-    let collected = collected(&line[..line.len() - 2]);
-    assert!(collected.is_empty() && collected.notes[0].contains("op.log:1"), "{collected:?}");
+    let Extract { needs, omissions, .. } = extract(&line[..line.len() - 2]);
+    assert!(needs.is_empty() && omissions[0].message.contains("op.log:1"), "{omissions:?}");
+    assert_eq!(outcome(omissions[0].blocker().as_slice()), Outcome::Inconclusive);
 }
 
 #[test]
@@ -247,8 +249,7 @@ fn a_kind_in_two_groups_proves_nothing() {
 #[test]
 fn sample_names_are_bounded() {
     let log = (0..2_000).map(|n| refusal("get", "", "pods", &format!("p{n}"), "a")).join("\n");
-    let collected = collected(log);
-    assert_eq!((collected.needs.len(), collected.notes.len()), (3, 1));
+    assert_eq!(needs(log)[3..], ["ops:op more names for get pods~ @a"]);
 }
 
 #[test]
@@ -260,9 +261,9 @@ fn long_lines_and_invalid_utf8_are_survived_across_blocks() {
         log.extend(vec![0xe2; n * 97]);
         log.extend(if n % 2 == 1 { "\n" } else { " " }.bytes());
     }
-    let collected = collected(log);
-    assert_eq!(lines(&collected), (0..150).map(|n| format!("ops:op get pods web~ @n{n}")).collect_vec());
-    let numbers = collected.needs.iter().map(|(_, need)| need.provenance.origin.as_ref().unwrap().line);
+    let extract = extract(log);
+    assert_eq!(lines(&extract), (0..150).map(|n| format!("ops:op get pods web~ @n{n}")).collect_vec());
+    let numbers = extract.needs.iter().map(|(_, need)| need.provenance.origin.as_ref().unwrap().line);
     assert!(numbers.eq((0..150).map(|n| n / 2 + 1)));
 }
 
@@ -353,6 +354,6 @@ fn mutated_logs_never_panic() {
     for seed in 0..fuzz_rounds() {
         let rng = &mut Rng::with_seed(seed);
         let message = if rng.bool() { random_message(rng) } else { pick(rng, &others).into() };
-        collected(mutated(&disguised(&message, rng), rng));
+        extract(mutated(&disguised(&message, rng), rng));
     }
 }

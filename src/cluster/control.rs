@@ -1,6 +1,22 @@
-//! Ctrl-C and the deadline, as every request sees them.
+//! What a run shares with whoever supervises it: the order to stop, and how far it has got.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use tokio::sync::watch;
+
+#[derive(Clone, Default)]
+pub struct Control {
+    pub stop: Stop,
+    pub progress: Arc<Progress>,
+}
+
+/// Reviews so far, for a progress bar.
+#[derive(Default)]
+pub struct Progress {
+    pub planned: AtomicU64,
+    pub answered: AtomicU64,
+}
 
 /// Ends every request, now and later, with a reason: Ctrl-C or the deadline.
 #[derive(Clone, Default)]

@@ -1,18 +1,20 @@
 //! A ClusterServiceVersion: what OLM makes of it, and what that asks of the installer.
 
 use itertools::Itertools;
+use semver::Version;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::labels::OWNER;
 use crate::manifests::{Kind, Object};
 use crate::model::{
     Access, ApiResource, Basis, Level, Need, NeedScope, PolicyRule, Provenance, Requirement, Resource,
-    ResourceName, RoleKind, RoleWrite, STANDARD_VERBS, Watching,
+    ResourceName, RoleKind, RoleWrite, STANDARD_VERBS, SourceKind, WatchBasis, WatchScope, Watching,
 };
-use crate::workload::OLM_OWNER;
+use crate::workload::parse_version;
 
 /// OLM copies it to the CSV and its pod templates. Empty means all namespaces.
-pub const TARGETS_ANNOTATION: &str = "olm.targetNamespaces";
+const TARGETS_ANNOTATION: &str = "olm.targetNamespaces";
 
 pub struct Csv {
     pub object: Object,
@@ -99,20 +101,31 @@ impl Csv {
     }
 
     /// The targets that the CSV itself shows: those that OLM wrote on it, or its widest mode.
-    pub fn own_targets(&self) -> (Watching, &'static str) {
+    pub fn own_targets(&self) -> WatchScope {
+        if let Some(list) = self.object.body["metadata"]["annotations"][TARGETS_ANNOTATION].as_str() {
+            let watching = match list {
+                "" => Watching::All,
+                list => Watching::Listed(list.split(',').map(Into::into).collect()),
+            };
+            return WatchScope { watching, basis: WatchBasis::Stated, source: "by its OperatorGroup".into() };
+        }
         let supports_all =
             self.spec.install_modes.iter().all(|mode| mode.r#type != "AllNamespaces" || mode.supported);
-        match self.object.body["metadata"]["annotations"][TARGETS_ANNOTATION].as_str() {
-            Some("") => (Watching::All, "by its OperatorGroup"),
-            Some(list) => {
-                (Watching::Listed(list.split(',').map(Into::into).collect()), "by its OperatorGroup")
-            }
-            None if supports_all => (Watching::All, "assumed, as no OperatorGroup was found"),
-            None => (
-                Watching::Listed(vec![self.object.namespace.clone()]),
-                "assumed, as no OperatorGroup was found",
-            ),
+        let own = Watching::Listed(vec![self.object.namespace.clone()]);
+        WatchScope {
+            watching: if supports_all { Watching::All } else { own },
+            basis: WatchBasis::Assumed,
+            source: "assumed, as no OperatorGroup was found".into(),
         }
+    }
+
+    pub fn version(&self) -> Option<Version> {
+        parse_version(self.object.text("/spec/version"))
+    }
+
+    /// The name of the CSV that an install of this one deletes, with all that it owns.
+    pub fn replaces(&self) -> &str {
+        self.object.text("/spec/replaces")
     }
 
     /// Its Deployments, as OLM would create them.
@@ -198,8 +211,7 @@ impl Csv {
     }
 
     fn make(&self, kind: Kind, namespace: &str, name: &str, mut body: Value) -> Object {
-        body["metadata"] =
-            json!({"name": name, "namespace": namespace, "labels": {OLM_OWNER: self.object.name}});
+        body["metadata"] = json!({"name": name, "namespace": namespace, "labels": {OWNER: self.object.name}});
         Object { origin: self.object.origin.clone(), ..Object::new(kind, body) }
     }
 
@@ -292,7 +304,7 @@ impl Csv {
     }
 
     pub fn provenance(&self, by: &str, basis: Basis) -> Provenance {
-        Provenance { origin: self.object.origin.clone(), ..Provenance::new(by, basis) }
+        Provenance { origin: self.object.origin.clone(), ..Provenance::new(SourceKind::Roles, by, basis) }
     }
 }
 

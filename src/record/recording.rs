@@ -1,29 +1,28 @@
 //! Requests turned into needs, each kept once.
 
-use std::collections::{HashMap, HashSet};
-
 use http::request::Parts;
 use http::{StatusCode, header};
 
 use super::{attributes, body};
 use crate::model::{
-    Access, Basis, BindingWrite, Discovery, Need, NeedScope, Provenance, RBAC_GROUP, Requirement, Resolved,
-    Resource, ResourceName, RoleKind, RoleWrite, Scope,
+    Access, Basis, BindingWrite, Discovery, Need, NeedScope, Omission, Provenance, RBAC_GROUP, Requirement,
+    Resolved, Resource, ResourceName, RoleKind, RoleWrite, Scope, SourceKind,
 };
 use crate::sources::audit::is_open_to_all;
-use crate::sources::is_sample_name;
+use crate::sources::{NeedSet, is_sample_name};
 
-/// Past this many names, an access counts as one on any object.
-const MOST_NAMES: usize = 10;
-
-#[derive(Default)]
-pub struct Ledger {
-    needs: Vec<Need>,
-    names: HashMap<(Access, Scope), HashSet<String>>,
+pub struct Recording {
+    need_set: NeedSet,
     pub requests: u64,
 }
 
-impl Ledger {
+impl Default for Recording {
+    fn default() -> Self {
+        Self { need_set: NeedSet::new("The recording"), requests: 0 }
+    }
+}
+
+impl Recording {
     /// Called before the request is sent, since a watch may not answer for a long time.
     pub fn note_request(&mut self, head: &Parts, content: &[u8]) {
         self.requests += 1;
@@ -79,12 +78,20 @@ impl Ledger {
     }
 
     pub fn len(&self) -> usize {
-        self.needs.len()
+        self.need_set.kept().needs.len()
+    }
+
+    pub fn omissions(&self) -> &[Omission] {
+        &self.need_set.kept().omissions
+    }
+
+    fn kept(&self) -> impl DoubleEndedIterator<Item = &Need> {
+        self.need_set.kept().needs.iter().map(|(_, need)| need)
     }
 
     /// The needs from a position on. Asking for what is not served is how operators detect it.
     pub fn needs(&self, from: usize, discovery: &Discovery) -> Vec<Need> {
-        let needs = self.needs[from..].iter().cloned().map(|need| match &need.requirement {
+        let needs = self.kept().skip(from).cloned().map(|need| match &need.requirement {
             Requirement::Resource { resource, .. }
                 if matches!(discovery.resolve(resource), Resolved::Absent(_)) =>
             {
@@ -99,25 +106,12 @@ impl Ledger {
     }
 
     fn note_access(&mut self, access: Access, scope: Scope) {
-        if let Some(access) = self.if_new(access, &scope) {
-            let provenance = provenance(Basis::Observed, &access);
-            self.needs.push(Need::new(Requirement::from(&access), need_scope(&scope), provenance));
-        }
+        self.need_set.request(None, &access, &(&scope).into(), provenance(Basis::Observed, &access));
     }
 
     fn note_creating(&mut self, verb: &str, resource: &Resource, scope: &Scope) {
-        if let Some(access) = self.if_new(Access::new(verb, resource.clone()), scope) {
-            let provenance = provenance(Basis::Stated, &Access::new("patch", resource.clone()));
-            self.needs.push(Need::new(Requirement::from(&access), need_scope(scope), provenance));
-        }
-    }
-
-    fn if_new(&mut self, access: Access, scope: &Scope) -> Option<Access> {
-        let names = self.names.entry((access.unnamed(), scope.clone())).or_default();
-        let access = if names.len() < MOST_NAMES { access } else { access.unnamed() };
-        names
-            .insert(access.resource().map(|resource| resource.name.clone()).unwrap_or_default())
-            .then_some(access)
+        let provenance = provenance(Basis::Stated, &Access::new("patch", resource.clone()));
+        self.need_set.request(None, &Access::new(verb, resource.clone()), &scope.into(), provenance);
     }
 
     fn note_owners(&mut self, object: &body::Object, adopted: Option<&Resource>, scope: &Scope) {
@@ -138,9 +132,9 @@ impl Ledger {
             let (kind, rules) = (kind_of(plural == "clusterroles"), role.into_rules());
             let is_known = |need: &Need| {
                 matches!(&need.requirement, Requirement::Role(known) if known.rules == rules && known.name == name)
-                    && need.scope == need_scope(scope)
+                    && need.scope == NeedScope::from(scope)
             };
-            if (aggregation_rule || !rules.is_empty()) && !self.needs.iter().any(is_known) {
+            if (aggregation_rule || !rules.is_empty()) && !self.kept().any(is_known) {
                 self.note(
                     Requirement::Role(RoleWrite {
                         kind,
@@ -159,9 +153,11 @@ impl Ledger {
         {
             let role_kind = kind_of(kind == "ClusterRole");
             // A role that the operator wrote itself will not be there when a probe is checked.
-            let written = self.needs.iter().rev().find_map(|need| match &need.requirement {
+            let written = self.kept().rev().find_map(|need| match &need.requirement {
                 Requirement::Role(known)
-                    if known.kind == role_kind && known.name == role && need.scope == need_scope(scope) =>
+                    if known.kind == role_kind
+                        && known.name == role
+                        && need.scope == NeedScope::from(scope) =>
                 {
                     Some(known)
                 }
@@ -181,10 +177,8 @@ impl Ledger {
     }
 
     fn note(&mut self, requirement: Requirement, scope: &Scope) {
-        let need = Need::new(requirement, need_scope(scope), Provenance::new("recorded", Basis::Stated));
-        if !self.needs.contains(&need) {
-            self.needs.push(need);
-        }
+        let provenance = Provenance::new(SourceKind::Recording, "recorded", Basis::Stated);
+        self.need_set.need(None, Need::new(requirement, scope.into(), provenance));
     }
 }
 
@@ -194,12 +188,8 @@ fn provenance(basis: Basis, access: &Access) -> Provenance {
         && !["list", "watch"].contains(&access.verb.as_str());
     Provenance {
         name_is_sample: is_sample_name(access) || is_one_secret || access.verb == "impersonate",
-        ..Provenance::new("recorded", basis)
+        ..Provenance::new(SourceKind::Recording, "recorded", basis)
     }
-}
-
-fn need_scope(scope: &Scope) -> NeedScope {
-    scope.namespace().map_or(NeedScope::Cluster, |namespace| NeedScope::Namespaces(vec![namespace.into()]))
 }
 
 #[cfg(test)]
@@ -208,10 +198,10 @@ mod tests {
 
     #[test]
     fn a_streaming_list_also_needs_list() {
-        let mut ledger = Ledger::default();
+        let mut recording = Recording::default();
         let request = http::Request::get("/api/v1/pods?watch=true&sendInitialEvents=true").body(()).unwrap();
-        ledger.note_request(&request.into_parts().0, &[]);
-        let requirements: Vec<_> = ledger.needs.into_iter().map(|need| need.requirement).collect();
+        recording.note_request(&request.into_parts().0, &[]);
+        let requirements: Vec<_> = recording.kept().map(|need| need.requirement.clone()).collect();
         assert_eq!(
             requirements,
             ["watch", "list"].map(|verb| Requirement::from(&Access::new(verb, Resource::new("", "pods"))))

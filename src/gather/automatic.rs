@@ -1,0 +1,70 @@
+//! The list of sources that are read unasked.
+//!
+//! What the user gives and what logs show always add up. The rest rank: a complete probe that
+//! covers the release, then inference. A lower rank is read only where the higher ones fall short.
+
+use itertools::Itertools;
+
+use super::gatherer::Gatherer;
+use crate::authorizer;
+use crate::model::{Scope, Watching};
+use crate::probe::{Probe, catalogue};
+use crate::rbac::Policy;
+use crate::sources::{Conventions, Inference, Installation, NamedBy, Source, logs_and_events};
+use crate::workload::Workload;
+
+impl Gatherer<'_> {
+    /// Those that are given, and the built-in ones for the workload's images.
+    pub(super) fn probes_for(&self, workload: Option<&Workload>) -> Vec<Probe> {
+        let mut probes = self.given.probes.clone();
+        for built_in in workload.iter().flat_map(|workload| catalogue::matching(&workload.pod)) {
+            // A probe that is given takes the place of the built-in one of its name.
+            if self.given.probes.iter().all(|given| given.name() != built_in.name()) {
+                probes.push(built_in);
+            }
+        }
+        probes
+    }
+
+    pub(super) async fn automatic_sources(
+        &self,
+        installation: &Installation<'_>,
+        probes: &[Probe],
+    ) -> Vec<Box<dyn Source>> {
+        let mut sources: Vec<Box<dyn Source>> = Vec::new();
+        let has_needs = self.given.states_needs() || !probes.is_empty();
+        if self.automatic.logs
+            && let (Some(cluster), Some(workload)) = (self.snapshot.cluster, installation.workload)
+        {
+            let container = match probes.first() {
+                Some(probe) => probe.container(&workload.pod),
+                None => workload.pod.default_container(),
+            };
+            let container = container.map_or("", |container| &container.name);
+            sources.push(Box::new(logs_and_events::of(self.snapshot, cluster, workload, container).await));
+        }
+        if self.automatic.inference && !has_needs {
+            sources.push(Box::new(Inference { reviewed: self.policy_from_rules(installation).await }));
+        }
+        if probes.is_empty() {
+            sources.push(Box::new(Conventions));
+        }
+        sources
+    }
+
+    /// For a caller who cannot read RBAC: the subject's rules wherever the operator works.
+    async fn policy_from_rules(&self, installation: &Installation<'_>) -> Option<Policy> {
+        if self.snapshot.policy.is_some() {
+            return None;
+        }
+        let mut namespaces = vec![installation.own.to_owned()];
+        if let Watching::Listed(watched) = self.watch_scope(installation, &[&Conventions]).0.watching {
+            namespaces.extend(watched);
+        }
+        let scopes = namespaces.iter().map(|name| Scope::from_namespace(name)).collect_vec();
+        let is_caller = installation.named_by == NamedBy::Nothing;
+        let mut authorizer =
+            authorizer::open(self.snapshot, installation.subject, is_caller, self.asking).await.ok()?;
+        authorizer.policy_from_rules(&scopes).await
+    }
+}

@@ -1,0 +1,107 @@
+//! One operator's needs, from every source.
+
+use futures::future::join_all;
+use itertools::Itertools;
+
+use super::gatherer::{Gatherer, Operator, SubjectNeeds};
+use crate::manifests::Kind;
+use crate::model::{AccountKind, Coverage, Profile, Subject};
+use crate::probe::SecondAccount;
+use crate::sources::{Collected, Installation, NamedBy, Source, merge};
+use crate::workload::{ConfigMaps, Workload};
+
+impl Gatherer<'_> {
+    /// The operator's own account, then each second account that its probes name.
+    pub(super) async fn collect(&self, operator: &Operator) -> Vec<SubjectNeeds> {
+        let workload = operator.workload.as_ref();
+        let own = match workload {
+            Some(workload) => &workload.id.namespace,
+            None => operator.subject.namespace().unwrap_or(&self.who.namespace),
+        };
+        let installation = Installation {
+            subject: &operator.subject,
+            named_by: operator.named_by,
+            own,
+            workload,
+            config_maps: &self.config_maps(workload).await,
+            overrides: self.overrides,
+            discovery: &self.snapshot.discovery,
+            policy: self.snapshot.policy.as_ref(),
+        };
+        let probes = self.probes_for(workload);
+        let mut stated: Vec<&dyn Source> = vec![&self.given.needs];
+        stated.extend(probes.iter().map(|probe| probe as &dyn Source));
+        stated.extend(self.given.inputs_as_sources());
+        let automatic = self.automatic_sources(&installation, &probes).await;
+        let automatic = automatic.iter().map(|source| &**source).collect_vec();
+        let all = [stated.as_slice(), &automatic].concat();
+
+        let (watch, findings) = self.watch_scope(&installation, &all);
+        let collect = |sources: &[&dyn Source]| -> Vec<Collected> {
+            sources.iter().map(|source| source.collect(&installation, &watch.watching)).collect()
+        };
+        let mut collected =
+            merge(collect(&stated), collect(&automatic), best_coverage(&stated, &installation));
+        let second_accounts = std::mem::take(&mut collected.second_accounts);
+
+        let mut first = SubjectNeeds {
+            watching: watch.watching.clone(),
+            findings,
+            omissions: operator.omissions.clone(),
+            notes: operator.notes.clone(),
+            is_caller: operator.named_by == NamedBy::Nothing,
+            ..SubjectNeeds::new(operator.subject.clone(), own)
+        };
+        first.add(collected);
+        first.profile.watch = Some(watch);
+        // Each probe is about one program, so all must be complete for the account's needs to be.
+        let of_probes = probes.iter().map(|probe| probe.coverage(&installation)).min();
+        first.profile.coverage = of_probes.unwrap_or_else(|| best_coverage(&all, &installation));
+        if let Some(workload) = workload {
+            first.profile.workload = Some(workload.id.clone());
+            first.labels = vec![workload.labels.clone(), workload.pod.metadata.labels.clone()];
+        }
+        with_second_accounts(first, second_accounts)
+    }
+
+    async fn config_maps(&self, workload: Option<&Workload>) -> ConfigMaps {
+        let Some(workload) = workload else { return ConfigMaps::new() };
+        let reads = workload.pod.config_map_names().into_iter().map(|name| async move {
+            let data = match self.snapshot.get(Kind::ConfigMap, &workload.id.namespace, name).await {
+                Ok(None) => Ok(None),
+                // serde's own message would quote the value.
+                Ok(Some(map)) => map.part("/data").map(Some).map_err(|_| "a value is not a string".into()),
+                Err(error) if error.is_forbidden() => Err("the caller may not get it".into()),
+                Err(error) => Err(error.to_string()),
+            };
+            (name.to_owned(), data)
+        });
+        join_all(reads).await.into_iter().collect()
+    }
+}
+
+fn best_coverage(sources: &[&dyn Source], installation: &Installation) -> Coverage {
+    sources.iter().map(|source| source.coverage(installation)).max().unwrap_or_default()
+}
+
+fn with_second_accounts(first: SubjectNeeds, accounts: Vec<SecondAccount>) -> Vec<SubjectNeeds> {
+    let mut all = vec![first];
+    for SecondAccount { account, reconciler, needs } in accounts {
+        let own = &all[0].profile.own;
+        let subject =
+            Subject::parse_account(&account, own).unwrap_or_else(|_| Subject::from_username(&account));
+        if let Some(known) = all.iter_mut().find(|known| known.profile.subject == subject) {
+            known.needs.extend(needs);
+            continue;
+        }
+        let kind = AccountKind::Reconciler(reconciler);
+        let profile = Profile { subject: subject.clone(), kind, ..all[0].profile.clone() };
+        all.push(SubjectNeeds {
+            profile,
+            needs,
+            watching: all[0].watching.clone(),
+            ..SubjectNeeds::new(subject, "")
+        });
+    }
+    all
+}

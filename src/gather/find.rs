@@ -1,0 +1,232 @@
+//! Who a check is about: whoever the arguments name, or else the inputs, the manifests or the caller.
+
+use itertools::Itertools;
+
+use super::gatherer::{Gatherer, Operator, read_workload};
+use super::who::WorkloadRef;
+use crate::manifests::{Kind, Object};
+use crate::model::text::{count, list, suggestion};
+use crate::model::{
+    Basis, Method, Need, Omission, OmissionKind, OmissionStatus, RunError, SourceKind, Subject,
+};
+use crate::olm;
+use crate::probe::catalogue;
+use crate::sources::NamedBy;
+use crate::workload::Workload;
+
+#[derive(Default)]
+pub struct Named {
+    pub operators: Vec<Operator>,
+    /// Each brings its own subjects.
+    pub csvs: Vec<Object>,
+}
+
+impl Gatherer<'_> {
+    pub(super) async fn find(&self) -> Result<Named, RunError> {
+        let namespace = &self.who.namespace;
+        let mut named = Named { csvs: self.given.csvs.clone(), ..Named::default() };
+        match (&self.who.workload, &self.who.subject) {
+            (Some(WorkloadRef { kind: Kind::ServiceAccount, name }), _) => {
+                named.operators = self.of_subject(Subject::service_account(namespace, name)?).await?;
+            }
+            (Some(wanted @ WorkloadRef { kind: Kind::ClusterServiceVersion, .. }), _) => {
+                let csv = self.fetch(wanted, namespace).await?;
+                named.csvs.push(match olm::copied_from(&csv) {
+                    Some(home) => self.fetch(wanted, home).await?,
+                    None => csv,
+                });
+            }
+            (Some(wanted), None) => {
+                named.operators.push(Operator::running(&self.fetch(wanted, namespace).await?)?)
+            }
+            (Some(wanted), Some(subject)) => {
+                let workload = read_workload(&self.fetch(wanted, namespace).await?)?;
+                named.operators.push(Operator::new(subject.clone(), Some(workload), NamedBy::User));
+            }
+            (None, _) if !named.csvs.is_empty() => {}
+            (None, Some(subject)) => named.operators = self.of_subject(subject.clone()).await?,
+            (None, None) => named = self.unnamed().await?,
+        }
+        Ok(named)
+    }
+
+    async fn unnamed(&self) -> Result<Named, RunError> {
+        let operators = self.in_inputs();
+        if !operators.is_empty() {
+            return Ok(Named { operators, ..Named::default() });
+        }
+        let csvs = self.snapshot.manifests.all(Kind::ClusterServiceVersion);
+        let csvs = csvs.filter(|csv| olm::copied_from(csv).is_none()).cloned().collect_vec();
+        let mut operators = self.in_manifests(!csvs.is_empty())?;
+        if operators.is_empty() && csvs.is_empty() {
+            operators.push(self.by_default().await?);
+        }
+        Ok(Named { operators, csvs })
+    }
+
+    async fn fetch(&self, wanted: &WorkloadRef, namespace: &str) -> Result<Object, RunError> {
+        let snapshot = self.snapshot;
+        match snapshot.get(wanted.kind, namespace, &wanted.name).await {
+            Ok(Some(object)) => return Ok(object),
+            Ok(None) => {}
+            Err(error) if error.is_forbidden() => {
+                let message =
+                    format!("{error}. Without that right, name the account with --sa and the needs with -p");
+                return Err(RunError::Unanswered(message));
+            }
+            Err(error) => return Err(error.into()),
+        }
+        let all = match snapshot.list(wanted.kind, "").await {
+            Ok(all) => all,
+            Err(_) => snapshot.list(wanted.kind, namespace).await.unwrap_or_default(),
+        };
+        let hint = match all.iter().find(|object| object.name == wanted.name) {
+            Some(elsewhere) => format!("; did you mean -n {}?", elsewhere.namespace),
+            None => {
+                let neighbours = all.iter().filter(|object| object.namespace == namespace);
+                suggestion(&wanted.name, neighbours.map(|object| object.name.as_str()))
+            }
+        };
+        let within = if snapshot.cluster.is_some() { "" } else { " of the manifests" };
+        Err(RunError::NotFound(format!("there is no {wanted} in the namespace {namespace}{within}{hint}")))
+    }
+
+    /// With no needs given, an account is checked through the workloads that run as it.
+    async fn of_subject(&self, subject: Subject) -> Result<Vec<Operator>, RunError> {
+        let (mut operators, mut omissions) = (Vec::new(), Vec::new());
+        if let Some(namespace) = subject.namespace()
+            && !self.given.states_needs()
+        {
+            let objects = match self.controllers(namespace).await {
+                Err(error) if error.is_forbidden() => {
+                    let message = "The workloads that run as it could not be listed: the caller may not.";
+                    omissions.push(
+                        Omission::new(OmissionKind::Unavailable, message)
+                            .with_status(OmissionStatus::Excused),
+                    );
+                    Vec::new()
+                }
+                objects => objects?,
+            };
+            for object in objects.iter().filter(|object| Workload::may_run_as(object, subject.name())) {
+                match Operator::running(object) {
+                    Ok(operator) => operators.push(operator),
+                    Err(cause) => {
+                        let message =
+                            format!("A workload of this account cannot be read: {cause}. Correct it.");
+                        omissions.push(
+                            Omission::new(OmissionKind::UnrecognisedInput, message).at(object.origin.clone()),
+                        );
+                    }
+                }
+            }
+        }
+        if operators.is_empty() {
+            operators.push(Operator::new(subject, None, NamedBy::User));
+        }
+        operators[0].omissions = omissions;
+        Ok(operators)
+    }
+
+    fn in_inputs(&self) -> Vec<Operator> {
+        let subjects = self
+            .given
+            .inputs_as_sources()
+            .flat_map(|source| source.subjects())
+            .sorted()
+            .dedup()
+            .collect_vec();
+        let named_by = if subjects.len() == 1 { NamedBy::Input } else { NamedBy::SharedInput };
+        let mut operators =
+            subjects.into_iter().map(|subject| Operator::new(subject, None, named_by)).collect_vec();
+        let unnamed = self.given.extract.unnamed_needs();
+        if let ([first, _, ..], [need, ..]) = (operators.as_mut_slice(), unnamed) {
+            let message = format!(
+                "The input names several accounts, and has {} that may be anybody's. Name one account with --sa.",
+                count(unnamed.len(), "need")
+            );
+            first.omissions.push(
+                Omission::new(OmissionKind::UnreadableLine, message).at(need.provenance.origin.clone()),
+            );
+        }
+        operators
+    }
+
+    fn in_manifests(&self, has_csv: bool) -> Result<Vec<Operator>, RunError> {
+        let manifests = self.snapshot.manifests;
+        let mut objects = Kind::CONTROLLERS.into_iter().flat_map(|kind| manifests.all(kind)).collect_vec();
+        if objects.is_empty() {
+            objects.extend(manifests.all(Kind::Pod));
+        }
+        if has_csv {
+            // A CSV stands for the Deployments that it made.
+            objects.retain(|object| olm::owner(&object.labels).is_none());
+        }
+        let all: Vec<Operator> = objects.into_iter().map(Operator::running).try_collect()?;
+        let has_any_probe = all.iter().any(|operator| self.has_probe(operator));
+        let is_only = all.len() == 1 && !has_csv;
+        let (mut chosen, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|operator| {
+            if has_any_probe {
+                self.has_probe(operator)
+            } else {
+                is_only || self.looks_like_operator(operator)
+            }
+        });
+        let names = |operators: &[Operator]| {
+            list(operators.iter().flat_map(|operator| &operator.workload).map(|it| it.id.reference()), 6)
+        };
+        let is_unclear =
+            chosen.is_empty() && !others.is_empty() || chosen.len() > 1 && self.given.states_needs();
+        if is_unclear && !has_csv && !has_any_probe {
+            chosen.extend(others);
+            return Err(format!("name the workload to check; the manifests have {}", names(&chosen)).into());
+        }
+        if let Some(first) = chosen.first_mut()
+            && !others.is_empty()
+        {
+            first.notes.push(format!("Also in the manifests, and not checked: {}.", names(&others)));
+        }
+        Ok(chosen)
+    }
+
+    /// Whether a probe that is given, or else a built-in one, is about its image.
+    fn has_probe(&self, operator: &Operator) -> bool {
+        let Some(workload) = &operator.workload else { return false };
+        match self.given.probes.as_slice() {
+            [] => !catalogue::matching(&workload.pod).is_empty(),
+            probes => probes.iter().any(|probe| probe.container_by_image(&workload.pod).is_some()),
+        }
+    }
+
+    /// When nothing at all names a subject: the caller, or without a cluster a probe's account.
+    async fn by_default(&self) -> Result<Operator, RunError> {
+        if let Some(subject) = &self.who.default_subject {
+            return Ok(Operator::new(subject.clone(), None, NamedBy::User));
+        }
+        let Some(cluster) = self.snapshot.cluster else {
+            let account =
+                self.given.probes.iter().find_map(|probe| probe.file.operator.service_account.as_deref());
+            let account =
+                account.ok_or("nothing says who is checked: name the account with --sa".to_owned())?;
+            return Ok(Operator::new(
+                Subject::parse_account(account, &self.who.namespace)?,
+                None,
+                NamedBy::User,
+            ));
+        };
+        // An operator's log, checked against the person who reads it, would pass for any admin.
+        let is_seen = |need: &Need| {
+            need.provenance.basis == Basis::Observed || need.provenance.source == SourceKind::Log
+        };
+        if self.asking.method != Some(Method::Caller)
+            && self.given.extract.unnamed_needs().iter().any(is_seen)
+        {
+            return Err(RunError::Unanswered(
+                "the input does not say whose requests these are: name the workload, or the account with --sa".into(),
+            ));
+        }
+        let caller =
+            cluster.caller().await?.cloned().unwrap_or_else(|| Subject::from_username("(the caller)"));
+        Ok(Operator::new(caller, None, NamedBy::Nothing))
+    }
+}

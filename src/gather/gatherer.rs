@@ -1,0 +1,131 @@
+//! What it takes to find the subjects of a run and their needs, and what comes of it.
+
+use super::who::Who;
+use crate::authorizer::Asking;
+use crate::manifests::Object;
+use crate::model::{Assessment, Finding, Labels, Need, Omission, Profile, Subject, Watching};
+use crate::olm;
+use crate::snapshot::Snapshot;
+use crate::sources::{Collected, Given, NamedBy, Overrides, WhatIf};
+use crate::workload::Workload;
+
+#[derive(Clone, Copy)]
+pub struct Gatherer<'a> {
+    pub snapshot: &'a Snapshot<'a>,
+    pub who: &'a Who,
+    pub given: &'a Given,
+    pub overrides: &'a Overrides,
+    pub automatic: Automatic,
+    pub asking: Asking,
+}
+
+/// Which sources are read unasked.
+#[derive(Clone, Copy, Debug)]
+pub struct Automatic {
+    /// A workload's logs and events.
+    pub logs: bool,
+    /// Guesses from an account's own roles, where nothing else says what it needs.
+    pub inference: bool,
+}
+
+/// A subject, and the workload that runs as it if one is known.
+pub struct Operator {
+    pub subject: Subject,
+    pub workload: Option<Workload>,
+    pub named_by: NamedBy,
+    /// What came up while it was looked for.
+    pub omissions: Vec<Omission>,
+    pub notes: Vec<String>,
+}
+
+/// Every subject of a run.
+#[derive(Default)]
+pub struct Gathered {
+    pub subjects: Vec<SubjectNeeds>,
+    /// Workloads that may be operators, but that cannot be read.
+    pub unreadable: Vec<Assessment>,
+    /// These concern every subject.
+    pub omissions: Vec<Omission>,
+    pub notes: Vec<String>,
+}
+
+/// One subject with all of its needs.
+pub struct SubjectNeeds {
+    pub profile: Profile,
+    pub needs: Vec<Need>,
+    pub watching: Watching,
+    pub findings: Vec<Finding>,
+    pub omissions: Vec<Omission>,
+    pub notes: Vec<String>,
+    /// Of its workload, to tell which roles were meant for it.
+    pub labels: Vec<Labels>,
+    pub is_caller: bool,
+    /// The account is not there, so its needs are only listed.
+    pub is_hypothetical: bool,
+    pub what_ifs: Vec<WhatIf>,
+    /// Those that its probes know.
+    pub features: Vec<String>,
+}
+
+impl Default for Automatic {
+    fn default() -> Self {
+        Self { logs: true, inference: true }
+    }
+}
+
+impl Operator {
+    pub fn new(subject: Subject, workload: Option<Workload>, named_by: NamedBy) -> Self {
+        Self { subject, workload, named_by, omissions: Vec::new(), notes: Vec::new() }
+    }
+
+    /// The workload of this object, with the account that it runs as.
+    pub fn running(object: &Object) -> Result<Self, String> {
+        let workload = read_workload(object)?;
+        Ok(Self::new(workload.subject()?, Some(workload), NamedBy::User))
+    }
+}
+
+pub fn read_workload(object: &Object) -> Result<Workload, String> {
+    Ok(Workload { packaged_version: olm::packaged_version(&object.labels), ..Workload::of(object)? })
+}
+
+impl SubjectNeeds {
+    pub fn new(subject: Subject, own: &str) -> Self {
+        Self {
+            profile: Profile::new(subject, own),
+            needs: Vec::new(),
+            watching: Watching::All,
+            findings: Vec::new(),
+            omissions: Vec::new(),
+            notes: Vec::new(),
+            labels: Vec::new(),
+            is_caller: false,
+            is_hypothetical: false,
+            what_ifs: Vec::new(),
+            features: Vec::new(),
+        }
+    }
+
+    /// Takes all but the needs of second accounts.
+    pub fn add(&mut self, collected: Collected) {
+        self.needs.extend(collected.needs);
+        self.findings.extend(collected.findings);
+        self.omissions.extend(collected.omissions);
+        self.notes.extend(collected.notes);
+        self.what_ifs.extend(collected.what_ifs);
+        self.features.extend(collected.features);
+        self.profile.probes.extend(collected.probes);
+        self.profile.version = self.profile.version.take().or(collected.version);
+    }
+
+    /// Adds the needs of another workload of the same account.
+    pub fn absorb(&mut self, other: Self) {
+        self.needs.extend(other.needs.into_iter().map(|need| need.pinned(&other.watching)));
+        self.omissions.extend(other.omissions);
+        self.profile.probes.extend(other.profile.probes);
+        self.profile.coverage = self.profile.coverage.min(other.profile.coverage);
+        if let Some(workload) = other.profile.workload {
+            self.notes.push(format!("The needs of {} count too.", workload.reference()));
+        }
+    }
+}

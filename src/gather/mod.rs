@@ -1,0 +1,99 @@
+//! Decides who is checked, and collects their needs.
+
+mod automatic;
+mod collect;
+mod csv;
+mod find;
+mod gatherer;
+mod survey;
+mod watch;
+mod who;
+
+use futures::{StreamExt, stream};
+use itertools::Itertools;
+
+pub use gatherer::{Automatic, Gathered, Gatherer, SubjectNeeds};
+pub use who::{Who, WorkloadRef};
+
+use crate::model::RunError;
+use crate::model::text::{count, list, suggestion};
+use crate::olm::Csv;
+use crate::sources::OWNERS_ENFORCED;
+use crate::sources::formats::LOOKED_FOR;
+
+/// Requests have their own bound. This one only limits memory.
+const WORKLOADS_AT_ONCE: usize = 8;
+
+impl Gatherer<'_> {
+    /// The subjects that the arguments or the inputs name.
+    pub async fn named(&self) -> Result<Gathered, RunError> {
+        self.refuse_empty_inputs()?;
+        let named = self.find().await?;
+        let mut subjects = Vec::new();
+        for operator in &named.operators {
+            subjects.extend(self.collect(operator).await);
+        }
+        for csv in named.csvs {
+            subjects.extend(self.collect_csv(&Csv::of(csv)?).await?);
+        }
+        self.refuse_other_subject(&subjects)?;
+        self.refuse_unknown_features(&subjects)?;
+        Ok(self.gathered(subjects))
+    }
+
+    /// Every workload that looks like an operator, in one namespace or, if it is empty, in all.
+    pub async fn scanned(&self, namespace: &str) -> Result<Gathered, RunError> {
+        let survey = self.survey(namespace).await?;
+        let subjects = stream::iter(&survey.operators).map(|operator| self.collect(operator));
+        let mut gathered = self.gathered(subjects.buffered(WORKLOADS_AT_ONCE).concat().await);
+        gathered.unreadable = survey.unreadable;
+        if survey.passed_over > 0 {
+            let workloads = count(survey.passed_over, "workload");
+            gathered.notes.push(format!("Passed over {workloads} with no sign of an operator."));
+        }
+        Ok(gathered)
+    }
+
+    fn gathered(&self, subjects: Vec<SubjectNeeds>) -> Gathered {
+        Gathered {
+            subjects,
+            unreadable: Vec::new(),
+            omissions: self.given.omissions.clone(),
+            notes: self.given.notes.clone(),
+        }
+    }
+
+    fn refuse_empty_inputs(&self) -> Result<(), RunError> {
+        if self.given.inputs.is_empty() || !self.given.is_empty() || self.who.workload.is_some() {
+            return Ok(());
+        }
+        let inputs = list(&self.given.inputs, 3);
+        Err(RunError::Unanswered(match self.given.omissions.first() {
+            Some(omission) => omission.message.clone(),
+            None => format!("no need was found in {inputs}. It was searched for {LOOKED_FOR}"),
+        }))
+    }
+
+    /// An account or a CSV brings its own subjects, and nobody else's verdict may stand for them.
+    fn refuse_other_subject(&self, subjects: &[SubjectNeeds]) -> Result<(), String> {
+        let checked = || subjects.iter().map(|subject| &subject.profile.subject);
+        match &self.who.subject {
+            Some(wanted) if !checked().contains(wanted) => Err(format!(
+                "this checks {}, and not {wanted}. To name the account that installs a CSV, use --installer",
+                list(checked().unique(), 4)
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn refuse_unknown_features(&self, subjects: &[SubjectNeeds]) -> Result<(), String> {
+        let of_probes = subjects.iter().flat_map(|subject| &subject.features).map(String::as_str);
+        let known = of_probes.chain([OWNERS_ENFORCED]).collect_vec();
+        match self.overrides.features.iter().find(|feature| !known.contains(&feature.as_str())) {
+            Some(feature) => {
+                Err(format!("no probe of this run has the feature {feature:?}{}", suggestion(feature, known)))
+            }
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Who the arguments name.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::manifests::Kind;
+use crate::model::Subject;
+
+/// What the arguments say about who is checked.
+#[derive(Clone, Debug, Default)]
+pub struct Who {
+    pub workload: Option<WorkloadRef>,
+    pub subject: Option<Subject>,
+    /// Stands in for the caller, where no cluster is asked.
+    pub default_subject: Option<Subject>,
+    /// The account that installs a ClusterServiceVersion.
+    pub installer: Option<Subject>,
+    /// From `-n` or the kubeconfig.
+    pub namespace: String,
+}
+
+/// `deploy/NAME` and the like.
+#[derive(Clone, Debug, PartialEq)]
+pub struct WorkloadRef {
+    pub kind: Kind,
+    pub name: String,
+}
+
+impl FromStr for WorkloadRef {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        const SHORT_NAMES: [(Kind, &str); 6] = [
+            (Kind::Deployment, "deploy"),
+            (Kind::StatefulSet, "sts"),
+            (Kind::DaemonSet, "ds"),
+            (Kind::Pod, "po"),
+            (Kind::ClusterServiceVersion, "csv"),
+            (Kind::ServiceAccount, "sa"),
+        ];
+        let usage = "write deploy/NAME, sts/NAME, ds/NAME, pod/NAME, csv/NAME or sa/NAME";
+        let (kind, name) =
+            text.split_once('/').filter(|(_, name)| !name.is_empty() && !name.contains('/')).ok_or(usage)?;
+        let word = kind.split('.').next().unwrap_or(kind).to_lowercase();
+        let is_named = |(kind, short): &&(Kind, &str)| {
+            [short, kind.api().plural, &kind.to_string().to_lowercase()].contains(&word.as_str())
+        };
+        SHORT_NAMES
+            .iter()
+            .find(is_named)
+            .map(|&(kind, _)| Self { kind, name: name.into() })
+            .ok_or(usage.into())
+    }
+}
+
+impl fmt::Display for WorkloadRef {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} {}", self.kind, self.name)
+    }
+}

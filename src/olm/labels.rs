@@ -1,0 +1,50 @@
+//! The marks that OLM and its bundles leave on objects.
+
+use itertools::Itertools;
+use semver::Version;
+
+use crate::manifests::{Kind, Manifests, Object};
+use crate::model::Labels;
+use crate::workload::parse_version;
+
+/// OLM puts the name of the ClusterServiceVersion on what it installs.
+pub const OWNER: &str = "olm.owner";
+const COPIED_FROM: &str = "olm.copiedFrom";
+
+/// The ClusterServiceVersion that installed an object.
+pub fn owner(labels: &Labels) -> Option<&str> {
+    labels.get(OWNER).map(String::as_str)
+}
+
+/// The version in that ClusterServiceVersion's name.
+pub fn packaged_version(labels: &Labels) -> Option<Version> {
+    parse_version(owner(labels)?.split_once(".v")?.1)
+}
+
+/// OLM leaves a copy of a CSV in every target namespace. This is the namespace of the real one.
+pub fn copied_from(csv: &Object) -> Option<&str> {
+    csv.labels.get(COPIED_FROM).map(String::as_str)
+}
+
+/// Whether a CSV in the manifests is still to be installed, and not part of a cluster dump.
+pub fn is_pending(csv: &Object, manifests: &Manifests) -> bool {
+    let mut rbac = Kind::RBAC.into_iter().flat_map(|kind| manifests.all(kind));
+    copied_from(csv).is_none() && !rbac.any(|object| owner(&object.labels) == Some(&csv.name))
+}
+
+/// A bundle's CSV has the namespace `placeholder`, and goes wherever it is subscribed to.
+pub fn place_bundle(objects: &mut [Object], namespace: &str) {
+    for object in objects {
+        let is_placeholder = object.kind == Kind::ClusterServiceVersion && object.namespace == "placeholder";
+        if is_placeholder && namespace != "default" {
+            object.namespace = namespace.into();
+        }
+    }
+}
+
+/// What OLM reports of an install, one message a line.
+pub fn status_messages(csv: &Object) -> String {
+    let status = &csv.body["status"];
+    let conditions = status["conditions"].as_array().into_iter().flatten();
+    conditions.chain([status]).filter_map(|part| part["message"].as_str()).join("\n")
+}

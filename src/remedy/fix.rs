@@ -1,0 +1,142 @@
+//! The RBAC that closes a report's gaps, and what it cannot close.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::proposal::{Form, Proposal, Wanted, describe};
+use crate::model::text::count;
+use crate::model::{
+    AccountKind, AllowedBy, Assessment, Blocker, Check, Labels, Level, Outcome, Profile, Purpose, Report,
+    Verdict, Watching, outcome,
+};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FixOptions {
+    pub form: Form,
+    /// Also grant what is optional or inferred.
+    pub optional: bool,
+}
+
+/// The outcome is that of the report once the proposal is applied. `namespaces` are those of the
+/// live cluster, if they are known.
+pub fn fix(
+    mut report: Report,
+    namespaces: Option<&BTreeMap<String, Labels>>,
+    options: FixOptions,
+) -> (Proposal, Outcome) {
+    let mut wanted = Wanted::new();
+    let mut unclosed: BTreeMap<String, Vec<Check>> = BTreeMap::new();
+    let mut left_out = 0;
+    for assessment in &mut report.assessments {
+        // Guesses are offered only where nothing firmer is.
+        let offers_guesses = assessment.inference_blocker().is_some();
+        let mut granted = Vec::new();
+        for at in 0..assessment.checks.len() {
+            let check = &assessment.checks[at];
+            let is_offered = options.optional || offers_guesses && check.is_inferred();
+            if !check.is_gap() && !(check.is_unmet() && is_offered) {
+                left_out += usize::from(check.level == Level::Optional && check.verdict.is_forbidden());
+            } else if let Some(reason) = why_no_grant_helps(assessment, check, namespaces, options.form) {
+                unclosed.entry(reason).or_default().push(check.clone());
+            } else {
+                granted.push(check.clone());
+                // Granting what may not be needed leaves open whether the grant is right.
+                if check.undecided().is_none() {
+                    assessment.checks[at].verdict = Verdict::Allowed(AllowedBy::Rbac, "".into());
+                }
+            }
+        }
+        if !granted.is_empty() {
+            wanted.entry(assessment.profile.subject.clone()).or_default().extend(granted);
+        }
+    }
+
+    let mut proposal = Proposal::of(&wanted);
+    for (reason, checks) in &unclosed {
+        proposal.warn(format!("no grant here closes {}: {reason}.", describe(checks)));
+    }
+    let mut blockers = report.blockers();
+    blockers.extend(tell_what_remains(&mut proposal, &report, options));
+    if left_out > 0 {
+        proposal.note(format!(
+            "Left out: {}. --optional grants those too.",
+            count(left_out, "refused optional need")
+        ));
+    }
+    if wanted.is_empty() {
+        proposal.note(if blockers.is_empty() { "Nothing to fix." } else { "Nothing to grant." });
+    }
+    (proposal, outcome(&blockers))
+}
+
+/// Why no grant, or none in this form, closes a gap.
+fn why_no_grant_helps(
+    assessment: &Assessment,
+    check: &Check,
+    namespaces: Option<&BTreeMap<String, Labels>>,
+    form: Form,
+) -> Option<String> {
+    let profile = &assessment.profile;
+    let namespace = check.scope.namespace();
+    if let (Some(name), Some(all)) = (namespace, namespaces)
+        && !all.contains_key(name)
+    {
+        return Some("the namespace does not exist".into());
+    }
+    let once_granted = match check.purpose {
+        Purpose::Request => assessment.after_authorization.get(&check.access),
+        Purpose::Hold => None,
+    };
+    match (&check.verdict, once_granted) {
+        (Verdict::NotServed(reason), _) | (_, Some(Verdict::NotServed(reason))) => Some(reason.to_string()),
+        (Verdict::Denied(_), _) => Some("another authorizer denies it".into()),
+        _ if form != Form::Yaml && profile.kind == AccountKind::Installer => Some(format!(
+            "it is a gap of the installer, {}, and no change to the operator; -o yaml closes it",
+            profile.subject
+        )),
+        _ if form == Form::Csv && namespace.is_some_and(|name| !is_own_or_watched(profile, name)) => Some(
+            "OLM grants permissions only in the operator's own and target namespaces; -o yaml closes it"
+                .into(),
+        ),
+        _ => None,
+    }
+}
+
+fn is_own_or_watched(profile: &Profile, namespace: &str) -> bool {
+    match profile.watching() {
+        _ if namespace == profile.own => true,
+        Some(Watching::All) => true,
+        Some(Watching::Listed(watched)) => watched.iter().any(|name| name == namespace),
+        Some(Watching::Unknown(_)) | None => false,
+    }
+}
+
+/// Warns of whatever keeps the report from passing even then. Under `--optional`, an optional check
+/// without an answer is one more blocker, which is returned.
+fn tell_what_remains(proposal: &mut Proposal, report: &Report, options: FixOptions) -> Option<Blocker> {
+    for finding in report.assessments.iter().flat_map(|assessment| &assessment.findings) {
+        if finding.blocker().is_some() {
+            proposal.warn(format!("no grant fixes this: {}", finding.message));
+        }
+    }
+    if let Some(failure) = &report.failure {
+        proposal.warn(failure);
+    }
+    if report.outcome() != Outcome::Pass {
+        for (_, text) in report.assessments.iter().filter_map(Assessment::overall_blocker).unique() {
+            proposal.warn(text);
+        }
+    }
+    proposal.tell_omissions(report);
+    let lead = if options.optional { "this may grant more than is needed" } else { "more may be needed" };
+    for reason in report.checks().filter_map(Check::undecided).unique() {
+        proposal.warn(format!("{lead}: {reason}."));
+    }
+    let least = if options.optional { Level::Optional } else { Level::Required };
+    let unanswered =
+        report.checks().filter(|check| check.verdict.is_unknown() && check.level >= least).collect_vec();
+    let first = unanswered.first()?;
+    proposal.warn(format!("{} got no answer: {}", count(unanswered.len(), "check"), first.verdict.reason()));
+    Some(Blocker::Unanswered)
+}

@@ -1,0 +1,128 @@
+//! Opens the files, folders and standard input that a run names.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use itertools::Itertools;
+use walkdir::WalkDir;
+
+use crate::manifests::{self, Manifests};
+use crate::model::text::suggestion;
+use crate::model::{Omission, OmissionKind};
+use crate::probe::{Probe, catalogue};
+use crate::sources::formats::{self, LOOKED_FOR};
+use crate::sources::{Found, Input, go};
+use crate::{olm, yaml};
+
+/// What a Go module holds besides its own running code.
+const NOT_SOURCE: [&str; 6] = ["vendor", "testdata", "test", "tests", "e2e", "hack"];
+/// The files of a Go project that are no logs, although they may quote a refusal.
+const PROJECT_FILES: [&str; 14] =
+    ["go", "mod", "sum", "md", "rst", "adoc", "html", "yaml", "yml", "tpl", "tmpl", "sh", "py", "js"];
+
+pub fn is_stdin(path: &Path) -> bool {
+    path == "-"
+}
+
+/// A built-in probe's name, or a path.
+pub fn probe(name: &str) -> anyhow::Result<Probe> {
+    let path = Path::new(name);
+    match Probe::built_in(name) {
+        Some(probe) if !path.is_file() => Ok(probe),
+        _ if !is_stdin(path) && !path.exists() && !name.contains(['/', '.']) => {
+            bail!(
+                "{name:?} is neither a file nor one of `probes list`{}",
+                suggestion(name, catalogue::names())
+            )
+        }
+        _ => Ok(Probe::parse(&label(path), &text(path)?)?),
+    }
+}
+
+pub fn manifests(paths: &[PathBuf], namespace: &str) -> anyhow::Result<Manifests> {
+    let mut manifests = Manifests::default();
+    for path in paths {
+        let mut has_objects = false;
+        for file in files(path, &[], |file| has_extension(file, &["yaml", "yml", "json"]))? {
+            let mut parsed = manifests::parse(&label(&file), &text(&file)?).map_err(anyhow::Error::msg)?;
+            has_objects |= parsed.has_objects;
+            olm::place_bundle(&mut parsed.objects, namespace);
+            manifests.apply(parsed.objects, namespace);
+        }
+        // A failed `helm template` leaves an empty pipe.
+        if !has_objects {
+            bail!("{} holds no Kubernetes object", label(path));
+        }
+    }
+    Ok(manifests)
+}
+
+/// Reads one `--from` by what it turns out to be.
+pub fn evidence(path: &Path, namespace: &str) -> anyhow::Result<Found> {
+    let mut found = go_source(path)?;
+    let has_go = found.is_recognised;
+    let others = if has_go {
+        files(path, &NOT_SOURCE, |file| !has_extension(file, &PROJECT_FILES))?
+    } else {
+        files(path, &[], |_| true)?
+    };
+    for file in others.iter().filter(|file| !is_go(file)) {
+        let name = label(file);
+        let read = || {
+            let input = Input::open(&name, if is_stdin(file) { None } else { Some(file) }, open(file)?)?;
+            if has_go { formats::read_if_log(input) } else { formats::read(input) }
+        };
+        found.extend(read().with_context(|| name.clone())?);
+    }
+    if !found.is_recognised {
+        let message = format!("Nothing was recognised in {}. It was searched for {LOOKED_FOR}.", label(path));
+        found.extract.omissions.push(Omission::new(OmissionKind::UnrecognisedInput, message));
+    }
+    olm::place_bundle(&mut found.objects, namespace);
+    Ok(found)
+}
+
+fn go_source(path: &Path) -> anyhow::Result<Found> {
+    let mut texts = Vec::new();
+    for file in files(path, &NOT_SOURCE, is_go)?.iter().filter(|file| is_go(file)) {
+        texts.push((label(file), text(file)?));
+    }
+    Ok(if texts.is_empty() { Found::default() } else { Found::of(go::read(&texts)) })
+}
+
+fn is_go(file: &Path) -> bool {
+    has_extension(file, &["go"]) && !file.to_string_lossy().ends_with("_test.go")
+}
+
+/// The path itself, or the wanted files below it, in a fixed order.
+fn files(path: &Path, skipped: &[&str], is_wanted: impl Fn(&Path) -> bool) -> anyhow::Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.into()]);
+    }
+    let entries =
+        WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(|entry| {
+            let name = entry.file_name().to_string_lossy();
+            entry.depth() == 0 || !name.starts_with('.') && !skipped.contains(&&*name)
+        });
+    let files = entries.filter_ok(|entry| entry.file_type().is_file() && is_wanted(entry.path()));
+    Ok(files.map_ok(walkdir::DirEntry::into_path).try_collect()?)
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension()
+        .is_some_and(|given| extensions.iter().any(|extension| given.eq_ignore_ascii_case(extension)))
+}
+
+fn open(path: &Path) -> std::io::Result<Box<dyn Read>> {
+    Ok(if is_stdin(path) { Box::new(std::io::stdin().lock()) } else { Box::new(std::fs::File::open(path)?) })
+}
+
+fn text(path: &Path) -> anyhow::Result<String> {
+    let size = path.metadata().map_or(0, |metadata| metadata.len());
+    yaml::check_size(size).and_then(|()| open(path)).and_then(yaml::read_text).with_context(|| label(path))
+}
+
+pub fn label(path: &Path) -> String {
+    if is_stdin(path) { "(standard input)".into() } else { path.display().to_string() }
+}

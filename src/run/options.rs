@@ -1,0 +1,86 @@
+//! What a run is asked to do, by group of flags. No file has been read yet.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::cluster::{ConnectOptions, DEFAULT_CONCURRENCY};
+use crate::engine::How;
+use crate::gather::Automatic;
+use crate::model::{Need, Subject};
+use crate::probe::Probe;
+use crate::sources::Overrides;
+
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+
+/// What `kubectl rbac-probe check` does, as a call.
+///
+/// ```no_run
+/// use rbac_probe::{Probe, Run, report::Outcome};
+///
+/// let report = Run::new("ops", "deploy/my-operator").probe(Probe::load("probe.yaml")?).check()?;
+/// assert_eq!(report.outcome, Outcome::Pass);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Run {
+    pub(crate) who: WhoInput,
+    pub(crate) sources: SourceInput,
+    pub(crate) settings: Overrides,
+    pub(crate) grants: GrantInput,
+    pub(crate) how: How,
+    pub(crate) limits: Limits,
+    pub(crate) connect: ConnectOptions,
+}
+
+/// As it was typed, since a bare name depends on the namespace of the kubeconfig.
+#[derive(Clone, Debug, Default)]
+pub struct WhoInput {
+    pub workload: Option<String>,
+    pub account: Option<String>,
+    pub user: Option<Subject>,
+    pub installer: Option<String>,
+    /// Stands in for the caller, where no cluster is asked.
+    pub default_subject: Option<Subject>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SourceInput {
+    pub needs: Vec<Need>,
+    pub probes: Vec<Probe>,
+    /// Built-in names and paths.
+    pub probe_names: Vec<String>,
+    pub from: Vec<PathBuf>,
+    pub automatic: Automatic,
+}
+
+#[derive(Clone, Debug)]
+pub enum GrantInput {
+    /// The cluster, with these manifests laid over it.
+    Live(Vec<PathBuf>),
+    /// These manifests, on a new cluster that is never asked.
+    Offline(Vec<PathBuf>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub concurrency: usize,
+    /// The deadline, on top of `wait`.
+    pub timeout: Duration,
+    /// How long a run that does not pass is tried again.
+    pub wait: Duration,
+}
+
+impl GrantInput {
+    pub fn manifests(&self) -> &[PathBuf] {
+        match self {
+            Self::Live(paths) | Self::Offline(paths) => paths,
+        }
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { concurrency: DEFAULT_CONCURRENCY, timeout: DEFAULT_TIMEOUT, wait: Duration::ZERO }
+    }
+}

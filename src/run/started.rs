@@ -1,0 +1,208 @@
+//! A run whose inputs have been read. It offers each command.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use tokio::sync::OnceCell;
+
+use super::files;
+use super::options::{GrantInput, Limits, Run, SourceInput, WhoInput};
+use crate::cluster::{Cluster, ConnectError, Control, Endpoint};
+use crate::engine::{self, How};
+use crate::gather::{Automatic, Gathered, Gatherer, Who};
+use crate::manifests::Manifests;
+use crate::model::{Discovery, Need, Outcome, Report, RunError, Subject, Watching, check_namespace_name};
+use crate::probe::{WatchRequest, Watched};
+use crate::remedy::{self, ExcessReport, FixOptions, GenerateOptions, Proposal};
+use crate::snapshot::Snapshot;
+use crate::sources::{Found, Given, OWNERS_ENFORCED, Overrides};
+
+pub struct Started {
+    pub who: Who,
+    pub overrides: Overrides,
+    pub(super) given: Given,
+    pub(super) limits: Limits,
+    pub(super) control: Control,
+    automatic: Automatic,
+    how: How,
+    manifests: Manifests,
+    /// `None` when no cluster is to be asked.
+    endpoint: Option<Result<Endpoint, ConnectError>>,
+    cluster: OnceCell<Arc<Cluster>>,
+}
+
+impl Run {
+    /// Reads every file. No request is sent yet.
+    pub(crate) fn start(self, control: Control) -> Result<Started, RunError> {
+        self.open(control).map_err(|error| RunError::Invalid(format!("{error:#}")))
+    }
+
+    fn open(mut self, control: Control) -> anyhow::Result<Started> {
+        self.validate().map_err(anyhow::Error::msg)?;
+        let endpoint = match self.grants {
+            GrantInput::Offline(_) => None,
+            GrantInput::Live(_) => match self.connect.resolve() {
+                Err(ConnectError::Invalid(cause)) => anyhow::bail!(cause),
+                endpoint => Some(endpoint),
+            },
+        };
+        let namespace = match (&endpoint, self.connect.namespace.as_deref()) {
+            (Some(Ok(endpoint)), _) => endpoint.config.default_namespace.as_str(),
+            (_, None | Some("")) => "default",
+            (_, Some(name)) => name,
+        };
+        self.how.enforces_owners = self.settings.features.iter().any(|feature| feature == OWNERS_ENFORCED);
+        Ok(Started {
+            who: self.who.resolve(namespace).map_err(anyhow::Error::msg)?,
+            automatic: self.sources.automatic,
+            given: self.sources.read(namespace)?,
+            manifests: files::manifests(self.grants.manifests(), namespace)?,
+            overrides: self.settings,
+            how: self.how,
+            limits: self.limits,
+            control,
+            endpoint,
+            cluster: OnceCell::new(),
+        })
+    }
+
+    fn validate(&self) -> Result<(), String> {
+        let paths = self.sources.from.iter().chain(self.grants.manifests()).map(AsRef::as_ref);
+        let paths = paths.chain(self.sources.probe_names.iter().map(AsRef::as_ref));
+        if paths.filter(|path| files::is_stdin(path)).count() > 1 {
+            return Err("only one input can be read from standard input".into());
+        }
+        if let Some(Watched { request: WatchRequest::Known(Watching::Listed(names)), .. }) =
+            &self.settings.watch
+        {
+            names.iter().try_for_each(|name| check_namespace_name(name))?;
+        }
+        Ok(())
+    }
+}
+
+impl WhoInput {
+    fn resolve(self, namespace: &str) -> Result<Who, String> {
+        check_namespace_name(namespace)?;
+        let account = |flag: &str, text: Option<String>| match text {
+            Some(text) => {
+                Subject::parse_account(&text, namespace).map(Some).map_err(|cause| format!("{flag}: {cause}"))
+            }
+            None => Ok(None),
+        };
+        Ok(Who {
+            workload: self.workload.map(|text| text.parse()).transpose()?,
+            subject: account("--sa", self.account)?.or(self.user),
+            installer: account("--installer", self.installer)?,
+            default_subject: self.default_subject,
+            namespace: namespace.into(),
+        })
+    }
+}
+
+impl SourceInput {
+    fn read(self, namespace: &str) -> anyhow::Result<Given> {
+        let mut found = Found { probes: self.probes, ..Found::default() };
+        for name in self.probe_names.iter().unique() {
+            found.probes.push(files::probe(name)?);
+        }
+        for path in &self.from {
+            found.extend(files::evidence(path, namespace)?);
+        }
+        let names = self.from.iter().map(|path| files::label(path)).collect();
+        Given::new(self.needs, names, found, namespace).map_err(anyhow::Error::msg)
+    }
+}
+
+impl Started {
+    pub async fn check(&self) -> Result<Report, RunError> {
+        self.check_in(&self.snapshot().await?).await
+    }
+
+    /// Checks every workload that looks like an operator.
+    pub async fn scan(&self, all_namespaces: bool) -> Result<Report, RunError> {
+        let snapshot = self.snapshot().await?;
+        let namespace = if all_namespaces { "" } else { &self.who.namespace };
+        let gathered = self.gatherer(&snapshot).scanned(namespace).await?;
+        let report = engine::check(&snapshot, gathered, &self.how).await?;
+        Ok(Report { tolerates_unknown_workloads: !self.how.strict, ..report })
+    }
+
+    pub async fn fix(&self, options: FixOptions) -> Result<(Proposal, Outcome), RunError> {
+        let snapshot = self.snapshot().await?;
+        let report = self.check_in(&snapshot).await?;
+        // Manifests need not hold the Namespaces that they are installed into.
+        let namespaces = if snapshot.cluster.is_some() { snapshot.namespaces.as_ref() } else { None };
+        Ok(remedy::fix(report, namespaces, options))
+    }
+
+    pub async fn generate(&self, options: GenerateOptions) -> Result<Proposal, RunError> {
+        // With nothing to read from it, the built-in resources stand in for a missing cluster.
+        let is_missing = matches!(self.endpoint, Some(Err(_)));
+        let snapshot = if is_missing && self.who.workload.is_none() && self.manifests.is_empty() {
+            Snapshot::read(None, &self.manifests, None).await?
+        } else {
+            self.snapshot().await?
+        };
+        let report =
+            engine::least_privilege(&snapshot, self.without_guesses(&snapshot).named().await?, &self.how)?;
+        remedy::generate(report, self.who.installer.is_some(), options)
+    }
+
+    pub async fn excess(&self) -> Result<ExcessReport, RunError> {
+        let snapshot = self.snapshot().await?;
+        remedy::excess(&snapshot, self.without_guesses(&snapshot).named().await?, &self.how).await
+    }
+
+    /// Each account's needs, before any planning.
+    pub async fn needs(&self) -> Result<(Gathered, Discovery), RunError> {
+        let snapshot = self.snapshot().await?;
+        let gathered = self.gatherer(&snapshot).named().await?;
+        Ok((gathered, snapshot.discovery))
+    }
+
+    /// Checks these needs, and no others.
+    pub async fn check_needs(&self, snapshot: &Snapshot<'_>, needs: Vec<Need>) -> Result<Report, RunError> {
+        let gathered = Gatherer { given: &Given::only(needs), ..self.gatherer(snapshot) }.named().await?;
+        engine::check(snapshot, gathered, &self.how).await
+    }
+
+    /// The cluster or the manifests as they are now.
+    pub async fn snapshot(&self) -> Result<Snapshot<'_>, RunError> {
+        let cluster = self.cluster().await?.map(|cluster| &**cluster);
+        if let Some(cluster) = cluster {
+            cluster.resume();
+        }
+        Snapshot::read(cluster, &self.manifests, self.overrides.watch.as_ref()).await
+    }
+
+    /// Connects on first use. `None` when no cluster is to be asked.
+    pub async fn cluster(&self) -> Result<Option<&Arc<Cluster>>, RunError> {
+        let Some(endpoint) = self.endpoint.clone() else { return Ok(None) };
+        let connecting = Cluster::connect(endpoint?, self.limits.concurrency, self.control.clone());
+        tokio::select! {
+            cluster = self.cluster.get_or_try_init(|| async { connecting.await.map(Arc::new) }) => Ok(Some(cluster?)),
+            reason = self.control.stop.stopped() => Err(RunError::Unanswered(reason)),
+        }
+    }
+
+    async fn check_in(&self, snapshot: &Snapshot<'_>) -> Result<Report, RunError> {
+        engine::check(snapshot, self.gatherer(snapshot).named().await?, &self.how).await
+    }
+
+    fn gatherer<'a>(&'a self, snapshot: &'a Snapshot<'a>) -> Gatherer<'a> {
+        Gatherer {
+            snapshot,
+            who: &self.who,
+            given: &self.given,
+            overrides: &self.overrides,
+            automatic: self.automatic,
+            asking: self.how.asking,
+        }
+    }
+
+    /// Needs that are guessed from the grants would only repeat them, or excuse them.
+    fn without_guesses<'a>(&'a self, snapshot: &'a Snapshot<'a>) -> Gatherer<'a> {
+        Gatherer { automatic: Automatic { inference: false, ..self.automatic }, ..self.gatherer(snapshot) }
+    }
+}

@@ -1,0 +1,146 @@
+//! Takes a snapshot: of a live cluster or a new one, with any manifests applied to it.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use super::state::Snapshot;
+use crate::cluster::{ApiError, Cluster, Filter};
+use crate::manifests::{self, Kind, Manifests, Object};
+use crate::model::RunError;
+use crate::model::text::list;
+use crate::olm::{self, Csv};
+use crate::probe::Watched;
+use crate::rbac::Policy;
+
+/// The API server gives every Namespace this label, and selectors rely on it.
+const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
+impl<'a> Snapshot<'a> {
+    /// `watch` is what the flags say is watched, which decides where OLM would put its grants.
+    pub async fn read(
+        cluster: Option<&'a Cluster>,
+        manifests: &'a Manifests,
+        watch: Option<&Watched>,
+    ) -> Result<Self, RunError> {
+        let mut snapshot = Self::empty(cluster, manifests);
+        match cluster {
+            Some(cluster) => snapshot.read_live(cluster).await?,
+            None => snapshot.start_from_built_ins(),
+        }
+        if cluster.is_none() || !manifests.is_empty() {
+            snapshot.add_namespaces();
+            let installed = snapshot.install_csvs(watch).await?;
+            for crd in manifests.all(Kind::CustomResourceDefinition).filter_map(Object::custom_resource) {
+                snapshot.discovery.replace(crd);
+            }
+            snapshot.apply_rbac(&installed)?;
+        }
+        Ok(snapshot)
+    }
+
+    async fn read_live(&mut self, cluster: &Cluster) -> Result<(), RunError> {
+        let mut namespaces = BTreeMap::new();
+        let listed = cluster.list(Kind::Namespace, Filter::default(), |object| {
+            namespaces.insert(object.name, object.labels);
+        });
+        let (discovery, listed, policy) = tokio::join!(cluster.discovery(), listed, read_policy(cluster));
+        self.discovery = discovery?;
+        if listed.is_ok() {
+            self.namespaces = Some(namespaces);
+        }
+        match policy {
+            Ok(policy) => self.policy = Some(policy),
+            Err(error) if !self.manifests.is_empty() => {
+                let message = format!("--with needs the live RBAC, which cannot be read: {error}");
+                return Err(RunError::Unanswered(message));
+            }
+            Err(error) => {
+                let cause = if error.is_forbidden() {
+                    "the caller may not list them".into()
+                } else {
+                    error.to_string()
+                };
+                self.notes.push(format!(
+                    "Roles and bindings were not read ({cause}). The verdicts stand, but causes cannot name a role, or see one that is not bound."
+                ));
+            }
+        }
+        if !self.discovery.unavailable.is_empty() {
+            let groups = list(&self.discovery.unavailable, 4);
+            self.notes.push(format!("These APIs are registered but do not answer: {groups}."));
+        }
+        Ok(())
+    }
+
+    fn start_from_built_ins(&mut self) {
+        let (discovery, objects) = manifests::built_ins();
+        let minor = discovery.minor.unwrap_or_default();
+        self.notes.push(format!(
+            "No cluster was asked: this is what the manifests grant on a new Kubernetes 1.{minor} cluster."
+        ));
+        self.implied.apply(objects, "");
+        self.discovery = discovery;
+        self.policy = Some(Policy::default());
+        self.namespaces = Some(BTreeMap::new());
+    }
+
+    fn add_namespaces(&mut self) {
+        let Some(namespaces) = &mut self.namespaces else { return };
+        for object in self.implied.all(Kind::Namespace).chain(self.manifests.all(Kind::Namespace)) {
+            let mut labels = object.labels.clone();
+            labels.insert(NAME_LABEL.into(), object.name.clone());
+            namespaces.insert(object.name.clone(), labels);
+        }
+    }
+
+    /// Adds what OLM would make of each CSV that is not installed yet, and returns those.
+    async fn install_csvs(&mut self, watch: Option<&Watched>) -> Result<Vec<Csv>, RunError> {
+        let mut installed = Vec::new();
+        for object in self.manifests.all(Kind::ClusterServiceVersion) {
+            if !olm::is_pending(object, self.manifests) {
+                continue;
+            }
+            let csv = Csv::of(object.clone())?;
+            let targets = self.targets(&csv, watch).await?;
+            self.implied.apply(csv.installed(&targets.scope.watching), "");
+            for resource in csv.owned_resources() {
+                if self.discovery.get(&resource.group, &resource.plural).is_none() {
+                    self.discovery.add(resource);
+                }
+            }
+            installed.push(csv);
+        }
+        Ok(installed)
+    }
+
+    fn apply_rbac(&mut self, installed: &[Csv]) -> Result<(), RunError> {
+        let Some(policy) = &mut self.policy else { return Ok(()) };
+        if self.cluster.is_some() {
+            policy.aggregate();
+            self.policy_before = Some(policy.clone());
+            self.notes.push(
+                "A what-if: the manifests of --with are laid over the live RBAC, and nothing was applied."
+                    .into(),
+            );
+        }
+        for source in [&self.implied, self.manifests] {
+            for object in Kind::RBAC.into_iter().flat_map(|kind| source.all(kind)) {
+                self.findings.extend(policy.apply(object)?);
+            }
+        }
+        for csv in installed {
+            policy.remove_labelled(olm::OWNER, csv.replaces());
+        }
+        policy.aggregate();
+        Ok(())
+    }
+}
+
+async fn read_policy(cluster: &Cluster) -> Result<Policy, ApiError> {
+    let policy = RefCell::new(Policy::default());
+    // The server has validated what it stores, so applying finds nothing.
+    let lists = Kind::RBAC
+        .map(|kind| cluster.list(kind, Filter::default(), |object| _ = policy.borrow_mut().apply(&object)));
+    futures::future::try_join_all(lists).await?;
+    Ok(policy.into_inner())
+}

@@ -1,0 +1,84 @@
+//! Every source that the user named, read once for all subjects.
+
+use std::mem::take;
+
+use super::by_subject::BySubject;
+use super::input::Found;
+use super::roles::DeclaredRoles;
+use super::source::Source;
+use crate::manifests::{Kind, Manifests, Object};
+use crate::model::{Need, Omission};
+use crate::probe::Probe;
+use crate::rbac::Policy;
+
+#[derive(Default)]
+pub struct Given {
+    /// From `--need`.
+    pub needs: Vec<Need>,
+    pub probes: Vec<Probe>,
+    /// Each brings its own subjects.
+    pub csvs: Vec<Object>,
+    /// From logs, audit logs and source code.
+    pub extract: BySubject,
+    others: Vec<Box<dyn Source>>,
+    /// The names of the inputs of `--from`.
+    pub inputs: Vec<String>,
+    /// These concern every subject, so they are shown once.
+    pub omissions: Vec<Omission>,
+    pub notes: Vec<String>,
+}
+
+impl Given {
+    /// `namespace` is for objects that name none.
+    pub fn new(
+        needs: Vec<Need>,
+        inputs: Vec<String>,
+        mut found: Found,
+        namespace: &str,
+    ) -> Result<Self, String> {
+        let mut manifests = Manifests::default();
+        manifests.apply(found.objects, namespace);
+        let mut declared = Policy::default();
+        for object in Kind::RBAC.into_iter().flat_map(|kind| manifests.all(kind)) {
+            if let Some(defect) = declared.apply(object)? {
+                found.extract.findings.push((None, defect));
+            }
+        }
+        if declared.roles().next().is_some() {
+            found.sources.push(Box::new(DeclaredRoles(declared)));
+        }
+        Ok(Self {
+            needs,
+            probes: found.probes,
+            csvs: manifests.all(Kind::ClusterServiceVersion).cloned().collect(),
+            omissions: take(&mut found.extract.omissions),
+            notes: take(&mut found.extract.notes),
+            extract: BySubject::new("The input", found.extract),
+            others: found.sources,
+            inputs,
+        })
+    }
+
+    pub fn only(needs: Vec<Need>) -> Self {
+        Self { needs, ..Self::default() }
+    }
+
+    /// All but the needs and the probes.
+    pub fn inputs_as_sources(&self) -> impl Iterator<Item = &dyn Source> {
+        self.others.iter().map(|source| &**source).chain([&self.extract as &dyn Source])
+    }
+
+    /// Whether the user said what is needed, so that nothing has to be guessed.
+    pub fn states_needs(&self) -> bool {
+        !self.needs.is_empty() || !self.probes.is_empty() || !self.inputs.is_empty()
+    }
+
+    /// Whether nothing that was given holds a need or a finding.
+    pub fn is_empty(&self) -> bool {
+        self.needs.is_empty()
+            && self.probes.is_empty()
+            && self.csvs.is_empty()
+            && self.others.is_empty()
+            && self.extract.is_empty()
+    }
+}

@@ -1,0 +1,86 @@
+//! What a source may know of the operator whose needs it collects.
+
+use semver::Version;
+
+use crate::model::{Discovery, Subject};
+use crate::probe::{Facts, Phase, Probe, Watched};
+use crate::rbac::Policy;
+use crate::workload::{ConfigMaps, Container, Settings, Workload};
+
+/// The one feature that belongs to the cluster and not to a probe.
+pub const OWNERS_ENFORCED: &str = "owner-references-enforced";
+
+/// The flags that say what would otherwise be read from the workload.
+#[derive(Clone, Debug, Default)]
+pub struct Overrides {
+    pub version: Option<Version>,
+    pub settings: Vec<(String, String)>,
+    pub features: Vec<String>,
+    pub phases: Vec<Phase>,
+    pub watch: Option<Watched>,
+}
+
+/// What made a subject part of the run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum NamedBy {
+    /// The arguments or the manifests.
+    User,
+    /// Nothing named a subject, so it is the caller.
+    Nothing,
+    /// An input that names no other.
+    Input,
+    /// An input that names several, so that a line without a subject may be anybody's.
+    SharedInput,
+}
+
+#[derive(Clone, Copy)]
+pub struct Installation<'a> {
+    pub subject: &'a Subject,
+    pub named_by: NamedBy,
+    /// The namespace that the operator runs in.
+    pub own: &'a str,
+    pub workload: Option<&'a Workload>,
+    pub config_maps: &'a ConfigMaps,
+    pub overrides: &'a Overrides,
+    pub discovery: &'a Discovery,
+    /// `None` when the caller may not read it.
+    pub policy: Option<&'a Policy>,
+}
+
+impl<'a> Installation<'a> {
+    /// The flags and variables of one of the workload's containers, with `--set` laid over them.
+    pub fn settings(&self, container: Option<&Container>) -> Settings {
+        let mut settings = match (self.workload, container) {
+            (Some(workload), Some(container)) => {
+                Settings::of(self.own, &workload.pod, container, self.config_maps)
+            }
+            _ => Settings::default(),
+        };
+        for (name, value) in &self.overrides.settings {
+            settings.set(name, value);
+        }
+        settings
+    }
+
+    /// The container that is the operator, when nothing else tells it from its sidecars.
+    pub fn default_container(&self) -> Option<&'a Container> {
+        self.workload?.pod.default_container()
+    }
+
+    /// What a probe's conditions are decided on.
+    pub fn facts(&self, probe: &Probe) -> Facts<'a> {
+        let container = self.workload.and_then(|workload| probe.container(&workload.pod));
+        let running =
+            self.workload.zip(container).and_then(|(workload, container)| workload.version(container));
+        let because = if container.is_some() { ", because its image has none in its tag" } else { "" };
+        let unknown = || format!("the operator's version is not known{because}. Pass --operator-version");
+        Facts {
+            version: self.overrides.version.clone().or(running).ok_or_else(unknown),
+            settings: self.settings(container),
+            own: self.own,
+            discovery: self.discovery,
+            features: &self.overrides.features,
+            phases: &self.overrides.phases,
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! A probe as a source, and the conventions that stand in where there is none.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::input::{Format, Found, Head, Input, pattern, unlabelled};
+use super::installation::Installation;
+use super::source::{Collected, Source, WhatIf};
+use crate::model::text::list;
+use crate::model::{Coverage, Finding, FindingCode, Watching};
+use crate::probe::{Facts, Probe, WatchRequest, Watched};
+
+pub const FORMAT: Format = Format { recognises, read };
+
+fn recognises(head: &Head) -> bool {
+    static API_VERSION: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"apiVersion["']?\s*:\s*["']?rbac-probe/"#));
+    static KIND: LazyLock<Regex> = LazyLock::new(|| pattern(r#"kind["']?\s*:\s*["']?Probe\b"#));
+    API_VERSION.is_match(&head.text)
+        && KIND.is_match(&head.text)
+        && (head.starts_as_object() || head.has_object())
+}
+
+fn read(input: Input) -> anyhow::Result<Found> {
+    let name = input.name;
+    let probe = Probe::parse(name, &input.whole_text()?).map_err(|error| unlabelled(error, name))?;
+    Ok(Found { probes: vec![probe], ..Found::recognised() })
+}
+
+impl Source for Probe {
+    fn watched(&self, installation: &Installation) -> Option<Watched> {
+        let facts = installation.facts(self);
+        let mut watched = self.watched_by(&facts).unwrap_or_else(Watched::assumed);
+        // Without a workload, a setting that is not set was merely not seen.
+        let is_unseen = installation.workload.is_none()
+            && self.watch_setting(&facts).is_some_and(|name| facts.settings.overridden(name).is_none());
+        if is_unseen && watched.request == WatchRequest::Known(Watching::All) {
+            watched = Watched::assumed();
+        }
+        Some(Watched { adds_own: self.adds_own(&facts), ..watched })
+    }
+
+    fn coverage(&self, installation: &Installation) -> Coverage {
+        self.coverage_of(installation.facts(self).version.as_ref().ok())
+    }
+
+    fn collect(&self, installation: &Installation, watching: &Watching) -> Collected {
+        let facts = installation.facts(self);
+        let needs = self.needs(&facts, watching);
+        let mut collected = Collected {
+            needs: needs.own,
+            second_accounts: needs.others,
+            probes: vec![self.usage()],
+            features: self.file.features.keys().cloned().collect(),
+            ..version_and_what_ifs(self, &facts, watching)
+        };
+        if let (Ok(version), Some(range)) = (&facts.version, &self.file.operator.versions)
+            && !range.matches(version)
+        {
+            let message = format!(
+                "The probe {} covers {}, and this is {version}. It may need more or less than is checked.",
+                self.name(),
+                **range
+            );
+            collected.findings.push(Finding::new(FindingCode::UncoveredVersion, message));
+        }
+        let off = list(self.file.features.keys().filter(|feature| !facts.features.contains(feature)), 8);
+        if !off.is_empty() {
+            collected.notes.push(format!("Not checked unless --feature names it: {off}."));
+        }
+        let reads_settings = self.file.conditions().iter().any(|(_, condition)| condition.reads_settings());
+        if installation.workload.is_none() && reads_settings {
+            collected.notes.push(
+                "No workload was read, so the operator's settings are its defaults, but for those of --set."
+                    .into(),
+            );
+        }
+        collected
+    }
+}
+
+/// What most operators have in common: the settings that say where they watch. It gives no need.
+pub struct Conventions;
+
+static BLANK: LazyLock<Probe> = LazyLock::new(Probe::blank);
+
+impl Source for Conventions {
+    fn watched(&self, installation: &Installation) -> Option<Watched> {
+        BLANK.watched(installation)
+    }
+
+    fn collect(&self, installation: &Installation, watching: &Watching) -> Collected {
+        version_and_what_ifs(&BLANK, &installation.facts(&BLANK), watching)
+    }
+}
+
+fn version_and_what_ifs(probe: &Probe, facts: &Facts, watching: &Watching) -> Collected {
+    let what_ifs = probe.what_ifs(facts, watching).into_iter().map(|what_if| WhatIf {
+        needs: probe.needs(&what_if.facts, &what_if.watching).own,
+        change: what_if.change,
+        watching: what_if.watching,
+        replaces: probe.path.clone(),
+    });
+    Collected {
+        version: facts.version.as_ref().ok().map(ToString::to_string),
+        what_ifs: what_ifs.collect(),
+        ..Collected::default()
+    }
+}
