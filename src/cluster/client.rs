@@ -46,9 +46,9 @@ pub struct Caller {
 pub(super) struct Call<'a> {
     pub method: Method,
     /// With its query.
-    pub path: &'a str,
-    pub accept: &'static str,
-    pub content_type: &'static str,
+    pub path: String,
+    pub accept: HeaderValue,
+    pub content_type: HeaderValue,
     pub body: Bytes,
     /// In place of the caller.
     pub impersonate: Option<&'a Subject>,
@@ -198,9 +198,9 @@ impl Cluster {
         let lost = |cause: String| Failure::Passing(ApiError::Transport(cause));
         let mut request = Request::builder()
             .method(call.method.clone())
-            .uri(call.path)
-            .header(header::ACCEPT, call.accept)
-            .header(header::CONTENT_TYPE, call.content_type)
+            .uri(&call.path)
+            .header(header::ACCEPT, &call.accept)
+            .header(header::CONTENT_TYPE, &call.content_type)
             .body(Full::new(call.body.clone()))
             .map_err(|error| Failure::Final(ApiError::Transport(format!("{}: {error}", call.path))))?;
         if self.compresses && call.method == Method::GET {
@@ -258,22 +258,38 @@ fn classify(response: Response<Bytes>) -> Result<Bytes, Failure> {
     })
 }
 
-impl<'a> Call<'a> {
-    pub const JSON: &'static str = "application/json";
-
-    pub fn get(path: &'a str) -> Self {
+impl Call<'_> {
+    pub fn get(path: &str) -> Self {
+        let json = HeaderValue::from_static("application/json");
         Self {
             method: Method::GET,
-            path,
-            accept: Self::JSON,
-            content_type: Self::JSON,
+            path: path.into(),
+            accept: json.clone(),
+            content_type: json,
             body: Bytes::new(),
             impersonate: None,
         }
     }
 
-    pub fn post(path: &'a str, body: &impl serde::Serialize) -> Self {
+    pub fn post(path: &str, body: &impl serde::Serialize) -> Self {
         let body = serde_json::to_vec(body).expect("Kubernetes objects serialize").into();
         Self { method: Method::POST, body, ..Self::get(path) }
+    }
+
+    /// A request that kube has built.
+    pub fn of(built: Result<Request<Vec<u8>>, kube::core::request::Error>) -> Result<Self, ApiError> {
+        let (mut head, body) = built.map_err(|error| ApiError::Transport(error.to_string()))?.into_parts();
+        let plain = Self::get(&head.uri.to_string());
+        Ok(Self {
+            method: head.method,
+            accept: head.headers.remove(header::ACCEPT).unwrap_or(plain.accept),
+            content_type: head.headers.remove(header::CONTENT_TYPE).unwrap_or(plain.content_type),
+            body: body.into(),
+            ..plain
+        })
+    }
+
+    pub fn accepting(self, media_types: &'static str) -> Self {
+        Self { accept: HeaderValue::from_static(media_types), ..self }
     }
 }

@@ -1,13 +1,21 @@
 //! Writes that the API server judges in full and then discards.
 
-use http::{Method, StatusCode};
+use http::StatusCode;
+use kube::core::params::{Patch, PatchParams, PostParams};
 use serde_json::Value;
 
 use super::client::Call;
 use super::error::ApiError;
-use super::reads::{collection_path, segment};
+use super::reads::collection;
 use super::review::Reviewer;
 use crate::manifests::Kind;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum WriteVerb {
+    Create,
+    Update,
+    Apply,
+}
 
 pub enum DryRun {
     Passes,
@@ -17,22 +25,21 @@ pub enum DryRun {
 }
 
 impl Reviewer<'_> {
-    /// Tries a write as the subject. `verb` is `create`, `update` or `patch`.
-    pub async fn dry_run(&self, verb: &str, kind: Kind, namespace: &str, object: &Value) -> DryRun {
-        let collection = collection_path(kind, namespace);
-        let named =
-            format!("{collection}/{}", segment(object["metadata"]["name"].as_str().unwrap_or_default()));
-        let (method, path, content_type, options) = match verb {
-            "create" => (Method::POST, collection, Call::JSON, ""),
-            "update" => (Method::PUT, named, Call::JSON, ""),
-            _ => {
-                (Method::PATCH, named, "application/apply-patch+yaml", "&fieldManager=rbac-probe&force=true")
-            }
+    /// Tries a write as the subject.
+    pub async fn dry_run(&self, verb: WriteVerb, kind: Kind, namespace: &str, object: &Value) -> DryRun {
+        let (objects, name) =
+            (collection(kind, namespace), object["metadata"]["name"].as_str().unwrap_or_default());
+        let post = PostParams { dry_run: true, field_manager: None };
+        let patch = PatchParams::apply("rbac-probe").force().dry_run();
+        let built = match verb {
+            WriteVerb::Create => objects.create(&post, object.to_string().into()),
+            WriteVerb::Update => objects.replace(name, &post, object.to_string().into()),
+            WriteVerb::Apply => objects.patch(name, &patch, &Patch::Apply(object)),
         };
-        // The server ignores a misspelt parameter, and then stores the object.
-        let path = format!("{path}?dryRun=All{options}");
-        let call =
-            Call { method, content_type, impersonate: self.impersonated(), ..Call::post(&path, object) };
+        let call = match Call::of(built) {
+            Ok(call) => Call { impersonate: self.impersonated(), ..call },
+            Err(error) => return DryRun::Unknown(error.to_string()),
+        };
         let is_object =
             |body: bytes::Bytes| serde_json::from_slice::<Value>(&body).ok()?.get("metadata").map(drop);
         match self.cluster.send(call, is_object).await {

@@ -18,7 +18,7 @@ mod transport;
 
 pub use client::{Cluster, DEFAULT_CONCURRENCY};
 pub use control::{Control, Progress};
-pub use dry_run::DryRun;
+pub use dry_run::{DryRun, WriteVerb};
 pub use error::ApiError;
 pub use kubeconfig::{ConnectError, ConnectOptions, Endpoint};
 pub use reads::Filter;

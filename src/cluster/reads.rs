@@ -2,7 +2,9 @@
 
 use bytes::Bytes;
 use http::StatusCode;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use kube::core::params::{GetParams, ListParams};
+use kube::core::subresource::LogParams;
+use kube::core::{ApiResource, DynamicObject, GroupVersionKind, Request, Resource};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -11,11 +13,10 @@ use super::client::{Call, Cluster};
 use super::error::ApiError;
 use crate::manifests::{Kind, Object};
 
-const PAGE_SIZE: &str = "500";
+const PAGE_SIZE: u32 = 500;
 const METADATA_ONLY: &str =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
-const LOG_LINES: &str = "10000";
-const IN_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b':');
+const LOG_LINES: i64 = 10_000;
 
 /// Narrows a list. Each part is empty for no limit.
 #[derive(Clone, Copy, Default)]
@@ -40,11 +41,11 @@ struct PageMetadata {
 
 impl Cluster {
     pub async fn get(&self, kind: Kind, namespace: &str, name: &str) -> Result<Option<Object>, ApiError> {
-        let path = format!("{}/{}", collection_path(kind, namespace), segment(name));
+        let call = Call::of(collection(kind, namespace).get(name, &GetParams::default()))?;
         let parse = |body: Bytes| {
             serde_json::from_slice::<Value>(&body).ok().filter(|object| object["metadata"].is_object())
         };
-        match self.send(Call::get(&path), parse).await {
+        match self.send(call, parse).await {
             Ok(body) => Ok(Some(Object::new(kind, body))),
             Err(error) if error.is(StatusCode::NOT_FOUND) => Ok(None),
             Err(error) => Err(error),
@@ -58,17 +59,19 @@ impl Cluster {
         filter: Filter<'_>,
         mut each: impl FnMut(Object),
     ) -> Result<(), ApiError> {
-        let mut next = String::new();
+        let mut params = ListParams::default().limit(PAGE_SIZE);
+        if !filter.labels.is_empty() {
+            params = params.labels(filter.labels);
+        }
+        if !filter.fields.is_empty() {
+            params = params.fields(filter.fields);
+        }
         loop {
-            let query = [
-                ("limit", PAGE_SIZE),
-                ("labelSelector", filter.labels),
-                ("fieldSelector", filter.fields),
-                ("continue", &next),
-            ];
-            let path = with_query(collection_path(kind, filter.namespace), &query);
-            let accept = if kind == Kind::Namespace { METADATA_ONLY } else { Call::JSON };
-            let page: Page = match self.json(Call { accept, ..Call::get(&path) }).await {
+            let mut call = Call::of(collection(kind, filter.namespace).list(&params))?;
+            if kind == Kind::Namespace {
+                call = call.accepting(METADATA_ONLY);
+            }
+            let page: Page = match self.json(call).await {
                 Err(error) if error.is(StatusCode::NOT_FOUND) && kind.is_custom() => return Ok(()),
                 page => page?,
             };
@@ -79,10 +82,10 @@ impl Cluster {
                     body.map_err(|_| ApiError::Transport(format!("a {kind} is nested too deeply")))?,
                 ));
             }
-            next = page.metadata.next;
-            if next.is_empty() {
+            if page.metadata.next.is_empty() {
                 return Ok(());
             }
+            params = params.continue_token(&page.metadata.next);
         }
     }
 
@@ -94,33 +97,20 @@ impl Cluster {
         container: &str,
         previous: bool,
     ) -> Result<Bytes, ApiError> {
-        let path = format!("{}/{}/log", collection_path(Kind::Pod, namespace), segment(pod));
-        let previous = if previous { "true" } else { "" };
-        let path =
-            with_query(path, &[("container", container), ("tailLines", LOG_LINES), ("previous", previous)]);
-        self.send_once(Call { accept: "*/*", ..Call::get(&path) }).await
+        let params = LogParams {
+            container: (!container.is_empty()).then(|| container.into()),
+            previous,
+            tail_lines: Some(LOG_LINES),
+            ..LogParams::default()
+        };
+        self.send_once(Call::of(collection(Kind::Pod, namespace).logs(pod, &params))?.accepting("*/*")).await
     }
 }
 
-pub(super) fn api_path(group: &str, version: &str) -> String {
-    if group.is_empty() { format!("/api/{version}") } else { format!("/apis/{group}/{version}") }
-}
-
-pub(super) fn collection_path(kind: Kind, namespace: &str) -> String {
+/// Builds the requests for a kind, in one namespace or, if it is empty, in all.
+pub(super) fn collection(kind: Kind, namespace: &str) -> Request {
     let api = kind.api();
-    match namespace {
-        _ if namespace.is_empty() || !api.namespaced => {
-            format!("{}/{}", api_path(api.group, api.version), api.plural)
-        }
-        _ => format!("{}/namespaces/{}/{}", api_path(api.group, api.version), segment(namespace), api.plural),
-    }
-}
-
-pub(super) fn segment(name: &str) -> impl std::fmt::Display {
-    utf8_percent_encode(name, IN_SEGMENT)
-}
-
-fn with_query(path: String, pairs: &[(&str, &str)]) -> String {
-    let given = pairs.iter().filter(|(_, value)| !value.is_empty());
-    format!("{path}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish())
+    let kind = GroupVersionKind::gvk(api.group, api.version, &kind.to_string());
+    let namespace = (api.namespaced && !namespace.is_empty()).then_some(namespace);
+    Request::new(DynamicObject::url_path(&ApiResource::from_gvk_with_plural(&kind, api.plural), namespace))
 }

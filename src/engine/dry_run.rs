@@ -3,12 +3,11 @@
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
-use crate::cluster::{DryRun, Reviewer};
+use crate::cluster::{DryRun, Reviewer, WriteVerb};
 use crate::gather::SubjectNeeds;
 use crate::manifests::Kind;
 use crate::model::{
     Blocker, Evidence, Failure, Finding, FindingCode, Level, RBAC_GROUP, Requirement, RoleKind, Severity,
-    Verdict,
 };
 use crate::plan::{Plan, Write, Written};
 
@@ -64,14 +63,16 @@ fn judge(plan: &mut Plan, write: &Write, kind: Kind, result: DryRun) {
             return;
         }
     };
-    let relied_on = write.held.iter().chain(&write.bypass);
-    match result {
-        _ if agrees => relied_on.for_each(|at| {
+    if agrees {
+        for at in write.held.iter().chain(&write.bypass) {
             let check = &mut plan.checks[*at];
-            if check.level != Level::Context && !matches!(check.verdict, Verdict::Unknown(_)) {
+            if check.level != Level::Context && !check.verdict.is_unknown() {
                 check.evidence = Evidence::DryRun;
             }
-        }),
+        }
+        return;
+    }
+    match result {
         DryRun::Refused(message) => {
             let mut finding = Finding::new(
                 FindingCode::RoleRefused,
@@ -92,7 +93,7 @@ fn judge(plan: &mut Plan, write: &Write, kind: Kind, result: DryRun) {
     }
 }
 
-fn manifest(write: &Write) -> (Kind, &'static str, Value) {
+fn manifest(write: &Write) -> (Kind, WriteVerb, Value) {
     let (kind, name, verbs, mut object) = match &write.object {
         Written::Role(role) => {
             let kind = if role.kind == RoleKind::Role { Kind::Role } else { Kind::ClusterRole };
@@ -115,11 +116,11 @@ fn manifest(write: &Write) -> (Kind, &'static str, Value) {
     object["metadata"] = json!({"name": if name.is_empty() { NAME } else { name }});
     let has = |wanted: &[&str]| verbs.iter().any(|verb| wanted.contains(&verb.as_str()));
     let verb = if has(&["create"]) {
-        "create"
+        WriteVerb::Create
     } else if has(&["apply", "patch"]) {
-        "patch"
+        WriteVerb::Apply
     } else {
-        "update"
+        WriteVerb::Update
     };
     (kind, verb, object)
 }
@@ -135,7 +136,7 @@ pub async fn finds_owners_enforced(reviewer: Reviewer<'_>, subject: &SubjectNeed
     // Any kind that it may create will do, and these are valid when empty.
     for kind in [Kind::ConfigMap, Kind::ServiceAccount, Kind::Role] {
         let object = json!({"metadata": {"name": NAME, "ownerReferences": [owner]}});
-        match reviewer.dry_run("create", kind, &subject.profile.own, &object).await {
+        match reviewer.dry_run(WriteVerb::Create, kind, &subject.profile.own, &object).await {
             DryRun::Refused(message) if message.contains("blockOwnerDeletion") => return true,
             DryRun::Passes => return false,
             _ => {}

@@ -1,31 +1,33 @@
-//! Facts folded into a probe's entries, and those as YAML.
+//! Facts folded into a probe's entries.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
+use serde_json::{Value, json};
 
 use super::context::Context;
+use super::entry::{Entry, spelled};
 use super::facts::{Fact, What};
 use super::general::is_lock_request;
-use crate::model::{
-    Access, NeedScope, NeededBy, Requirement, Resolved, Resource, ResourceName, RoleKind, RoleWrite, Target,
-};
-use crate::yaml::{scalar, sequence};
+use crate::model::{Access, NeedScope, NeededBy, Requirement, Resource, RoleWrite, Target};
 
 const ELECTION: &str = "leader election";
 
-/// An item of `informers` or `reconcilers`, with its needs if it is a reconciler.
-pub struct Item {
-    pairs: String,
-    needs: Vec<String>,
-}
-
-/// Each entry is the inside of a flow mapping, with a newline wherever a long one may break.
 #[derive(Default)]
 pub struct Entries {
-    informers: BTreeSet<(NeedScope, String)>,
-    /// By reconciler. The number puts the kinds of need in order.
-    needs: BTreeMap<String, BTreeSet<(u8, NeedScope, String)>>,
+    informers: BTreeMap<(NeedScope, String), Value>,
+    /// By reconciler. An entry's text is part of its key, so that equal ones are kept once.
+    needs: BTreeMap<String, BTreeMap<(Place, NeedScope, String), Value>>,
+}
+
+/// The kinds of need, in the order in which a reconciler lists them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Place {
+    Resource,
+    Url,
+    Events,
+    Other,
+    AnyOf,
 }
 
 /// The requests that are not yet in an entry, each with the fact that speaks for it.
@@ -42,18 +44,18 @@ impl Entries {
         entries
     }
 
-    pub fn sections(&self) -> [(&'static str, Vec<Item>); 2] {
-        let informers =
-            self.informers.iter().map(|(_, pairs)| Item { pairs: pairs.clone(), needs: Vec::new() });
-        let reconcilers = self.needs.iter().map(|(name, needs)| Item {
-            pairs: format!("name: {}", scalar(name)),
-            needs: needs.iter().map(|(.., pairs)| pairs.clone()).collect(),
-        });
-        [("informers", informers.collect()), ("reconcilers", reconcilers.collect())]
+    /// The top-level lists of a probe, with their items.
+    pub fn sections(&self) -> [(&'static str, Vec<Value>); 2] {
+        let reconcilers = self
+            .needs
+            .iter()
+            .map(|(name, needs)| json!({"name": name, "needs": needs.values().collect_vec()}));
+        [("informers", self.informers.values().cloned().collect()), ("reconcilers", reconcilers.collect())]
     }
 
-    fn add(&mut self, by: &str, order: u8, scope: &NeedScope, pairs: String) {
-        self.needs.entry(by.into()).or_default().insert((order, scope.clone(), pairs));
+    fn add(&mut self, by: &str, place: Place, scope: &NeedScope, entry: Entry) {
+        let key = (place, scope.clone(), entry.to_string());
+        self.needs.entry(by.into()).or_default().insert(key, entry.into());
     }
 
     /// Returns the other facts, each once, and without names where any object is needed as well.
@@ -61,30 +63,23 @@ impl Entries {
         let mut requests = Requests::new();
         let rank = |fact: &Fact| (fact.is_optional(), fact.provenance.by.clone());
         for fact in without_rebound_roles(facts).into_iter().sorted_by_cached_key(rank) {
-            let (order, pairs) = match &fact.what {
+            let (scope, is_optional) = (&fact.scope, fact.is_optional());
+            let (place, entry) = match &fact.what {
                 What::Request(Access { verb, target }) => {
-                    requests.entry((fact.scope.clone(), target.clone(), verb.clone())).or_insert(fact);
+                    requests.entry((scope.clone(), target.clone(), verb.clone())).or_insert(fact);
                     continue;
                 }
                 What::Whole(requirement @ Requirement::Events { .. }) => {
-                    let required = if fact.is_optional() { "" } else { ", optional: false" };
-                    (
-                        2,
-                        format!(
-                            "{}{}{required}",
-                            whole(requirement, context),
-                            place(&fact.scope, &NeedScope::Watched)
-                        ),
-                    )
+                    // Events are optional unless they say otherwise.
+                    let entry = Entry::of(requirement, context).scope(scope, &NeedScope::Watched);
+                    (Place::Events, entry.with_if(!is_optional, "optional", false))
                 }
                 What::Whole(requirement) => {
-                    (3, whole(requirement, context) + &qualifiers(&fact.scope, fact.is_optional()))
+                    (Place::Other, Entry::of(requirement, context).qualified(scope, is_optional))
                 }
-                What::AnyOf(sets) => {
-                    (4, any_of(sets, context) + &qualifiers(&NeedScope::Watched, fact.is_optional()))
-                }
+                What::AnyOf(sets) => (Place::AnyOf, any_of(sets, context).optional(is_optional)),
             };
-            self.add(fact.provenance.by.as_str(), order, &fact.scope, pairs);
+            self.add(fact.provenance.by.as_str(), place, scope, entry);
         }
         let all = requests.clone();
         requests.retain(|(scope, target, verb), fact| {
@@ -107,10 +102,11 @@ impl Entries {
             requests.remove(&key("watch"));
             let is_lazy =
                 requests.remove(&key("list")).is_some_and(|list| list.provenance.by == NeededBy::CachedRead);
-            let lazy = if is_lazy { ", lazy: true" } else { "" };
-            let (spelling, names) = (spelled(&resource, context), names([&resource.name]));
-            let pairs = format!("resource: {spelling}{names}{lazy}{}", qualifiers(&scope, is_optional));
-            self.informers.insert((scope, pairs));
+            let entry = Entry::new("resource", spelled(&resource, context))
+                .names([&resource.name])
+                .with_if(is_lazy, "lazy", true)
+                .qualified(&scope, is_optional);
+            self.informers.insert((scope, entry.to_string()), entry.into());
         }
     }
 
@@ -137,21 +133,32 @@ impl Entries {
                     requests.remove(&key);
                 }
             }
-            let (name, place) = (scalar(&lock.name), place(&scope, &NeedScope::Own));
-            let pairs =
-                format!("leaderElection: {{lock: {kind}, name: {name}}}{place}{}", optional(is_optional));
-            self.add(ELECTION, 0, &scope, pairs);
+            let entry = Entry::new("leaderElection", json!({"lock": kind, "name": lock.name}));
+            self.add(
+                ELECTION,
+                Place::Resource,
+                &scope,
+                entry.scope(&scope, &NeedScope::Own).optional(is_optional),
+            );
         }
     }
 
     /// A recorder's failure is never fatal, so these take the default and are optional.
     fn take_events(&mut self, requests: &mut Requests, context: &Context) {
         requests.retain(|(scope, target, verb), fact| {
-            let is_events = |group: &&str| matches!(target, Target::Resource(events) if events.is(group, "events") && events.subresource.is_empty());
-            let group = ["", "events.k8s.io"].into_iter().find(is_events);
-            let Some(group) = group.filter(|_| verb == "create" || verb == "patch") else { return true };
-            let pairs = whole(&Requirement::Events { group: group.into(), about: None }, context) + &place(scope, &NeedScope::Watched);
-            self.add(fact.provenance.by.as_str(), 2, scope, pairs);
+            let Target::Resource(resource) = target else { return true };
+            let is_events = ["events", "events.events.k8s.io"].contains(&resource.qualified().as_str());
+            if !is_events || !["create", "patch"].contains(&verb.as_str()) {
+                return true;
+            }
+            let entry =
+                Entry::of(&Requirement::Events { group: resource.group.clone(), about: None }, context);
+            self.add(
+                fact.provenance.by.as_str(),
+                Place::Events,
+                scope,
+                entry.scope(scope, &NeedScope::Watched),
+            );
             false
         });
     }
@@ -159,28 +166,26 @@ impl Entries {
     fn take_rest(&mut self, requests: Requests, context: &Context) {
         let mut names_by_verb = BTreeMap::<_, BTreeSet<String>>::new();
         for ((scope, target, verb), fact) in requests {
-            let (subject, name) = match &target {
-                Target::Url(path) => ((1, format!("path: {}", scalar(path))), ""),
-                Target::Resource(resource) => {
-                    ((0, format!("resource: {}", spelled(resource, context))), resource.name.as_str())
-                }
+            let (place, what, name) = match target {
+                Target::Url(path) => (Place::Url, path, String::new()),
+                Target::Resource(resource) => (Place::Resource, spelled(&resource, context), resource.name),
             };
-            let line = (fact.is_optional(), fact.provenance.by, scope, subject);
-            names_by_verb.entry((line, verb)).or_default().insert(name.into());
+            let line = (fact.is_optional(), fact.provenance.by, scope, place, what);
+            names_by_verb.entry((line, verb)).or_default().insert(name);
         }
         let mut verbs_by_names = BTreeMap::<_, Vec<String>>::new();
         for ((line, verb), names) in names_by_verb {
             verbs_by_names.entry((line, names)).or_default().push(verb);
         }
-        for (((is_optional, by, scope, (order, subject)), named), mut verbs) in verbs_by_names {
+        for (((is_optional, by, scope, place, what), names), mut verbs) in verbs_by_names {
             verbs.sort_by(|a, b| Access::verb_order(a).cmp(&Access::verb_order(b)));
-            let pairs = format!(
-                "{subject}, verbs: {}{}{}",
-                sequence(verbs),
-                names(&named),
-                qualifiers(&scope, is_optional)
+            let entry = Entry::new(if place == Place::Url { "path" } else { "resource" }, what);
+            self.add(
+                by.as_str(),
+                place,
+                &scope,
+                entry.with("verbs", verbs).names(&names).qualified(&scope, is_optional),
             );
-            self.add(by.as_str(), order, &scope, pairs);
         }
     }
 }
@@ -200,33 +205,6 @@ fn without_rebound_roles(mut facts: Vec<Fact>) -> Vec<Fact> {
     facts
 }
 
-/// The items as a block sequence, each line after this indentation.
-pub fn block(items: &[Item], indent: &str) -> String {
-    let item = |Item { pairs, needs }: &Item| match needs.as_slice() {
-        [] if pairs.contains(", ") => format!("{indent}- {{{pairs}}}\n"),
-        [] => format!("{indent}- {pairs}\n"),
-        _ => {
-            let needs = needs.iter().map(|need| need.replace('\n', &format!("\n{indent}        ")));
-            let needs = needs.map(|need| format!("{indent}    - {{{need}}}\n")).join("");
-            format!("{indent}- {pairs}\n{indent}  needs:\n{needs}")
-        }
-    };
-    items.iter().map(item).collect()
-}
-
-/// The items as the inside of a flow sequence.
-pub fn flow(items: &[Item]) -> String {
-    let item = |Item { pairs, needs }: &Item| match needs.as_slice() {
-        [] => format!("{{{pairs}}}"),
-        _ => format!("{{{pairs}, needs: {}}}", mappings(needs)),
-    };
-    items.iter().map(item).join(", ").replace("[\n", "[").replace('\n', " ")
-}
-
-fn mappings(entries: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
-    format!("[{}]", entries.into_iter().map(|pairs| format!("{{{pairs}}}")).join(", "))
-}
-
 fn with_verb(requests: &Requests, wanted: &str) -> Vec<(NeedScope, Resource)> {
     let keys = requests.keys().filter_map(|(scope, target, verb)| match target {
         Target::Resource(resource) if verb == wanted => Some((scope.clone(), resource.clone())),
@@ -235,95 +213,12 @@ fn with_verb(requests: &Requests, wanted: &str) -> Vec<(NeedScope, Resource)> {
     keys.collect()
 }
 
-fn any_of(sets: &[Vec<Fact>], context: &Context) -> String {
+fn any_of(sets: &[Vec<Fact>], context: &Context) -> Entry {
     let set = |facts: &Vec<Fact>| {
         let mut entries = Entries::default();
         let requests = entries.take_wholes(facts.clone(), context);
         entries.take_rest(requests, context);
-        mappings(entries.needs.values().flatten().map(|(.., pairs)| pairs))
+        entries.needs.into_values().flat_map(BTreeMap::into_values).collect_vec()
     };
-    format!("anyOf: [{}]", sets.iter().map(set).join(", "))
-}
-
-fn whole(requirement: &Requirement, context: &Context) -> String {
-    let spell = |typed: &ResourceName| {
-        let resource = Resource::new(typed.group.as_deref().unwrap_or_default(), &typed.name);
-        spelled(&Resource { subresource: typed.subresource.clone(), ..resource }, context)
-    };
-    let verbs = |verbs: &[String]| {
-        if verbs == ["create"] { String::new() } else { format!(", verbs: {}", sequence(verbs)) }
-    };
-    let role_key = |kind| if kind == RoleKind::Role { "role" } else { "clusterRole" };
-    match requirement {
-        Requirement::Events { group, about } => {
-            let about = about.iter().map(|about| format!(", about: {}", spell(about))).join("");
-            format!("events: {}{about}", if group.is_empty() { "core" } else { "events.k8s.io" })
-        }
-        Requirement::Owner { owner, adopts } if adopts.is_empty() => format!("owner: {}", spell(owner)),
-        Requirement::Owner { owner, adopts } => {
-            format!("owner: {}, adopts: [{}]", spell(owner), adopts.iter().map(spell).join(", "))
-        }
-        Requirement::Role(written) => {
-            format!("{}: {{{}}}{}", role_key(written.kind), role(written), verbs(&written.verbs))
-        }
-        Requirement::Binding(binding) => {
-            let key = if binding.cluster_wide { "clusterRoleBinding" } else { "roleBinding" };
-            format!(
-                "{key}: {{{}: {}}}{}",
-                role_key(binding.role_kind),
-                scalar(&binding.role),
-                verbs(&binding.verbs)
-            )
-        }
-        _ => unreachable!("every other demand is split into facts"),
-    }
-}
-
-fn role(role: &RoleWrite) -> String {
-    let rules = role.rules.iter().map(|rule| format!("\n{{{}}}", rule.yaml_fields().join(", "))).join(",");
-    let pairs = [
-        (!role.name.is_empty()).then(|| format!("name: {}", scalar(&role.name))),
-        (!role.rules.is_empty()).then(|| format!("rules: [{rules}]")),
-        role.copies.as_ref().map(|name| format!("copies: {}", scalar(name))),
-        role.aggregation_rule.then(|| "aggregationRule: true".into()),
-        role.bound.then(|| "bound: true".into()),
-    ];
-    pairs.into_iter().flatten().join(", ")
-}
-
-/// A bare name means whichever group serves it, so the core group is spelt out where that is another.
-fn spelled(resource: &Resource, context: &Context) -> String {
-    let bare = ResourceName { name: resource.plural.clone(), group: None, subresource: String::new() };
-    let is_taken =
-        matches!(context.discovery.resolve(&bare), Resolved::Served(served) if !served.group.is_empty());
-    let group = if resource.group.is_empty() && is_taken { "core" } else { &resource.group };
-    scalar(&Resource { group: group.into(), ..resource.clone() }.qualified())
-}
-
-fn names<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
-    let names: Vec<&String> = names.into_iter().collect();
-    if names.iter().any(|name| name.is_empty()) {
-        String::new()
-    } else {
-        format!(", names: {}", sequence(names))
-    }
-}
-
-fn qualifiers(scope: &NeedScope, is_optional: bool) -> String {
-    place(scope, &NeedScope::Watched) + optional(is_optional)
-}
-
-fn optional(is_optional: bool) -> &'static str {
-    if is_optional { ", optional: true" } else { "" }
-}
-
-fn place(scope: &NeedScope, default: &NeedScope) -> String {
-    match scope {
-        _ if scope == default => String::new(),
-        NeedScope::Watched => ", scope: watched".into(),
-        NeedScope::Own => ", scope: own".into(),
-        NeedScope::Cluster => ", scope: cluster".into(),
-        NeedScope::Namespaces(names) => format!(", namespaces: {}", sequence(names)),
-        NeedScope::Selector(selector) => format!(", namespaceSelector: {}", scalar(&selector.to_string())),
-    }
+    Entry::new("anyOf", sets.iter().map(set).collect_vec())
 }

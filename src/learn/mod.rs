@@ -6,33 +6,37 @@
 mod context;
 mod cover;
 mod entries;
+mod entry;
 mod facts;
 mod general;
 mod splice;
 
+use serde_json::json;
+
 use crate::model::{API_VERSION, Need};
 use crate::probe::Probe;
-use crate::yaml::{scalar, sequence};
+use crate::yaml;
 pub use context::Context;
 use cover::Covered;
 use entries::Entries;
 
 /// A probe with these needs. Their order makes no difference to the text.
 pub fn probe_text(needs: &[Need], context: &Context) -> String {
-    let mut text = format!("apiVersion: {API_VERSION}\nkind: Probe\nname: {}\n", scalar(context.name));
+    let mut head = json!({"apiVersion": API_VERSION, "kind": "Probe", "name": context.name});
     if let Some(version) = context.recorded {
-        text += &format!("established:\n  recorded: {}\n", sequence([version]));
+        head["established"] = json!({"recorded": [version]});
     }
     if context.partial {
-        text += "partial: true\n";
+        head["partial"] = true.into();
     }
+    let mut text = yaml::block_down_to(2, &head);
     let (facts, left_out) = facts::split(needs, context.discovery);
     let entries = Entries::of(general::generalise(&facts, context), context);
     for (key, items) in entries.sections().into_iter().filter(|(_, items)| !items.is_empty()) {
-        text += &format!("\n{key}:\n{}", entries::block(&items, "  "));
+        text += &format!("\n{key}:\n{}", entry::block(&items, "  "));
     }
     for what in left_out {
-        text += &format!("# Left out, as a probe cannot say it: {}\n", scalar(&what));
+        text += &format!("# Left out, as a probe cannot say it: {}\n", yaml::scalar(&what));
     }
     text
 }

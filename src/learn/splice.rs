@@ -7,12 +7,13 @@ use regex::Regex;
 use serde_json::Value;
 use serde_saphyr::DuplicateKeyPolicy;
 
-use super::entries::{Item, block, flow};
+use super::entry::block;
 use crate::yaml;
+use itertools::Itertools;
 
-pub fn add(text: &str, key: &str, items: &[Item]) -> Option<String> {
+pub fn add(text: &str, key: &str, items: &[Value]) -> Option<String> {
     let old = parse(text)?;
-    let added = parse(&block(items, ""))?.as_array()?.clone();
+    let added = items.to_vec();
     let known = old[key].as_array().cloned().unwrap_or_default();
     let expected = [[known.clone(), added.clone()], [added, known]].map(|parts| {
         let mut document = old.clone();
@@ -33,7 +34,7 @@ fn parse(text: &str) -> Option<Value> {
 }
 
 /// Each an offset and what to put there.
-fn insertions(text: &str, key: &str, items: &[Item]) -> Vec<(usize, String)> {
+fn insertions(text: &str, key: &str, items: &[Value]) -> Vec<(usize, String)> {
     let pattern = |pattern: String| Regex::new(&pattern).expect("the pattern is valid");
     let on_new_line =
         |at: usize, new: String| (at, if text[..at].ends_with('\n') { new } else { format!("\n{new}") });
@@ -65,6 +66,11 @@ fn insertions(text: &str, key: &str, items: &[Item]) -> Vec<(usize, String)> {
     let braces = text.match_indices('{').take(8);
     found.extend(braces.map(|(at, _)| (at + 1, format!("{key}: [{}], ", flow(items)))));
     found
+}
+
+/// The items as the inside of a flow sequence.
+fn flow(items: &[Value]) -> String {
+    items.iter().map(yaml::flow).join(", ")
 }
 
 struct Line<'a> {

@@ -61,7 +61,7 @@ fn recorded(requests: &str) -> Vec<Need> {
 fn entries(needs: &[Need], watching: &Watching) -> Vec<String> {
     let text = probe_text(needs, &context(watching));
     Probe::parse("p.yaml", &text).unwrap_or_else(|error| panic!("{error}\n{text}"));
-    let text = text.replace("[\n          ", "[");
+
     let items = text.lines().filter_map(|line| line.trim().strip_prefix("- "));
     items.filter(|item| !item.starts_with("name:")).map(String::from).collect()
 }
@@ -104,13 +104,13 @@ fn a_recording_becomes_a_tidy_probe() {
     reconcilers:
       - name: "leader election"
         needs:
-          - {leaderElection: {lock: lease, name: c26807fd.example.com}}
+        - {leaderElection: {lock: lease, name: c26807fd.example.com}}
       - name: recorded
         needs:
-          - {resource: deployments.apps, verbs: [create, update]}
-          - {resource: secrets, verbs: [get], names: [token], scope: own}
-          - {path: /metrics, verbs: [get]}
-          - {events: core}
+        - {resource: deployments.apps, verbs: [create, update]}
+        - {resource: secrets, verbs: [get], names: [token], scope: own}
+        - {path: /metrics, verbs: [get]}
+        - {events: core}
     "#);
 }
 

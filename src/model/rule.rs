@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use itertools::{Itertools, iproduct};
+use itertools::iproduct;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -87,33 +87,23 @@ impl PolicyRule {
         resources.chain(urls)
     }
 
-    /// `key: [values]` for each field that is set.
-    pub fn yaml_fields(&self) -> impl Iterator<Item = String> {
-        let fields = [
-            ("apiGroups", &self.api_groups),
-            ("resources", &self.resources),
-            ("resourceNames", &self.resource_names),
-            ("nonResourceURLs", &self.non_resource_urls),
-            ("verbs", &self.verbs),
-        ];
-        fields
-            .into_iter()
-            .filter(|(_, values)| !values.is_empty())
-            .map(|(key, values)| format!("{key}: {}", yaml::sequence(values)))
-    }
-
     /// Why the API server would refuse to store the rule, if it would.
     pub fn defect(&self, in_role: bool) -> Option<&'static str> {
+        let has_urls = !self.non_resource_urls.is_empty();
         let names_resources =
             !(self.api_groups.is_empty() && self.resources.is_empty() && self.resource_names.is_empty());
-        match (self.non_resource_urls.is_empty(), names_resources) {
-            _ if self.verbs.is_empty() => Some("has no verbs"),
-            (false, _) if in_role => Some("has nonResourceURLs, which only a ClusterRole may hold"),
-            (false, true) => Some("mixes nonResourceURLs with resources"),
-            (false, false) => None,
-            _ if self.api_groups.is_empty() => Some("has no apiGroups (the core group is \"\")"),
-            _ if self.resources.is_empty() => Some("has no resources"),
-            _ => None,
+        if self.verbs.is_empty() {
+            Some("has no verbs")
+        } else if has_urls && in_role {
+            Some("has nonResourceURLs, which only a ClusterRole may hold")
+        } else if has_urls {
+            names_resources.then_some("mixes nonResourceURLs with resources")
+        } else if self.api_groups.is_empty() {
+            Some("has no apiGroups (the core group is \"\")")
+        } else if self.resources.is_empty() {
+            Some("has no resources")
+        } else {
+            None
         }
     }
 }
@@ -138,7 +128,7 @@ impl From<&Access> for PolicyRule {
 /// One line of YAML.
 impl fmt::Display for PolicyRule {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{{{}}}", self.yaml_fields().join(", "))
+        f.write_str(&yaml::flow(&serde_json::json!(self)))
     }
 }
 

@@ -17,4 +17,4 @@ pub use lint::lint;
 pub use policy::{Binding, BindingSubject, Policy, RoleId};
 pub use related::RelatedRbac;
 pub use risk::danger;
-pub use synthesize::{Bundle, Placement, synthesize};
+pub use synthesize::{Bundle, ExplainedRule, Placement, synthesize};

@@ -10,8 +10,14 @@ use crate::model::{Access, Basis, Check, PolicyRule, Scope, Target};
 #[derive(Debug)]
 pub struct Bundle {
     pub placement: Placement,
-    /// Each with what needs it.
-    pub rules: Vec<(PolicyRule, String)>,
+    pub rules: Vec<ExplainedRule>,
+}
+
+#[derive(Debug)]
+pub struct ExplainedRule {
+    pub rule: PolicyRule,
+    /// What a reviewer reads above it: what needs it, and any warning.
+    pub comments: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,7 +65,7 @@ struct Wants<'a> {
 
 /// Joins the names of one resource, then the resources of one group, where all else is equal. A
 /// rule grants the product of its lists, so joining anything more would grant more.
-fn compact(wants: BTreeMap<&Target, Wants>) -> Vec<(PolicyRule, String)> {
+fn compact(wants: BTreeMap<&Target, Wants>) -> Vec<ExplainedRule> {
     let mut names = BTreeMap::<(&str, String, bool, &Wants), Vec<String>>::new();
     let mut rules = BTreeMap::<(bool, &str, Vec<String>, &Wants), Vec<String>>::new();
     for (target, wants) in &wants {
@@ -77,17 +83,15 @@ fn compact(wants: BTreeMap<&Target, Wants>) -> Vec<(PolicyRule, String)> {
     }
     let rules = rules.into_iter().map(|((is_url, group, resource_names, wants), entries)| {
         let verbs = wants.verbs.iter().map(|(_, verb)| verb.to_string()).collect();
-        let rule = match is_url {
-            true => PolicyRule { non_resource_urls: entries, verbs, ..PolicyRule::default() },
-            false => PolicyRule {
-                api_groups: vec![group.into()],
-                resources: entries,
-                resource_names,
-                verbs,
-                ..PolicyRule::default()
-            },
-        };
-        (rule, wants.needed_by.iter().join(", "))
+        let mut rule = PolicyRule { verbs, resource_names, ..PolicyRule::default() };
+        if is_url {
+            rule.non_resource_urls = entries;
+        } else {
+            (rule.api_groups, rule.resources) = (vec![group.into()], entries);
+        }
+        ExplainedRule { rule, comments: vec![format!("needed by: {}", wants.needed_by.iter().join(", "))] }
     });
-    rules.sorted_by(|(a, _), (b, _)| (&a.non_resource_urls, a).cmp(&(&b.non_resource_urls, b))).collect()
+    rules
+        .sorted_by_key(|explained| (explained.rule.non_resource_urls.clone(), explained.rule.clone()))
+        .collect()
 }

@@ -13,9 +13,7 @@ pub fn json(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
 }
 
 pub fn yaml(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
-    let mut text = String::new();
-    block(&mut text, &serde_json::to_value(value)?, 0);
-    out.write_all(text.trim_start().as_bytes())
+    out.write_all(crate::yaml::block(&serde_json::to_value(value)?).as_bytes())
 }
 
 /// One check a line, so that the report can be searched with grep and never sits in memory twice.
@@ -37,10 +35,14 @@ fn write_inert(out: &mut dyn Write, json: &[u8]) -> io::Result<()> {
     if json.is_ascii() {
         return out.write_all(json);
     }
-    String::from_utf8_lossy(json).chars().try_for_each(|c| match !c.is_ascii() && is_active(c) {
-        true => write!(out, "\\u{:04x}", u32::from(c)),
-        false => write!(out, "{c}"),
-    })
+    for c in String::from_utf8_lossy(json).chars() {
+        if !c.is_ascii() && is_active(c) {
+            write!(out, "\\u{:04x}", u32::from(c))?;
+        } else {
+            write!(out, "{c}")?;
+        }
+    }
+    Ok(())
 }
 
 pub fn report_yaml(out: &mut dyn Write, report: &model::Report) -> io::Result<()> {
@@ -48,49 +50,10 @@ pub fn report_yaml(out: &mut dyn Write, report: &model::Report) -> io::Result<()
     if report.checks().next().is_none() {
         return yaml(out, &head);
     }
-    head.as_object_mut().map(|fields| fields.shift_remove("checks"));
+    if let Some(fields) = head.as_object_mut() {
+        fields.shift_remove("checks");
+    }
     yaml(out, &head)?;
     writeln!(out, "checks:")?;
     Report::checks_of(report).try_for_each(|check| yaml(out, &[check]))
-}
-
-/// Written here because kubectl and Helm read YAML 1.1, where more words and numbers need quotes
-/// than a YAML 1.2 writer gives.
-fn block(text: &mut String, value: &serde_json::Value, depth: usize) {
-    use serde_json::Value;
-    let indent = "  ".repeat(depth);
-    match value {
-        Value::Object(fields) if !fields.is_empty() => {
-            for (key, value) in fields {
-                let lead =
-                    if text.ends_with('-') { " ".into() } else { format!("{}{indent}", newline(text)) };
-                text.extend([&lead, key, ":"]);
-                block(text, value, depth + usize::from(!value.is_array()));
-            }
-        }
-        Value::Array(items) if !items.is_empty() => {
-            for item in items {
-                text.extend([newline(text), &indent, "-"]);
-                block(text, item, depth + 1);
-            }
-        }
-        Value::String(string) => text.extend([" ", &crate::yaml::scalar(string), "\n"]),
-        other => text.extend([" ", &other.to_string(), "\n"]),
-    }
-}
-
-fn newline(text: &str) -> &'static str {
-    if text.ends_with('\n') { "" } else { "\n" }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn yaml_reads_back_as_the_same_value() {
-        let value =
-            serde_json::json!({"a": [{"b": "no", "c": [1, "x\n-"], "d": {}}, {"e": {"f": []}}], "g": "-"});
-        let mut text = Vec::new();
-        super::yaml(&mut text, &value).unwrap();
-        assert_eq!(serde_saphyr::from_slice::<serde_json::Value>(&text).unwrap(), value);
-    }
 }

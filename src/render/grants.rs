@@ -6,10 +6,11 @@ use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
 use crate::model::text::printable;
-use crate::model::{PolicyRule, RBAC_GROUP, Subject};
-use crate::rbac::{Bundle, Placement};
+use crate::model::{RBAC_GROUP, Subject};
+use crate::rbac::{Bundle, ExplainedRule, Placement};
 use crate::remedy::Form;
-use crate::yaml::scalar;
+use crate::yaml;
+use serde_json::json;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Naming {
@@ -25,63 +26,67 @@ pub fn write(
     naming: Naming,
     accounts: &[(Subject, Vec<Bundle>)],
 ) -> io::Result<()> {
-    let mut bundles =
-        accounts.iter().flat_map(|(subject, bundles)| bundles.iter().map(move |bundle| (subject, bundle)));
-    match form {
-        Form::Yaml => bundles.try_for_each(|(subject, bundle)| objects(out, subject, bundle, naming)),
-        Form::Kubebuilder => bundles.try_for_each(|(_, bundle)| markers(out, bundle)),
-        Form::Csv => {
-            csv_block(out, "clusterPermissions", accounts, |placement| *placement == Placement::Cluster)?;
-            csv_block(out, "permissions", accounts, |placement| *placement != Placement::Cluster)
+    if form == Form::Csv {
+        csv_block(out, "clusterPermissions", accounts, |placement| *placement == Placement::Cluster)?;
+        return csv_block(out, "permissions", accounts, |placement| *placement != Placement::Cluster);
+    }
+    for (subject, bundles) in accounts {
+        for bundle in bundles {
+            if form == Form::Yaml { objects(out, subject, bundle, naming)? } else { markers(out, bundle)? }
         }
     }
+    Ok(())
 }
 
 fn objects(out: &mut dyn Write, subject: &Subject, bundle: &Bundle, naming: Naming) -> io::Result<()> {
     let name = name(subject, bundle, naming);
-    let (role, role_namespace, binding_namespace) = match &bundle.placement {
-        Placement::Cluster => ("ClusterRole", None, None),
-        Placement::Namespace(namespace) => ("Role", Some(namespace), Some(namespace)),
-        Placement::UrlsIn(namespace) => ("ClusterRole", None, Some(namespace)),
+    let (role, role_namespace, binding, binding_namespace) = match &bundle.placement {
+        Placement::Cluster => ("ClusterRole", None, "ClusterRoleBinding", None),
+        Placement::Namespace(namespace) => ("Role", Some(namespace), "RoleBinding", Some(namespace)),
+        Placement::UrlsIn(namespace) => ("ClusterRole", None, "RoleBinding", Some(namespace)),
     };
-    let head = |kind: &str, namespace: Option<&String>| {
-        let namespace =
-            namespace.map(|namespace| format!("  namespace: {}\n", scalar(namespace))).unwrap_or_default();
-        let labels = "  labels: {app.kubernetes.io/managed-by: rbac-probe}";
-        format!(
-            "---\napiVersion: {RBAC_GROUP}/v1\nkind: {kind}\nmetadata:\n  name: {name}\n{namespace}{labels}"
-        )
-    };
-    writeln!(out, "{}\nrules:", head(role, role_namespace))?;
-    bundle.rules.iter().try_for_each(|rule| commented(out, "", rule))?;
-    let binding = if binding_namespace.is_some() { "RoleBinding" } else { "ClusterRoleBinding" };
-    writeln!(
-        out,
-        "{}\nroleRef: {{apiGroup: {RBAC_GROUP}, kind: {role}, name: {name}}}",
-        head(binding, binding_namespace)
-    )?;
-    match subject.namespace() {
-        Some(namespace) => writeln!(
-            out,
-            "subjects:\n- {{kind: ServiceAccount, name: {}, namespace: {}}}",
-            scalar(subject.name()),
-            scalar(namespace)
-        ),
-        None => writeln!(
-            out,
-            "subjects:\n- {{apiGroup: {RBAC_GROUP}, kind: User, name: {}}}",
-            scalar(subject.name())
-        ),
+    writeln!(out, "---\n{}rules:", head(role, &name, role_namespace))?;
+    for rule in &bundle.rules {
+        commented(out, "", rule)?;
     }
+    let role_ref = json!({"roleRef": {"apiGroup": RBAC_GROUP, "kind": role, "name": name}});
+    let bound = match subject.namespace() {
+        Some(namespace) => json!({"kind": "ServiceAccount", "name": subject.name(), "namespace": namespace}),
+        None => json!({"apiGroup": RBAC_GROUP, "kind": "User", "name": subject.name()}),
+    };
+    write!(
+        out,
+        "---\n{}{}{}",
+        head(binding, &name, binding_namespace),
+        yaml::block_down_to(1, &role_ref),
+        yaml::block_down_to(2, &json!({"subjects": [bound]}))
+    )
 }
 
-fn commented(out: &mut dyn Write, indent: &str, (rule, needed_by): &(PolicyRule, String)) -> io::Result<()> {
-    writeln!(out, "{indent}# needed by: {}", printable(needed_by))?;
-    writeln!(out, "{indent}- {}", rule.yaml_fields().join(&format!("\n{indent}  ")))
+fn head(kind: &str, name: &str, namespace: Option<&String>) -> String {
+    let mut metadata = json!({"name": name});
+    if let Some(namespace) = namespace {
+        metadata["namespace"] = json!(namespace);
+    }
+    metadata["labels"] = json!({"app.kubernetes.io/managed-by": "rbac-probe"});
+    yaml::block_down_to(
+        2,
+        &json!({"apiVersion": format!("{RBAC_GROUP}/v1"), "kind": kind, "metadata": metadata}),
+    )
+}
+
+fn commented(out: &mut dyn Write, indent: &str, explained: &ExplainedRule) -> io::Result<()> {
+    for comment in &explained.comments {
+        writeln!(out, "{indent}# {}", printable(comment))?;
+    }
+    out.write_all(textwrap::indent(&yaml::block_down_to(2, &json!([explained.rule])), indent).as_bytes())
 }
 
 fn name(subject: &Subject, bundle: &Bundle, naming: Naming) -> String {
-    let rules = bundle.rules.iter().filter(|_| naming == Naming::ByContent).map(|(rule, _)| rule).join("\n");
+    let rules = match naming {
+        Naming::ByContent => bundle.rules.iter().map(|explained| &explained.rule).join("\n"),
+        Naming::ByAccount => String::new(),
+    };
     // That ClusterRole shares its scope with the cluster-wide one, and with those of other namespaces.
     let place = if let Placement::UrlsIn(namespace) = &bundle.placement { namespace } else { "" };
     let digest = Sha256::digest(format!("{}\n{place}\n{rules}", subject.username()));
@@ -92,18 +97,20 @@ fn name(subject: &Subject, bundle: &Bundle, naming: Naming) -> String {
 }
 
 fn markers(out: &mut dyn Write, bundle: &Bundle) -> io::Result<()> {
-    let word = |word: &String| match !word.is_empty()
-        && word.chars().all(|c| c.is_ascii_alphanumeric() || "-./_*".contains(c))
-    {
-        true => word.clone(),
-        false => scalar(word),
+    let word = |word: &String| {
+        let is_bare =
+            !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-./_*".contains(c));
+        if is_bare { word.clone() } else { yaml::scalar(word) }
     };
     let namespace = if let Placement::Namespace(namespace) = &bundle.placement {
         vec![namespace.clone()]
     } else {
         Vec::new()
     };
-    for (rule, needed_by) in &bundle.rules {
+    for ExplainedRule { rule, comments } in &bundle.rules {
+        for comment in comments {
+            writeln!(out, "// {}", printable(comment))?;
+        }
         let fields = [
             ("groups", &rule.api_groups),
             ("namespace", &namespace),
@@ -116,7 +123,7 @@ fn markers(out: &mut dyn Write, bundle: &Bundle) -> io::Result<()> {
             .iter()
             .filter(|(_, words)| !words.is_empty())
             .map(|(key, words)| format!("{key}={}", words.iter().map(word).join(";")));
-        writeln!(out, "// needed by: {}\n// +kubebuilder:rbac:{}", printable(needed_by), fields.join(","))?;
+        writeln!(out, "// +kubebuilder:rbac:{}", fields.join(","))?;
     }
     Ok(())
 }
@@ -132,11 +139,16 @@ fn csv_block(
     for (subject, bundles) in accounts {
         let rules =
             bundles.iter().filter(|bundle| belongs(&bundle.placement)).flat_map(|bundle| &bundle.rules);
-        let rules = rules.unique_by(|(rule, _)| rule).collect_vec();
-        if !rules.is_empty() {
-            title.take().into_iter().try_for_each(|title| writeln!(out, "{title}:"))?;
-            writeln!(out, "- serviceAccountName: {}\n  rules:", scalar(subject.name()))?;
-            rules.into_iter().try_for_each(|rule| commented(out, "  ", rule))?;
+        let rules = rules.unique_by(|explained| &explained.rule).collect_vec();
+        if rules.is_empty() {
+            continue;
+        }
+        if let Some(title) = title.take() {
+            writeln!(out, "{title}:")?;
+        }
+        writeln!(out, "{}  rules:", yaml::block(&json!([{"serviceAccountName": subject.name()}])))?;
+        for rule in rules {
+            commented(out, "  ", rule)?;
         }
     }
     Ok(())

@@ -28,10 +28,10 @@ pub fn read_text(reader: impl Read) -> io::Result<String> {
 }
 
 pub fn check_size(bytes: u64) -> io::Result<()> {
-    match bytes > MAX_FILE_BYTES as u64 {
-        true => Err(io::Error::other(format!("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20))),
-        false => Ok(()),
+    if bytes > MAX_FILE_BYTES as u64 {
+        return Err(io::Error::other(format!("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20)));
     }
+    Ok(())
 }
 
 /// Parser options under which only the limits above apply.
@@ -73,42 +73,9 @@ pub fn explain(error: &serde_saphyr::Error) -> (u64, String) {
     (line, cause)
 }
 
-/// A string as a YAML scalar that is safe in flow style, and that YAML 1.1 reads as a string too.
-pub fn scalar(text: &str) -> String {
-    const KEYWORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
-    let is_plain = text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/')
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c))
-        && !KEYWORDS.contains(&text.to_lowercase().as_str());
-    if is_plain {
-        return text.to_owned();
-    }
-    let mut quoted = String::from('"');
-    for c in text.chars() {
-        match c {
-            '"' | '\\' => quoted.extend(['\\', c]),
-            ' '..='~' => quoted.push(c),
-            _ => quoted.push_str(&format!("\\U{:08x}", u32::from(c))),
-        }
-    }
-    quoted + "\""
-}
-
-/// `[a, b]`.
-pub fn sequence<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
-    let items: Vec<String> = items.into_iter().map(|item| scalar(item.as_ref())).collect();
-    format!("[{}]", items.join(", "))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn any_string_survives_a_round_trip() {
-        let items = ["", "*", "no", "1.0", "a: b", "a\nb", "\"\\", "é\u{85}", "pods/log", "x]"];
-        let read: Vec<serde_json::Value> = serde_saphyr::from_str(&sequence(items)).unwrap();
-        assert_eq!(read, items);
-    }
 
     #[test]
     fn utf16_is_decoded() {
