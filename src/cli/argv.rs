@@ -67,11 +67,10 @@ impl Argv {
             .flat_map(|item| &item.words)
             .map(|word| word.to_string_lossy().into_owned());
         let quoted = words.map(|word| {
-            match word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:,=@".contains(c))
-                && !word.is_empty()
-            {
-                true => word,
-                false => shlex::try_quote(&word).unwrap_or_default().into_owned(),
+            if word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:,=@".contains(c)) && !word.is_empty() {
+                word
+            } else {
+                shlex::try_quote(&word).unwrap_or_default().into_owned()
             }
         });
         Some(quoted.collect_vec().join(" "))

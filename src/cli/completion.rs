@@ -156,7 +156,9 @@ impl<'a> Line<'a> {
                 break;
             } else if word.starts_with('-') {
                 line.read_flag(word);
-            } else if let Some(command) = line.named.find_subcommand(word).filter(|_| line.operands == 0) {
+            } else if line.operands == 0
+                && let Some(command) = line.named.find_subcommand(word)
+            {
                 (line.named, line.command) = (command, command);
             } else {
                 line.operands += 1;
@@ -166,11 +168,13 @@ impl<'a> Line<'a> {
     }
 
     fn read_flag(&mut self, word: &'a str) {
-        let (name, value) = match word.starts_with("--") {
-            true => word.split_once('='),
-            false => word.split_at_checked(2).filter(|(_, value)| !value.is_empty()),
-        }
-        .map_or((word, None), |(name, value)| (name, Some(value.trim_start_matches('='))));
+        let with_value = if word.starts_with("--") {
+            word.split_once('=')
+        } else {
+            word.split_at_checked(2).filter(|(_, value)| !value.is_empty())
+        };
+        let (name, value) =
+            with_value.map_or((word, None), |(name, value)| (name, Some(value.trim_start_matches('='))));
         match self.flag(name) {
             Some(arg)
                 if value.is_none() && arg.get_action().takes_values() && !arg.is_require_equals_set() =>
@@ -195,8 +199,8 @@ impl<'a> Line<'a> {
     }
 
     async fn operands(&self, typed: &str) -> (Vec<String>, u8) {
-        let commands = visible(self.named).filter(|_| self.operands == 0);
-        let commands = commands.map(|command| described(command.get_name(), command.get_about()));
+        let commands = if self.operands == 0 { visible(self.named).collect() } else { Vec::new() };
+        let commands = commands.into_iter().map(|command| described(command.get_name(), command.get_about()));
         let repeats = |arg: &&Arg| arg.get_num_args().is_some_and(|range| range.max_values() > 1);
         let positionals = || self.command.get_positionals();
         let (more, directive) = match positionals().nth(self.operands).or(positionals().find(repeats)) {

@@ -67,7 +67,9 @@ pub fn run(command: ProbesCommand) -> anyhow::Result<u8> {
             let (valid, errors): (Vec<_>, Vec<_>) =
                 names.iter().map(|file| files::probe(file).map(|_| file)).partition_result();
             output::print(|out| valid.iter().try_for_each(|file| writeln!(out, "{file} is valid")))?;
-            errors.iter().for_each(|error| output::say_error(&format!("{error:#}")));
+            for error in errors.iter() {
+                output::say_error(&format!("{error:#}"));
+            }
             return Ok(if errors.is_empty() { 0 } else { USAGE_ERROR });
         }
         ProbesCommand::Schema { report } => {

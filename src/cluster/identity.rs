@@ -134,9 +134,10 @@ impl Cluster {
             Some(groups) => *groups == subject.groups().into_iter().collect(),
             None => subject.namespace().is_some() && caller.subject == *subject,
         };
-        Ok(match caller.subject.username() == subject.username() {
-            true => (!has_same_groups).then(|| "the caller has that name, but other groups".into()),
-            false => Some(format!("the caller is {}, not {subject}", caller.subject)),
+        Ok(if caller.subject.username() == subject.username() {
+            (!has_same_groups).then(|| "the caller has that name, but other groups".into())
+        } else {
+            Some(format!("the caller is {}, not {subject}", caller.subject))
         })
     }
 }

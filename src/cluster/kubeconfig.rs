@@ -135,14 +135,14 @@ impl ConnectOptions {
         let names_entry = self.context.is_some() || self.cluster.is_some() || self.user.is_some();
         let is_blank = file.clusters.is_empty() && file.contexts.is_empty() && file.current_context.is_none();
         // A kubeconfig that says anything at all never gives way to the pod's own cluster.
-        let mut config = match is_blank && !names_entry && self.server.is_none() {
-            true if std::env::var_os("KUBERNETES_SERVICE_HOST").is_none() => {
-                return Err(ConnectError::Unconfigured);
-            }
-            true => Config::incluster().map_err(|error| {
+        let mut config = if !is_blank || names_entry || self.server.is_some() {
+            self.config_from(&file)?
+        } else if std::env::var_os("KUBERNETES_SERVICE_HOST").is_some() {
+            Config::incluster().map_err(|error| {
                 ConnectError::NoCredentials(format!("the pod's own credentials cannot be used: {error}"))
-            })?,
-            false => self.config_from(&file)?,
+            })?
+        } else {
+            return Err(ConnectError::Unconfigured);
         };
         self.override_user(&mut config.auth_info)?;
         if let Some(namespace) = self.namespace.clone().filter(|namespace| !namespace.is_empty()) {
@@ -248,12 +248,12 @@ impl ConnectOptions {
                 .or_default()
                 .push(value.into());
         }
-        match user.impersonate.is_none()
+        if user.impersonate.is_none()
             && (self.as_uid.is_some() || self.as_group.len() + self.as_user_extra.len() > 0)
         {
-            true => Err("--as-group, --as-uid and --as-user-extra need --as".into()),
-            false => Ok(()),
+            return Err("--as-group, --as-uid and --as-user-extra need --as".into());
         }
+        Ok(())
     }
 }
 

@@ -15,8 +15,8 @@ pub fn choose(
     let env = |name: &str| {
         [name.to_owned(), name.to_lowercase()].iter().filter_map(|name| env(name)).find(|v| !v.is_empty())
     };
-    let from_env = env(if server.scheme_str() == Some("http") { "HTTP_PROXY" } else { "HTTPS_PROXY" })
-        .filter(|_| !is_exempt(server, &env("NO_PROXY").unwrap_or_default()));
+    let variable = if server.scheme_str() == Some("http") { "HTTP_PROXY" } else { "HTTPS_PROXY" };
+    let from_env = if is_exempt(server, &env("NO_PROXY").unwrap_or_default()) { None } else { env(variable) };
     let Some(proxy) = configured.filter(|url| !url.is_empty()).map(String::from).or(from_env) else {
         return Ok(None);
     };

@@ -119,7 +119,9 @@ mod tests {
     #[tokio::test]
     async fn a_burst_of_refusals_halves_the_turns_once() {
         let throttle = Throttle::new(8);
-        (0..5).for_each(|_| throttle.slow_down(Some(Duration::from_millis(200))));
+        for _ in (0..5) {
+            throttle.slow_down(Some(Duration::from_millis(200)));
+        }
         assert!(throttle.turn().now_or_never().is_none(), "paused");
         tokio::time::sleep(Duration::from_millis(210)).await;
         let turns: Vec<_> = (0..8).map_while(|_| throttle.turn().now_or_never()).collect();

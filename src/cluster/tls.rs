@@ -24,7 +24,9 @@ pub fn client_config(config: &Config, identity: Option<&Identity>) -> Result<Cli
     let mut anonymous = config.clone();
     anonymous.auth_info = Default::default();
     let mut tls = anonymous.rustls_client_config().map_err(|error| error.to_string())?;
-    if let Some(roots) = config.root_cert.clone().filter(|_| !config.accept_invalid_certs) {
+    if !config.accept_invalid_certs
+        && let Some(roots) = config.root_cert.clone()
+    {
         let mut store = RootCertStore::empty();
         store.add_parsable_certificates(roots.iter().map(|der| CertificateDer::from_slice(der)));
         let chains =

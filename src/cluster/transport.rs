@@ -211,9 +211,10 @@ where
     // client-go's own switch, for middleboxes that mangle HTTP/2.
     let is_http1 = protocol == Protocol::Http1
         || std::env::var_os("DISABLE_HTTP2").is_some_and(|value| !value.is_empty());
-    let https = match is_http1 {
-        true => https.enable_http1().wrap_connector(connector),
-        false => https.enable_all_versions().wrap_connector(connector),
+    let https = if is_http1 {
+        https.enable_http1().wrap_connector(connector)
+    } else {
+        https.enable_all_versions().wrap_connector(connector)
     };
     // Pings find a dead connection, which every retry would otherwise reuse.
     let client = Client::builder(TokioExecutor::new())

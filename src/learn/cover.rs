@@ -23,10 +23,14 @@ pub struct Covered<'a> {
 impl<'a> Covered<'a> {
     pub fn by(probe: &Probe, context: &'a Context<'a>) -> Self {
         let mut file = (*probe.file).clone();
-        file.informers.iter_mut().for_each(|informer| informer.value.when = None);
+        for informer in &mut file.informers {
+            informer.value.when = None;
+        }
         for group in &mut file.reconcilers {
             group.value.when = None;
-            group.value.needs.iter_mut().for_each(|need| drop_conditions(&mut need.value));
+            for need in &mut group.value.needs {
+                drop_conditions(&mut need.value);
+            }
         }
         let installation = Facts {
             version: Err(String::new()),
@@ -89,7 +93,9 @@ impl<'a> Covered<'a> {
 
 fn drop_conditions(need: &mut NeedEntry) {
     need.when = None;
-    need.any_of.iter_mut().flatten().flatten().for_each(|inner| drop_conditions(&mut inner.value));
+    for inner in need.any_of.iter_mut().flatten().flatten() {
+        drop_conditions(&mut inner.value);
+    }
 }
 
 fn requests(what: &What) -> Vec<Access> {

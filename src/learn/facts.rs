@@ -139,8 +139,8 @@ impl Splitter<'_> {
         let held =
             Need::from_rules(rules, need_scope, &Provenance { name_is_sample: false, ..provenance.clone() });
         let Some(unless) = unless else { return self.all(&held) };
-        let requirement = match unless.resource().filter(|_| unless.verb == "escalate") {
-            Some(role) => Requirement::Role(RoleWrite {
+        let requirement = match unless.resource() {
+            Some(role) if unless.verb == "escalate" => Requirement::Role(RoleWrite {
                 kind: if role.is(RBAC_GROUP, "roles") { RoleKind::Role } else { RoleKind::ClusterRole },
                 name: role.name.clone(),
                 verbs: vec!["create".into()],
@@ -149,7 +149,7 @@ impl Splitter<'_> {
                 aggregation_rule: false,
                 bound: false,
             }),
-            None => Requirement::AnyOf(vec![
+            _ => Requirement::AnyOf(vec![
                 held,
                 vec![Need::new(unless.into(), need_scope.clone(), provenance.clone())],
             ]),

@@ -30,7 +30,7 @@ pub fn add(text: &str, key: &str, items: &[Value]) -> Option<String> {
 fn parse(text: &str) -> Option<Value> {
     let mut documents =
         serde_saphyr::from_multiple_with_options(text, yaml::options(DuplicateKeyPolicy::Error)).ok()?;
-    documents.pop().filter(|_| documents.is_empty())
+    if documents.len() == 1 { documents.pop() } else { None }
 }
 
 /// Each an offset and what to put there.

@@ -59,7 +59,9 @@ pub fn built_ins() -> (Discovery, Vec<Object>) {
     let mut discovery = Discovery::default();
     discovery.minor = Some(minor);
     discovery.built_in_groups = Some(resources.iter().map(|resource| resource.group.clone()).collect());
-    resources.into_iter().for_each(|resource| discovery.add(resource));
+    for resource in resources {
+        discovery.add(resource);
+    }
     let objects = objects.into_iter().filter_map(|body| {
         let kind = Kind::of_manifest(body["apiVersion"].as_str()?, body["kind"].as_str()?)?;
         Some(Object::new(kind, body))

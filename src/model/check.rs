@@ -154,9 +154,10 @@ impl Check {
 
     /// What a fix must grant: the access, without a name that was only a sample.
     pub fn grantable(&self) -> Access {
-        match self.needs.iter().any(|provenance| provenance.name_is_sample) {
-            true => self.access.unnamed(),
-            false => Access::clone(&self.access),
+        if self.needs.iter().any(|provenance| provenance.name_is_sample) {
+            self.access.unnamed()
+        } else {
+            Access::clone(&self.access)
         }
     }
 

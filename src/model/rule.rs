@@ -141,9 +141,10 @@ mod tests {
     use super::*;
 
     fn allows(rule: &str, verb: &str, path: &str, name: &str) -> bool {
-        let access = match path.starts_with('/') {
-            true => Access::url(verb, path),
-            false => Access::new(verb, Resource::new("", path).named(name)),
+        let access = if path.starts_with('/') {
+            Access::url(verb, path)
+        } else {
+            Access::new(verb, Resource::new("", path).named(name))
         };
         serde_saphyr::from_str::<PolicyRule>(rule).unwrap().allows(&access)
     }

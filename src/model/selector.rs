@@ -39,13 +39,15 @@ impl FromStr for Selector {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        if text.trim().is_empty() {
+            return Ok(Self(Default::default()));
+        }
         let mut in_set = false;
         let terms = text.split(|c| {
             in_set = c == '(' || in_set && c != ')';
             c == ',' && !in_set
         });
         terms
-            .filter(|_| !text.trim().is_empty())
             .map(|term| {
                 expression(term.trim()).ok_or_else(|| {
                     format!("{term:?} is not a label selector such as a=b, a!=b, a, !a or a in (b,c)")

@@ -53,9 +53,15 @@ impl Plan {
     pub(super) fn rely_on(&mut self, node: Node) {
         match node {
             Node::Checks(checks, needs) => {
-                checks.into_iter().for_each(|at| attach(&mut self.checks[at], &needs))
+                for at in checks {
+                    attach(&mut self.checks[at], &needs);
+                }
             }
-            Node::All(nodes) => nodes.into_iter().for_each(|node| self.rely_on(node)),
+            Node::All(nodes) => {
+                for node in nodes {
+                    self.rely_on(node);
+                }
+            }
             choice @ Node::Any(_) => self.choices.push(choice),
         }
     }

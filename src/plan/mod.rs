@@ -42,7 +42,9 @@ pub fn plan(needs: &[Need], layout: Layout) -> Result<Plan, TooLarge> {
 /// How many accesses get a cell in every column.
 fn namespaced_rows(needs: &[Need], layout: Layout) -> Result<usize, TooLarge> {
     let mut planner = Planner::new(Layout { watching: &Watching::All, shown: &[], ..layout });
-    needs.iter().try_for_each(|need| planner.need(need).map(drop))?;
+    for need in needs {
+        planner.need(need)?;
+    }
     Ok(planner.accesses.values().filter(|traits| traits.is_namespaced).count())
 }
 

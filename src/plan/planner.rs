@@ -152,7 +152,7 @@ impl<'a> Planner<'a> {
             return Err(TooLarge);
         }
         let (shared, traits) = self.accesses.get_index(access).expect("the index came from this map");
-        let not_served = traits.not_served.as_ref().filter(|_| purpose == Purpose::Request);
+        let not_served = if purpose == Purpose::Request { traits.not_served.as_ref() } else { None };
         let row = self.index.entry(Row { access, purpose, is_served: not_served.is_none() }).or_default();
         row.resize(row.len().max(scope + 1), None);
         let at = row[scope].get_or_insert_with(|| {

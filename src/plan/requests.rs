@@ -238,9 +238,10 @@ impl<'a> Planner<'a> {
             _ if provenance.basis == Basis::Observed => request(verb, name, provenance)?,
             "apply" | "upsert" => {
                 let write = request(if verb == "apply" { "patch" } else { "update" }, name, provenance)?;
-                match resource.subresource.is_empty() {
-                    true => Node::All(vec![write, request("create", name, provenance)?]),
-                    false => write,
+                if resource.subresource.is_empty() {
+                    Node::All(vec![write, request("create", name, provenance)?])
+                } else {
+                    write
                 }
             }
             "create" | "deletecollection" if resource.subresource.is_empty() => {
@@ -252,9 +253,10 @@ impl<'a> Planner<'a> {
             }
             "get" if is_stream && is_stated => {
                 let own = request(verb, name, provenance)?;
-                let other = match self.layout.discovery.minor >= Some(WEBSOCKETS_NEED_CREATE) {
-                    true => provenance.clone().because("a WebSocket needs it too"),
-                    false => provenance.optional().because("if the client falls back to POST"),
+                let other = if self.layout.discovery.minor >= Some(WEBSOCKETS_NEED_CREATE) {
+                    provenance.clone().because("a WebSocket needs it too")
+                } else {
+                    provenance.optional().because("if the client falls back to POST")
                 };
                 Node::All(vec![own, self.request(found, "create", name, need_scope, &other)?])
             }
@@ -293,7 +295,7 @@ impl<'a> Planner<'a> {
             self.plan.after_authorization.insert(Arc::new(access.clone()), verdict);
         }
         // Any other verb is a question that only an authorizer is asked, so nothing need serve it.
-        let not_served = found.not_served.clone().filter(|_| STANDARD_VERBS.contains(&verb));
+        let not_served = if STANDARD_VERBS.contains(&verb) { found.not_served.clone() } else { None };
         let traits = Traits { is_namespaced, not_served };
         self.checks(access, traits, Purpose::Request, &scopes, &provenance)
     }

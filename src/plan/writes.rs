@@ -78,9 +78,10 @@ impl Planner<'_> {
         need_scope: &NeedScope,
         provenance: &Provenance,
     ) -> Result<Node, TooLarge> {
-        let (plural, need_scope) = match binding.cluster_wide {
-            true => ("clusterrolebindings", &NeedScope::Cluster),
-            false => ("rolebindings", need_scope),
+        let (plural, need_scope) = if binding.cluster_wide {
+            ("clusterrolebindings", &NeedScope::Cluster)
+        } else {
+            ("rolebindings", need_scope)
         };
         let mut nodes = vec![self.write(plural, &binding.verbs, "", need_scope, provenance)?];
         let bind =
@@ -91,7 +92,8 @@ impl Planner<'_> {
             let home = if binding.role_kind == RoleKind::Role { scope.clone() } else { Scope::Cluster };
             let id = RoleId { scope: home, name: binding.role.clone() };
             // A Role of this name in every namespace cannot be looked up, any more than an unread one.
-            let policy = self.layout.policy.filter(|_| id.kind() == binding.role_kind && !id.name.is_empty());
+            let is_one_role = id.kind() == binding.role_kind && !id.name.is_empty();
+            let policy = if is_one_role { self.layout.policy } else { None };
             nodes.push(match policy.map(|policy| policy.role(&id)) {
                 Some(Some(role)) => {
                     let [held, around] = self.held_or(&role.rules, &bind, &scope, &provenance)?;

@@ -33,9 +33,12 @@ impl Context<'_> {
         if let Some(value) = names().find_map(|name| settings.overridden(name)) {
             return Ok(Some(value.into()));
         }
-        let given = names().map(|name| match name.starts_with('-') {
-            true => combine(settings.flag(name, is_boolean), declared.repeatable),
-            false => settings.env(name),
+        let given = names().map(|name| {
+            if name.starts_with('-') {
+                combine(settings.flag(name, is_boolean), declared.repeatable)
+            } else {
+                settings.env(name)
+            }
         });
         let mut value = given.into_iter().find(|value| *value != Value::Unset);
         if value.is_none()

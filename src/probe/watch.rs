@@ -70,7 +70,7 @@ impl Probe {
                 Watch { from: Some(name.to_string()), trim: true, all: vec!["*".into()], ..Watch::default() };
             return Some(Watched { basis: WatchBasis::Convention, ..read(&usual, &context) });
         }
-        // Entries that may apply all count; if they agree, the doubt does not matter.
+        // Every entry that may apply is read. If they agree, it does not matter which one applies.
         let (mut candidates, mut why_unknown, mut is_settled) = (Vec::new(), None, false);
         for entry in &self.file.watch {
             let holds = applies(&entry.when, &context);

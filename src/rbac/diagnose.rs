@@ -132,15 +132,17 @@ impl<'a> Diagnosis<'a> {
         let homes = grants.iter().filter_map(|grant| grant.binding.scope.namespace()).unique().collect_vec();
         let namespaces = list(&homes, 3);
         let is_cluster_role = role.kind() == RoleKind::ClusterRole;
-        let granter = match is_cluster_role || homes.len() == 1 {
-            true => format!("{} grants this", sentence(role)),
-            false => format!("{} and others grant this", sentence(role)),
+        let granter = if is_cluster_role || homes.len() == 1 {
+            format!("{} grants this", sentence(role))
+        } else {
+            format!("{} and others grant this", sentence(role))
         };
         if *scope != Scope::Cluster {
             let message = format!("{granter}, but only in {namespaces}.");
-            let repair = match is_cluster_role {
-                true => "Add a RoleBinding to it in each namespace that lacks one.",
-                false => "Grant the same with a Role and RoleBinding in each namespace that lacks it.",
+            let repair = if is_cluster_role {
+                "Add a RoleBinding to it in each namespace that lacks one."
+            } else {
+                "Grant the same with a Role and RoleBinding in each namespace that lacks it."
             };
             return Some(held.cause(CauseCode::OtherNamespace, message, repair));
         }
@@ -310,9 +312,10 @@ impl<'a> Diagnosis<'a> {
             .filter(|held| held.rule.matches_target(&parent) || held.rule.matches_target(&starred))
             .min_by_key(|held| !held.rule.matches_verb(&access.verb))?;
         let (role, plural, path) = (sentence(&held.role.id), &resource.plural, resource.path());
-        let message = match held.rule.matches_target(&parent) {
-            true => format!("{role} grants {plural}, which does not include {path}."),
-            false => format!("{role} has {plural}/*, which is not a wildcard and does not match {path}."),
+        let message = if held.rule.matches_target(&parent) {
+            format!("{role} grants {plural}, which does not include {path}.")
+        } else {
+            format!("{role} has {plural}/*, which is not a wildcard and does not match {path}.")
         };
         Some(held.cause(CauseCode::MissingSubresource, message, format!("Add a rule for {path}.")))
     }

@@ -98,9 +98,12 @@ fn judge(
         let is_used = in_reach().any(|(access, _)| rule.matches_target(&access.target));
         return Some((if is_used { ExcessKind::UnusedVerb } else { ExcessKind::UnusedResource }, Vec::new()));
     }
+    if *scope != Scope::Cluster {
+        return None;
+    }
+    // If one use is cluster-wide, the grant has to be.
     let scopes = uses.iter().flat_map(|(_, scopes)| scopes.iter());
-    let namespaces: Option<Vec<&str>> = scopes.map(|scope| scope.namespace()).collect();
-    let namespaces = namespaces.filter(|_| *scope == Scope::Cluster)?;
+    let namespaces: Vec<&str> = scopes.map(|scope| scope.namespace()).collect::<Option<_>>()?;
     Some((ExcessKind::ClusterWide, namespaces.into_iter().sorted().dedup().map(Into::into).collect()))
 }
 

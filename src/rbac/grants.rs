@@ -47,7 +47,7 @@ impl<'a> Grants<'a> {
 
     /// The grants that count for a request in this scope.
     pub fn in_scope(&self, scope: &Scope) -> impl Iterator<Item = &Grant<'a>> + Clone {
-        let local = self.by_scope.get(scope).filter(|_| *scope != Scope::Cluster);
+        let local = if *scope == Scope::Cluster { None } else { self.by_scope.get(scope) };
         self.by_scope.get(&Scope::Cluster).into_iter().chain(local).flatten()
     }
 

@@ -87,9 +87,10 @@ fn flaw(granted: &Access, grant: &Grant, grants: &Grants, discovery: &Discovery)
     };
     let is_cluster_scoped = discovery.get(&resource.group, &resource.plural).is_some_and(|r| !r.namespaced);
     // A request for one Namespace is authorized inside it, as are verbs such as bind and use.
-    let works_in_namespace = match resource.is("", "namespaces") {
-        true => !["list", "watch", "create"].contains(&verb),
-        false => !STANDARD_VERBS.contains(&verb) && !["*", "impersonate", "approve", "sign"].contains(&verb),
+    let works_in_namespace = if resource.is("", "namespaces") {
+        !["list", "watch", "create"].contains(&verb)
+    } else {
+        !STANDARD_VERBS.contains(&verb) && !["*", "impersonate", "approve", "sign"].contains(&verb)
     };
     let is_nameless = ["create", "deletecollection"].contains(&verb) && resource.subresource.is_empty();
     if resource.subresource == "*" {

@@ -28,7 +28,10 @@ impl Recording {
         self.requests += 1;
         let impersonation = attributes::impersonation(&head.headers);
         if !impersonation.is_empty() {
-            return impersonation.into_iter().for_each(|(access, scope)| self.note_access(access, scope));
+            for (access, scope) in impersonation {
+                self.note_access(access, scope);
+            }
+            return;
         }
         let (access, scope) = attributes::of(&head.method, &head.uri);
         if is_open_to_all(&access) {
@@ -73,7 +76,9 @@ impl Recording {
             && !head.headers.contains_key("impersonate-user")
         {
             let (access, scope) = attributes::of(&head.method, &head.uri);
-            access.resource().into_iter().for_each(|resource| self.note_creating("upsert", resource, &scope));
+            if let Some(resource) = access.resource() {
+                self.note_creating("upsert", resource, &scope);
+            }
         }
     }
 

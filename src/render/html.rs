@@ -166,7 +166,9 @@ impl Store {
         let columns = matrix.columns.iter().map(|column| column.scopes.iter().map(|s| position[s]).collect());
         let row = |row: &Row| {
             let mut by_scope = vec![Vec::new(); scopes.len()];
-            row.all_checks().for_each(|check| by_scope[position[&check.scope]].push(check));
+            for check in row.all_checks() {
+                by_scope[position[&check.scope]].push(check);
+            }
             GridRow {
                 resource: shown(row.targets.iter().join(", ")),
                 verbs: shown(row.verbs.join(" ")),

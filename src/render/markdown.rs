@@ -141,9 +141,10 @@ fn text(prose: &str) -> String {
         let stem = word.trim_end_matches(['.', ',', ';', ':']);
         let stem = if stem.contains('(') { stem } else { stem.trim_end_matches(')') };
         let is_list_marker = at == 0 && stem.chars().all(|c| c.is_ascii_digit());
-        match stem.is_empty() || is_inert(stem) && !is_list_marker {
-            true => word.to_owned(),
-            false => span(stem) + &word[stem.len()..],
+        if stem.is_empty() || is_inert(stem) && !is_list_marker {
+            word.to_owned()
+        } else {
+            span(stem) + &word[stem.len()..]
         }
     });
     words.collect_vec().join(" ")
@@ -182,9 +183,10 @@ fn fence(text: &str, least: usize) -> String {
 
 fn clipped(text: &str) -> String {
     let text = printable(text);
-    match text.len() > LONGEST_TEXT {
-        true => format!("{}...", &text[..text.floor_char_boundary(LONGEST_TEXT)]),
-        false => text.into(),
+    if text.len() > LONGEST_TEXT {
+        format!("{}...", &text[..text.floor_char_boundary(LONGEST_TEXT)])
+    } else {
+        text.into()
     }
 }
 

@@ -96,7 +96,9 @@ impl<'a> Matrix<'a> {
         let rows = assessment.checks.chunk_by(|a, b| a.access == b.access).map(|same| {
             let Access { verb, target } = &*same[0].access;
             let mut checks = vec![Vec::new(); columns.len()];
-            same.iter().for_each(|check| checks[position[&check.scope]].push(check));
+            for check in same.iter() {
+                checks[position[&check.scope]].push(check);
+            }
             let marks = checks
                 .iter()
                 .map(|cell| cell.iter().map(|check| Mark::of(check)).max().unwrap_or(Mark::Blank));
@@ -127,7 +129,9 @@ fn columns(assessment: &Assessment, most: usize) -> Vec<Column<'_>> {
     let mut results: IndexMap<&Scope, Vec<(u32, Mark)>> =
         assessment.scopes.iter().map(|scope| (scope, Vec::new())).collect();
     for (same, row) in assessment.checks.chunk_by(|a, b| a.access == b.access).zip(0..) {
-        same.iter().for_each(|check| results.entry(&check.scope).or_default().push((row, Mark::of(check))));
+        for check in same.iter() {
+            results.entry(&check.scope).or_default().push((row, Mark::of(check)));
+        }
     }
     let mut alike: IndexMap<_, Vec<&Scope>> = IndexMap::new();
     for ((scope, marks), at) in results.iter().zip(0..) {
@@ -185,6 +189,8 @@ impl<'a> Row<'a> {
             .sorted_by_key(|verb| Access::verb_order(verb))
             .dedup()
             .collect();
-        self.checks.iter_mut().zip(other.checks).for_each(|(cell, more)| cell.extend(more));
+        for (cell, more) in self.checks.iter_mut().zip(other.checks) {
+            cell.extend(more);
+        }
     }
 }

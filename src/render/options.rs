@@ -19,9 +19,10 @@ pub struct Options {
 
 impl Options {
     pub(super) fn headline(&self, report: &Report) -> String {
-        match self.is_scan && !report.assessments.is_empty() {
-            true => wording::scan_headline(report),
-            false => wording::headline(report),
+        if self.is_scan && !report.assessments.is_empty() {
+            wording::scan_headline(report)
+        } else {
+            wording::headline(report)
         }
     }
 

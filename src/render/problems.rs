@@ -20,7 +20,7 @@ pub fn of(assessment: &Assessment) -> Vec<Problem<'_>> {
     let mut groups: IndexMap<_, Vec<&Check>> = IndexMap::new();
     for check in assessment.checks.iter().filter(|check| Mark::of(check) > Mark::Allowed) {
         let cause = check.cause.as_deref().map(|cause| (cause.code, &cause.message, &cause.repair));
-        let reason = Some(check.verdict.reason()).filter(|_| !check.verdict.is_forbidden());
+        let reason = if check.verdict.is_forbidden() { None } else { Some(check.verdict.reason()) };
         groups.entry((Mark::of(check), cause, reason, check.undecided())).or_default().push(check);
     }
     let problems = groups.into_iter().map(|((mark, ..), checks)| Problem {
@@ -104,7 +104,7 @@ impl Problem<'_> {
             _ => None,
         };
         let lines = [
-            ("Effect", self.consequence().filter(|_| self.mark != Mark::Unknown)),
+            ("Effect", if self.mark == Mark::Unknown { None } else { self.consequence() }),
             ("Why", Some(why)),
             ("Doubt", first.undecided().map(|why_unknown| format!("It may not be needed: {why_unknown}."))),
             ("Fix", repair),
@@ -134,11 +134,13 @@ impl Problem<'_> {
 
     fn consequence(&self) -> Option<String> {
         let effect = self.effect();
-        // An escalation's cause has the reason already.
-        let needs =
+        let mut needs =
             self.checks.iter().flat_map(|check| check.needs.iter()).filter(|need| need.effect == effect);
-        let mut needs = needs.filter(|_| self.cause.is_none_or(|cause| cause.code != CauseCode::Escalation));
-        let reason = needs.find_map(|need| need.reason.as_deref()).map(|reason| format!(": {reason}"));
+        let reason = match self.cause {
+            // An escalation's cause has the reason already.
+            Some(cause) if cause.code == CauseCode::Escalation => None,
+            _ => needs.find_map(|need| need.reason.as_deref()).map(|reason| format!(": {reason}")),
+        };
         let outcome = match effect? {
             Effect::Exits => "The operator exits",
             Effect::Hangs => "The operator hangs",
@@ -149,10 +151,9 @@ impl Problem<'_> {
 
     fn other_ways(&self) -> Option<String> {
         let mut removed: IndexMap<&str, usize> = IndexMap::new();
-        self.checks
-            .iter()
-            .flat_map(|check| &check.avoided_by)
-            .for_each(|change| *removed.entry(change).or_default() += 1);
+        for change in self.checks.iter().flat_map(|check| &check.avoided_by) {
+            *removed.entry(change).or_default() += 1;
+        }
         let mut ways = removed.into_iter().sorted_by_key(|(_, gaps)| Reverse(*gaps)).peekable();
         // A change that removes only some is worth a mention where none removes all.
         let best = ways.peek()?.1;
@@ -160,9 +161,12 @@ impl Problem<'_> {
         let ways = ways
             .take_while(|(_, gaps)| *gaps == best)
             .unique_by(|(change, _)| change.split_once('=').map(|(name, _)| name));
-        let ways = ways.take(3).map(|(change, gaps)| match gaps == self.checks.len() {
-            true => change.to_owned(),
-            false => format!("{change} (removes {gaps} of them)"),
+        let ways = ways.take(3).map(|(change, gaps)| {
+            if gaps == self.checks.len() {
+                change.to_owned()
+            } else {
+                format!("{change} (removes {gaps} of them)")
+            }
         });
         Some(ways.collect_vec().join("; or "))
             .filter(|ways| !ways.is_empty())

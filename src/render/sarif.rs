@@ -159,9 +159,10 @@ fn uri(path: &Path) -> Option<String> {
 /// Even in plain text, SARIF reads `[text](target)` as a link and `{0}` as a placeholder.
 fn message(text: &str) -> Value {
     let text = text.replace('{', "{{").replace('}', "}}");
-    match text.contains("](") {
-        true => json!({"text": text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]")}),
-        false => json!({"text": text}),
+    if text.contains("](") {
+        json!({"text": text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]")})
+    } else {
+        json!({"text": text})
     }
 }
 

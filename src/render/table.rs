@@ -55,7 +55,10 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options, is_wide: b
 
 pub fn headline(out: &mut dyn Write, terminal: &Terminal, report: &Report, text: &str) -> io::Result<()> {
     terminal.line(out, text, outcome_style(report.outcome()).bold())?;
-    report.failure.iter().try_for_each(|failure| lines(out, terminal, &sentence(failure)))
+    match &report.failure {
+        Some(failure) => lines(out, terminal, &sentence(failure)),
+        None => Ok(()),
+    }
 }
 
 pub fn outcome_style(outcome: Outcome) -> Style {
@@ -73,11 +76,14 @@ pub fn next(out: &mut dyn Write, terminal: &Terminal, command: Option<String>) -
 
 /// A text of our own that has several lines, such as the grant that a caller needs.
 fn lines(out: &mut dyn Write, terminal: &Terminal, text: &str) -> io::Result<()> {
-    text.split('\n').try_for_each(|line| match line.strip_prefix("  ") {
-        Some(rule) if rule.starts_with("- ") => writeln!(out, "  {}", printable(rule)),
-        Some(detail) => terminal.paragraph(out, plain("  "), detail, PLAIN),
-        None => terminal.line(out, line, PLAIN),
-    })
+    for line in text.split('\n') {
+        match line.strip_prefix("  ") {
+            Some(rule) if rule.starts_with("- ") => writeln!(out, "  {}", printable(rule))?,
+            Some(detail) => terminal.paragraph(out, plain("  "), detail, PLAIN)?,
+            None => terminal.line(out, line, PLAIN)?,
+        }
+    }
+    Ok(())
 }
 
 fn matrix(
@@ -106,10 +112,9 @@ fn matrix(
         std::iter::once(head).chain(matrix.rows.iter().map(|row| cells(row, terminal, is_wide))).collect(),
     )?;
     let mut legend = Vec::new();
-    legend.extend(
-        (folded > 0)
-            .then(|| format!("{} with everything allowed; -o wide shows all.", count(folded, "more row"))),
-    );
+    if folded > 0 {
+        legend.push(format!("{} with everything allowed; -o wide shows all.", count(folded, "more row")));
+    }
     for (column, title) in matrix.columns.iter().zip(&titles).filter(|(column, _)| column.scopes.len() > 1) {
         let names =
             list(column.scopes.iter().filter_map(|scope| scope.namespace()), if is_wide { 100 } else { 5 });

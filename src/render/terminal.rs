@@ -68,7 +68,9 @@ impl Terminal {
             .map(|at| rows.iter().map(|row| display_width(&row[at].0)).max().unwrap_or(0))
             .collect_vec();
         let room = self.width.unwrap_or(usize::MAX).saturating_sub(GUTTER * widths.len().saturating_sub(1));
-        widths.iter_mut().for_each(|width| *width = room.max(NARROWEST_COLUMN).min(*width));
+        for width in widths.iter_mut() {
+            *width = room.max(NARROWEST_COLUMN).min(*width);
+        }
         // Words stay whole for as long as wrapping between them is enough.
         let longest_word = |at: usize| {
             rows.iter().flat_map(|row| row[at].0.split(' ')).map(display_width).max().unwrap_or(0)
@@ -99,20 +101,23 @@ impl Terminal {
 /// A word that cannot fit breaks after a dot, slash or dash; any other stays whole, to be copied.
 fn wrap(text: &str, width: usize, breaks_words: bool) -> Vec<String> {
     let has_long_word = breaks_words && text.split(' ').any(|word| display_width(word) > width);
-    let splitter = match has_long_word {
-        true => WordSplitter::Custom(|word| {
+    let splitter = if has_long_word {
+        WordSplitter::Custom(|word| {
             word.match_indices(['.', '/', '-', ':'])
                 .map(|(at, _)| at + 1)
                 .filter(|at| *at < word.len())
                 .collect()
-        }),
-        false => WordSplitter::NoHyphenation,
+        })
+    } else {
+        WordSplitter::NoHyphenation
     };
     let words = textwrap::WordSeparator::AsciiSpace.find_words(text);
     let words = textwrap::word_splitters::split_words(words, &splitter).collect_vec();
     let mut words = if breaks_words { textwrap::core::break_words(words, width.max(1)) } else { words };
     // textwrap would add a hyphen, which would change a name.
-    words.iter_mut().for_each(|word| word.penalty = "");
+    for word in words.iter_mut() {
+        word.penalty = "";
+    }
     let lines = textwrap::wrap_algorithms::wrap_first_fit(&words, &[width as f64]);
     lines
         .iter()

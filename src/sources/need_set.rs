@@ -24,7 +24,7 @@ pub struct NeedSet {
     name: String,
     extract: Extract,
     hasher: RandomState,
-    /// From the hash of a subject, demand and place to the need's position.
+    /// From the hash of a subject, requirement and scope to the need's position.
     positions: HashMap<u64, usize>,
     /// How many names are kept for an access, by the hash of all but the name.
     names: HashMap<u64, usize>,

@@ -124,7 +124,7 @@ impl Settings {
         let before = std::iter::once("").chain(self.args.iter().map(|(word, _)| word.as_str()));
         self.args.iter().zip(before).find_map(|((word, why_unknown), before)| {
             let is_value = before.starts_with('-') && !before.contains('=');
-            why_unknown.clone().filter(|_| word.starts_with('$') && !is_value)
+            if word.starts_with('$') && !is_value { why_unknown.clone() } else { None }
         })
     }
 

@@ -97,7 +97,7 @@ fn visit(hit: &mut Hit, repeats: &mut Repeats, collector: &mut Collector) -> usi
         let is_listed = end > line.end && matches!(message, Message::Escalation { .. });
         extent.start >= passage.focus.start && (extent.end <= passage.focus.end || is_listed)
     });
-    let is_obstacle = matches!(messages[..], [(Message::NotRbac { .. }, _)]);
+    let is_not_rbac = matches!(messages[..], [(Message::NotRbac { .. }, _)]);
     let any_context =
         clues::hints_at_more(&text[line.clone()]) || !messages.iter().any(|(message, _)| may_imply(message));
     let (number, mut has_room) = (hit.line_number(), messages.len() != 1);
@@ -107,8 +107,8 @@ fn visit(hit: &mut Hit, repeats: &mut Repeats, collector: &mut Collector) -> usi
     // Only what was decided by this line alone may be skipped when the line comes again.
     if is_one_line {
         repeats.add(key);
-        if let Some(clause) = clause.filter(|clause| clause.is_refusal || is_obstacle) {
-            repeats.add_clause(&clause, Reach { any_name: is_obstacle || !has_room, any_context });
+        if let Some(clause) = clause.filter(|clause| clause.is_refusal || is_not_rbac) {
+            repeats.add_clause(&clause, Reach { any_name: is_not_rbac || !has_room, any_context });
         }
     }
     line.end

@@ -21,7 +21,7 @@ const MAX_REMEMBERED: usize = 2_000;
 pub struct Collector {
     file: Arc<str>,
     need_set: NeedSet,
-    obstacles: BTreeSet<&'static str>,
+    other_causes: BTreeSet<&'static str>,
     /// The lock that was last tried in each namespace. A refused `create` does not name it.
     locks: BTreeMap<String, String>,
     /// Informers, with their first line. They wait for the end, when most is known of their groups.
@@ -35,7 +35,7 @@ impl Collector {
         Self {
             file: file.into(),
             need_set: NeedSet::new(file),
-            obstacles: BTreeSet::new(),
+            other_causes: BTreeSet::new(),
             locks: BTreeMap::new(),
             sources: BTreeMap::new(),
             groups: BTreeSet::new(),
@@ -77,7 +77,7 @@ impl Collector {
                 );
             }
             Message::OwnerFinalizers => self.owner(record, provenance),
-            Message::NotRbac { resource, obstacle } => self.not_rbac(resource, obstacle, provenance),
+            Message::NotRbac { resource, cause } => self.not_rbac(resource, cause, provenance),
             Message::Source(mut kind) => {
                 let reconciled = clues::reconciled(record).filter(|reconciled| reconciled.group.is_some());
                 if let Some(reconciled) = reconciled {
@@ -191,7 +191,10 @@ impl Collector {
 
     fn lock(&mut self, subject: &Subject, lock: &Resource, namespace: &str, provenance: &Provenance) {
         self.remember_lock(namespace, &lock.name);
-        let name = self.locks.get(namespace).filter(|_| lock.name.is_empty()).unwrap_or(&lock.name);
+        let name = match self.locks.get(namespace) {
+            Some(earlier) if lock.name.is_empty() => earlier,
+            _ => &lock.name,
+        };
         let (named, need_scope) = (lock.clone().named(name), NeedScope::Namespaces(vec![namespace.into()]));
         let provenance = implied(provenance, "leader election gets, creates and updates its lock");
         self.need_set.request(
@@ -288,12 +291,11 @@ impl Collector {
     }
 
     /// Nothing is quoted but the resource, as a webhook's reason may hold any part of the object.
-    fn not_rbac(&mut self, resource: Option<String>, obstacle: &'static str, provenance: Provenance) {
-        if self.obstacles.insert(obstacle) {
+    fn not_rbac(&mut self, resource: Option<String>, cause: &'static str, provenance: Provenance) {
+        if self.other_causes.insert(cause) {
             let request = resource.map_or("A request".into(), |resource| format!("A request for {resource}"));
-            let message = format!(
-                "{request} was refused because of {obstacle}. That is not RBAC, so no grant will help."
-            );
+            let message =
+                format!("{request} was refused because of {cause}. That is not RBAC, so no grant will help.");
             self.need_set.finding(Finding::new(FindingCode::NotRbac, message).at(provenance.origin));
         }
     }

@@ -10,7 +10,7 @@ use memchr::memmem::Finder;
 use super::clues;
 
 const MAX_KEYS: usize = 200_000;
-/// Enough of a reason to tell one kind of obstacle from any other wording.
+/// Enough of a reason to tell one cause other than RBAC from any other wording.
 const REASON_BYTES: usize = 40;
 
 #[derive(Default)]
@@ -123,7 +123,9 @@ struct Mixer {
 impl Hasher for Mixer {
     fn write(&mut self, bytes: &[u8]) {
         let (words, rest) = bytes.as_chunks();
-        words.iter().for_each(|word| self.write_u64(u64::from_le_bytes(*word)));
+        for word in words.iter() {
+            self.write_u64(u64::from_le_bytes(*word));
+        }
         self.write_u64(rest.iter().fold(1, |word, byte| word << 8 | u64::from(*byte)));
     }
 

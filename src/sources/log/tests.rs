@@ -196,7 +196,7 @@ fn refusals_that_name_no_user_still_name_a_right() {
 }
 
 #[test]
-fn other_obstacles_are_one_finding_each_and_quote_nothing() {
+fn refusals_that_are_not_rbac_are_one_finding_each_and_quote_nothing() {
     let extract = extract(
         r#"pods "a" is forbidden: exceeded quota: hunter2
         pods "b" is forbidden: exceeded quota: hunter2

@@ -35,7 +35,7 @@ pub enum Message {
     OwnerFinalizers,
     NotRbac {
         resource: Option<String>,
-        obstacle: &'static str,
+        cause: &'static str,
     },
     /// An informer is started, for a Go type or a Kind.
     Source(ResourceName),
@@ -63,7 +63,7 @@ const SPECIAL_VERBS: [&str; 12] = [
 ];
 
 /// How a reason starts, and what it is called in a finding.
-const OBSTACLES: [(&[&str], &str); 8] = [
+const OTHER_CAUSES: [(&[&str], &str); 8] = [
     (
         &["exceeded quota", "failed quota", "insufficient quota", "status unknown for quota"],
         "a ResourceQuota",
@@ -103,7 +103,8 @@ pub fn messages(text: &[u8], focus: &Range<usize>) -> Vec<(Message, Range<usize>
             b'k' if cursor.eat("kind source:") => source(&mut cursor),
             b's' if cursor.eat("synced for Kind") => source(&mut cursor),
             b'w' if cursor.eat("waiting for") => {
-                source(&mut cursor).filter(|_| cursor.eat("Informer to sync"))
+                let kind = source(&mut cursor);
+                if kind.is_some() && cursor.eat("Informer to sync") { kind } else { None }
             }
             _ => None,
         };
@@ -185,10 +186,10 @@ fn forbidden(cursor: &mut Cursor, object: Option<Resource>) -> Option<Message> {
     }
     let resource = Some(object.qualified());
     cursor.eat("[");
-    if let Some((_, obstacle)) =
-        OBSTACLES.iter().find(|(starts, _)| starts.iter().any(|start| cursor.eat(start)))
+    if let Some((_, cause)) =
+        OTHER_CAUSES.iter().find(|(starts, _)| starts.iter().any(|start| cursor.eat(start)))
     {
-        return Some(Message::NotRbac { resource, obstacle });
+        return Some(Message::NotRbac { resource, cause });
     } else if cursor.eat("admission webhook") {
         return webhook(cursor, resource);
     }
@@ -202,7 +203,7 @@ fn forbidden(cursor: &mut Cursor, object: Option<Resource>) -> Option<Message> {
     match cursor.peek() {
         Some(b'"') | None => {}
         Some(b'\n') if !is_wrapped => {}
-        _ => return Some(Message::NotRbac { resource, obstacle: "an admission check" }),
+        _ => return Some(Message::NotRbac { resource, cause: "an admission check" }),
     }
     lacks("create", object, "older API servers give no reason when an apply or update may not create")
 }
@@ -281,7 +282,10 @@ fn word_before_scope(cursor: &mut Cursor) -> Option<String> {
             return Some(word);
         }
         cursor.skip(|byte| byte == b'\n' || byte == b' ' && word.is_empty());
-        word += &cursor.take(|byte| is_naming(byte) || b"/*".contains(&byte)).filter(|_| word.len() < 320)?;
+        if word.len() >= 320 {
+            return None;
+        }
+        word += &cursor.take(|byte| is_naming(byte) || b"/*".contains(&byte))?;
     }
 }
 
@@ -289,8 +293,10 @@ fn word_before_scope(cursor: &mut Cursor) -> Option<String> {
 fn resource(word: &str) -> Option<Resource> {
     let (head, subresource) = word.split_once('/').unwrap_or((word, ""));
     let (plural, group) = head.split_once('.').unwrap_or((head, ""));
-    let (subresource, group) =
-        subresource.split_once('.').filter(|_| group.is_empty()).unwrap_or((subresource, group));
+    let (subresource, group) = match subresource.split_once('.') {
+        Some(group_last) if group.is_empty() => group_last,
+        _ => (subresource, group),
+    };
     let is_legal =
         plural.starts_with(|c: char| c.is_ascii_lowercase() || c == '*') && head == head.to_lowercase();
     is_legal.then(|| Resource { subresource: subresource.into(), ..Resource::new(group, plural) })
@@ -380,7 +386,7 @@ fn unexplained(cursor: &mut Cursor) -> Option<Message> {
 
 fn webhook(cursor: &mut Cursor, resource: Option<String>) -> Option<Message> {
     cursor.value()?;
-    cursor.eat("denied the request").then_some(Message::NotRbac { resource, obstacle: WEBHOOK })
+    cursor.eat("denied the request").then_some(Message::NotRbac { resource, cause: WEBHOOK })
 }
 
 /// `attempting to acquire leader lease NAMESPACE/NAME...`, or the same with a `lock` field.
