@@ -119,7 +119,7 @@ mod tests {
     #[tokio::test]
     async fn a_burst_of_refusals_halves_the_turns_once() {
         let throttle = Throttle::new(8);
-        for _ in (0..5) {
+        for _ in 0..5 {
             throttle.slow_down(Some(Duration::from_millis(200)));
         }
         assert!(throttle.turn().now_or_never().is_none(), "paused");

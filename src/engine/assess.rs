@@ -88,7 +88,7 @@ fn layout<'a>(snapshot: &'a Snapshot, subject: &'a SubjectNeeds, how: &'a How) -
         own: &subject.profile.own,
         watching: &subject.watching,
         shown: &how.shown,
-        namespaces: snapshot.namespaces.as_ref(),
+        namespaces: snapshot.known_namespaces(),
         policy: snapshot.policy.as_ref(),
         // OpenShift turns the admission plugin on.
         enforces_owners: how.enforces_owners || snapshot.discovery.serves("config.openshift.io"),

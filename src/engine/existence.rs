@@ -29,8 +29,11 @@ pub async fn verify(snapshot: &Snapshot<'_>, assessment: &mut Assessment) -> Opt
         Ok(None) => {
             let others = snapshot.list(Kind::ServiceAccount, &namespace).await.unwrap_or_default();
             let hint = suggestion(&name, others.iter().map(|account| account.name.as_str()));
-            let absent =
-                if snapshot.cluster.is_some() { "does not exist" } else { "is not in the manifests" };
+            let absent = if snapshot.manifests.is_empty() {
+                "does not exist"
+            } else {
+                "will not exist once the manifests are applied"
+            };
             let end = if hint.is_empty() { "." } else { "" };
             let message = format!(
                 "ServiceAccount {namespace}/{name} {absent}, so no pod can run as it, whatever it is granted{hint}{end}"

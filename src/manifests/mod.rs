@@ -1,7 +1,10 @@
 //! Kubernetes objects from files: what a cluster would hold after applying them.
 
+mod document;
 mod object;
+mod packaging;
 mod parse;
+mod validate;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -9,13 +12,16 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 pub use object::{Kind, Object};
-pub use parse::parse;
+pub use packaging::Release;
+pub use parse::{Parsed, parse};
 
 use crate::model::{ApiResource, Discovery};
 
 #[derive(Clone, Debug, Default)]
 pub struct Manifests {
     objects: BTreeMap<(Kind, String, String), Object>,
+    /// Those whose name another one has, in their order.
+    namesakes: Vec<Object>,
 }
 
 impl Manifests {
@@ -25,8 +31,21 @@ impl Manifests {
             if object.kind.api().namespaced && object.namespace.is_empty() {
                 object.namespace = namespace.into();
             }
-            self.objects.insert((object.kind, object.namespace.clone(), object.name.clone()), object);
+            if object.name.is_empty() {
+                object.name = format!("{}{:05}", object.text("/metadata/generateName"), self.objects.len());
+            }
+            let key = (object.kind, object.namespace.clone(), object.name.clone());
+            if object.defect.is_some() && self.objects.contains_key(&key) {
+                self.namesakes.push(object);
+            } else {
+                self.namesakes.extend(self.objects.insert(key, object));
+            }
         }
+    }
+
+    /// Every object of a kind, with those of one name in the order in which they are applied.
+    pub fn in_order(&self, kind: Kind) -> impl Iterator<Item = &Object> {
+        self.namesakes.iter().filter(move |object| object.kind == kind).chain(self.all(kind))
     }
 
     pub fn get(&self, kind: Kind, namespace: &str, name: &str) -> Option<&Object> {

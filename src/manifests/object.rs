@@ -45,6 +45,12 @@ pub struct Object {
     pub body: Value,
     /// `None` for an object that is not from a file.
     pub origin: Option<Origin>,
+    /// Why the API server would refuse its manifest.
+    pub defect: Option<String>,
+    /// Its file has the comments that `helm template` writes.
+    pub is_from_chart: bool,
+    /// For a ClusterServiceVersion, the other manifests of its bundle.
+    pub bundled: Vec<Value>,
 }
 
 impl Kind {
@@ -108,6 +114,9 @@ impl Object {
             labels: labels.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.into()))).collect(),
             body,
             origin: None,
+            defect: None,
+            is_from_chart: false,
+            bundled: Vec::new(),
         }
     }
 
@@ -135,6 +144,10 @@ impl Object {
     /// The string at a JSON pointer, or an empty one.
     pub fn text(&self, pointer: &str) -> &str {
         self.body.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.body["metadata"]["annotations"][key].as_str()
     }
 
     /// What a CustomResourceDefinition serves, if any of its versions is served.

@@ -1,17 +1,14 @@
 //! The text of a manifest file, turned into objects.
 
-use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
-use serde::de::{MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
-use serde_json::{Map, Value};
-use serde_saphyr::{DuplicateKeyPolicy, Spanned};
+use serde_json::Value;
 
+use super::document::documents;
 use super::object::{Kind, Object};
+use super::validate;
 use crate::model::Origin;
-use crate::yaml;
 
 static TEMPLATE_ACTION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\{\{-?\s*(\$?\.(Values|Release|Chart|Capabilities)\b|(include|template|tpl|toYaml|if|range|with|define|end)\b|/\*)")
@@ -21,9 +18,16 @@ static TEMPLATE_ACTION: LazyLock<Regex> = LazyLock::new(|| {
 /// The objects of one file that bear on a run.
 #[derive(Debug, Default)]
 pub struct Parsed {
+    pub name: Arc<str>,
     pub objects: Vec<Object>,
-    /// Whether it held any Kubernetes object, of whatever kind.
-    pub has_objects: bool,
+    /// The `apiVersion` and `kind` of each object of another kind.
+    pub others: Vec<Value>,
+}
+
+impl Parsed {
+    pub fn is_empty(&self) -> bool {
+        self.objects.is_empty() && self.others.is_empty()
+    }
 }
 
 pub fn parse(file: &str, text: &str) -> Result<Parsed, String> {
@@ -39,7 +43,8 @@ pub fn parse(file: &str, text: &str) -> Result<Parsed, String> {
         Some(action) => unrendered(text[..action.start()].matches('\n').count() as u64 + 1),
         None => format!("{}: {cause}", at(line)),
     })?;
-    let mut parsed = Parsed::default();
+    let is_from_chart = text.contains("\n# Source: ") || text.starts_with("# Source: ");
+    let mut parsed = Parsed { name: file.clone(), ..Parsed::default() };
     let mut pending: Vec<_> = documents.into_iter().rev().collect();
     while let Some((line, mut document)) = pending.pop() {
         let (api_version, kind) = (document.text("apiVersion"), document.text("kind"));
@@ -52,111 +57,32 @@ pub fn parse(file: &str, text: &str) -> Result<Parsed, String> {
             pending.push((item_line.max(line), item));
         }
         let is_typed = !api_version.is_empty() && !kind.is_empty();
-        parsed.has_objects |= is_typed;
+
         let is_rbac = ["rules", "roleRef"].iter().any(|key| document.fields.contains_key(*key));
         if !is_typed && is_rbac && document.fields.contains_key("metadata") {
             return Err(format!("{}: this object lacks its apiVersion or kind", at(line)));
         }
-        let Some(kind) = Kind::of_manifest(&api_version, &kind) else { continue };
-        let object = Object { origin: Some(at(line)), ..Object::new(kind, Value::Object(document.fields)) };
+        let body = Value::Object(document.fields);
+        let Some(kind) = Kind::of_manifest(&api_version, &kind) else {
+            if is_typed && !parsed.others.contains(&body) {
+                parsed.others.push(body);
+            }
+            continue;
+        };
+        let defect = validate::defect(&body);
+        let object = Object { origin: Some(at(line)), defect, is_from_chart, ..Object::new(kind, body) };
         let names = format!("{}{}{}", object.name, object.namespace, object.body["subjects"]);
         if TEMPLATE_ACTION.is_match(&names) {
             return Err(unrendered(line));
         }
         if object.name.is_empty() && object.text("/metadata/generateName").is_empty() {
-            return Err(format!("{}: this {kind} has no metadata.name", at(line)));
+            let is_unquoted = object.body["metadata"].get("name").is_some_and(|name| !name.is_string());
+            let hint = if is_unquoted { " that is a string; put it in quotes" } else { "" };
+            return Err(format!("{}: this {kind} has no metadata.name{hint}", at(line)));
         }
         parsed.objects.push(object);
     }
     Ok(parsed)
-}
-
-fn documents(text: &str) -> Result<Vec<(u64, Document)>, (u64, String)> {
-    // kubectl takes JSON objects one after another, which YAML does not. It is also much faster.
-    if text.trim_start().starts_with('{') {
-        let stream = serde_json::Deserializer::from_str(text).into_iter();
-        if let Ok(documents) = stream.map(|document| document.map(|d| (0, d))).collect() {
-            return Ok(documents);
-        }
-    }
-    // Charts often render a label twice, and Helm and kubectl take the last.
-    let options = yaml::options(DuplicateKeyPolicy::LastWins);
-    let documents: Vec<Spanned<Document>> =
-        serde_saphyr::from_multiple_with_options(text, options).map_err(|error| yaml::explain(&error))?;
-    Ok(documents.into_iter().map(|document| (document.referenced.line(), document.value)).collect())
-}
-
-/// A document, or an item of a list. Unrelated kinds are emptied at once, so that a cluster dump
-/// never sits in memory whole.
-#[derive(Default)]
-struct Document {
-    fields: Map<String, Value>,
-    items: Vec<(u64, Document)>,
-}
-
-impl Document {
-    fn text(&self, key: &str) -> String {
-        self.fields.get(key).and_then(Value::as_str).unwrap_or_default().into()
-    }
-}
-
-impl<'de> Deserialize<'de> for Document {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(DocumentVisitor)
-    }
-}
-
-struct DocumentVisitor;
-
-/// Whatever is neither a map nor a list is no object, and is passed over.
-macro_rules! pass_over {
-    ($($method:ident($($type:ty)?)),*) => {$(
-        fn $method<E>(self $(, _: $type)?) -> Result<Document, E> {
-            Ok(Document::default())
-        }
-    )*};
-}
-
-impl<'de> Visitor<'de> for DocumentVisitor {
-    type Value = Document;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a Kubernetes object")
-    }
-
-    pass_over!(
-        visit_unit(),
-        visit_none(),
-        visit_bool(bool),
-        visit_i64(i64),
-        visit_u64(u64),
-        visit_f64(f64),
-        visit_str(&str)
-    );
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Document, A::Error> {
-        let mut list = Document::default();
-        while let Some(item) = items.next_element::<Spanned<Document>>()? {
-            list.items.push((item.referenced.line(), item.value));
-        }
-        Ok(list)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Document, A::Error> {
-        let mut document = Document::default();
-        while let Some(key) = entries.next_key::<String>()? {
-            match key.as_str() {
-                "items" => document.items = entries.next_value::<Document>()?.items,
-                "status" => drop(entries.next_value::<serde::de::IgnoredAny>()?),
-                _ => drop(document.fields.insert(key, entries.next_value()?)),
-            }
-        }
-        let (api_version, kind) = (document.text("apiVersion"), document.text("kind"));
-        if !api_version.is_empty() && !kind.is_empty() && Kind::of_manifest(&api_version, &kind).is_none() {
-            document.fields.retain(|key, _| key == "apiVersion" || key == "kind");
-        }
-        Ok(document)
-    }
 }
 
 #[cfg(test)]

@@ -143,18 +143,30 @@ impl Check {
 
     /// Makes an optional check required. A need that may not apply proves no gap, even then.
     pub(super) fn make_strict(&mut self) {
-        if self.needs.iter().any(|need| need.undecided.is_none()) {
+        let why_unknown = |need: &Provenance| need.undecided.clone().or(need.undecided_if_strict.clone());
+        if self.verdict.is_allowed() || self.needs.iter().any(|need| why_unknown(need).is_none()) {
             self.level = Level::Required;
+            return;
         }
+        let needs = self
+            .needs
+            .iter()
+            .map(|need| Provenance { undecided: why_unknown(need), ..Provenance::clone(need) });
+        self.needs = needs.map(Arc::new).collect();
     }
 
     pub fn is_inferred(&self) -> bool {
         self.needs.iter().all(|provenance| provenance.basis == Basis::Inferred)
     }
 
-    /// What a fix must grant: the access, without a name that was only a sample.
+    /// Whether nothing but a log or an event says that it is needed.
+    pub fn rests_on_logs(&self) -> bool {
+        self.needs.iter().all(|provenance| provenance.source.is_log())
+    }
+
+    /// What a fix must grant: the access, without its name if every need has that only as a sample.
     pub fn grantable(&self) -> Access {
-        if self.needs.iter().any(|provenance| provenance.name_is_sample) {
+        if self.needs.iter().all(|provenance| provenance.name_is_sample) {
             self.access.unnamed()
         } else {
             Access::clone(&self.access)

@@ -147,6 +147,24 @@ impl Discovery {
             })
     }
 
+    /// Why an API that [`Self::serves`] does not find may be served all the same.
+    pub fn why_unknown(&self, api: &str) -> Option<String> {
+        let name = api.split('/').next().unwrap_or(api);
+        // `name` is a group, or a plural and its group.
+        let groups = [name, name.split_once('.').map_or("", |(_, group)| group)];
+        if let Some(group) = groups.iter().find(|group| self.unavailable.contains(**group)) {
+            return Some(format!(
+                "the API {group} is registered, but does not answer. Try again once it does"
+            ));
+        }
+        let built_in = self.built_in_groups.as_ref()?;
+        // OpenShift's APIs come with the cluster, and no chart leaves them out.
+        let is_custom = name.contains('.')
+            && !name.ends_with(".openshift.io")
+            && !groups.iter().any(|group| built_in.contains(*group));
+        is_custom.then(|| format!("the manifests have no CRD for {name}, which a cluster may have. Add the CRD (helm template --include-crds), or pass --set {name}=false"))
+    }
+
     fn has_group(&self, group: &str) -> bool {
         self.resources.iter().any(|r| r.group == group)
     }

@@ -6,6 +6,7 @@ mod check;
 mod discovery;
 mod error;
 mod finding;
+mod namespaces;
 mod need;
 mod omission;
 mod origin;
@@ -24,6 +25,7 @@ pub use check::{AllowedBy, Cause, CauseCode, Check, Evidence, Purpose, Verdict};
 pub use discovery::{ApiResource, Discovery, Resolved};
 pub use error::RunError;
 pub use finding::{Finding, FindingCode, Severity};
+pub use namespaces::Namespaces;
 pub use need::{BindingWrite, Need, NeedScope, Requirement, ResourceName, RoleKind, RoleWrite, Watching};
 pub use omission::{Omission, OmissionKind, OmissionStatus};
 pub use origin::Origin;
@@ -33,7 +35,7 @@ pub use provenance::{Basis, Effect, Level, NeededBy, Provenance, SourceKind};
 pub use report::Report;
 pub use rule::PolicyRule;
 pub use selector::{Labels, Selector};
-pub use subject::{Subject, check_namespace_name, is_namespace_name};
+pub use subject::{Subject, check_namespace_name, is_dns_subdomain, is_namespace_name};
 
 /// The `apiVersion` of probe files and reports.
 pub const API_VERSION: &str = "rbac-probe/v1";

@@ -21,6 +21,10 @@ pub struct Provenance {
     pub origin: Option<Origin>,
     /// Set when it is not known whether the need applies: the reason, and the way out.
     pub undecided: Option<String>,
+    /// The same for a need that is optional either way, so that it matters only under `--strict`.
+    pub undecided_if_strict: Option<String>,
+    /// It is needed wherever the operator watches. The planner sets this.
+    pub follows_watch_scope: bool,
     /// The need's object name is merely the first that failed, so a fix must not be limited to it.
     pub name_is_sample: bool,
     /// Its source is one that the run can do without, so an omission about it is excused.
@@ -104,6 +108,8 @@ impl Provenance {
             upstream: None,
             origin: None,
             undecided: None,
+            undecided_if_strict: None,
+            follows_watch_scope: false,
             name_is_sample: false,
             is_supplementary: false,
         }
@@ -111,7 +117,12 @@ impl Provenance {
 
     /// The same reason for a need that is at most optional.
     pub fn optional(&self) -> Self {
-        Self { level: self.level.min(Level::Optional), undecided: None, ..self.clone() }
+        Self {
+            level: self.level.min(Level::Optional),
+            undecided: None,
+            undecided_if_strict: self.undecided.clone().or(self.undecided_if_strict.clone()),
+            ..self.clone()
+        }
     }
 
     pub fn at(self, origin: Option<Origin>) -> Self {
@@ -126,8 +137,19 @@ impl Provenance {
     pub fn undecided(self, why_unknown: &str) -> Self {
         match self.level {
             Level::Required => Self { undecided: Some(why_unknown.into()), ..self.optional() },
+            Level::Optional if self.undecided.is_none() => {
+                Self { undecided_if_strict: Some(why_unknown.into()), ..self }
+            }
             _ => self,
         }
+    }
+}
+
+impl SourceKind {
+    /// Whether outsiders can write to it. An operator logs what it is sent, and anybody can send a
+    /// request that is audited.
+    pub fn is_log(self) -> bool {
+        matches!(self, Self::Log | Self::Audit)
     }
 }
 

@@ -16,7 +16,7 @@ impl Subject {
     /// user, without the account's groups.
     pub fn service_account(namespace: &str, name: &str) -> Result<Self, String> {
         check_namespace_name(namespace)?;
-        if name.len() > 253 || !name.split('.').all(is_dns_label) {
+        if !is_dns_subdomain(name) {
             return Err(format!(
                 "{name:?} is not a ServiceAccount name: use lower-case letters, digits, '-' and '.'"
             ));
@@ -107,6 +107,10 @@ pub fn check_namespace_name(name: &str) -> Result<(), String> {
     } else {
         Err(format!("{name:?} is not a namespace name: use lower-case letters, digits and '-'"))
     }
+}
+
+pub fn is_dns_subdomain(name: &str) -> bool {
+    name.len() <= 253 && name.split('.').all(is_dns_label)
 }
 
 fn is_dns_label(label: &str) -> bool {

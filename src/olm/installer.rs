@@ -44,6 +44,7 @@ impl Install {
             if is_by_olm { olm.push(need) } else { steps.push(need) }
         }
         let upgrade = if phases.contains(&Phase::Upgrade) { Level::Required } else { Level::Optional };
+        steps.extend(csv.bundle_needs(upgrade));
         olm.extend(csv.upgrade_needs(upgrade));
         Self { probe, steps, olm }
     }

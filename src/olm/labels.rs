@@ -32,16 +32,6 @@ pub fn is_pending(csv: &Object, manifests: &Manifests) -> bool {
     copied_from(csv).is_none() && !rbac.any(|object| owner(&object.labels) == Some(&csv.name))
 }
 
-/// A bundle's CSV has the namespace `placeholder`, and goes wherever it is subscribed to.
-pub fn place_bundle(objects: &mut [Object], namespace: &str) {
-    for object in objects {
-        let is_placeholder = object.kind == Kind::ClusterServiceVersion && object.namespace == "placeholder";
-        if is_placeholder && namespace != "default" {
-            object.namespace = namespace.into();
-        }
-    }
-}
-
 /// What OLM reports of an install, one message a line.
 pub fn status_messages(csv: &Object) -> String {
     let status = &csv.body["status"];

@@ -1,11 +1,13 @@
 //! All that is known of the Operator Lifecycle Manager. Nothing here does I/O.
 
+mod bundle;
 mod csv;
 mod group;
 mod installer;
 mod labels;
 
+pub use bundle::objects_of;
 pub use csv::Csv;
 pub use group::OperatorGroup;
 pub use installer::Install;
-pub use labels::{OWNER, copied_from, is_pending, owner, packaged_version, place_bundle, status_messages};
+pub use labels::{OWNER, copied_from, is_pending, owner, packaged_version, status_messages};

@@ -8,7 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::checks::Plan;
 use super::node::{Needs, Node};
 use crate::model::{
-    Access, Check, Discovery, Evidence, Labels, Level, NeedScope, Provenance, Purpose, RunError, Scope,
+    Access, Check, Discovery, Evidence, Level, Namespaces, NeedScope, Provenance, Purpose, RunError, Scope,
     Verdict, Watching,
 };
 use crate::rbac::Policy;
@@ -24,8 +24,7 @@ pub struct Layout<'a> {
     pub watching: &'a Watching,
     /// Extra columns, for comparison.
     pub shown: &'a [String],
-    /// The cluster's namespaces, if they could be listed.
-    pub namespaces: Option<&'a BTreeMap<String, Labels>>,
+    pub namespaces: Namespaces<'a>,
     /// For the roles that the operator copies or binds, if they could be read.
     pub policy: Option<&'a Policy>,
     /// Whether OwnerReferencesPermissionEnforcement is known to be on.
@@ -94,26 +93,22 @@ impl<'a> Planner<'a> {
     /// answer if it is allowed, and proves nothing if it is not.
     pub fn scopes_of(&mut self, need_scope: &NeedScope, provenance: &Provenance) -> (Vec<Scope>, Provenance) {
         let each = |names: &[String]| names.iter().map(|name| Scope::from_namespace(name)).collect();
-        self.plan.uses_watched |= *need_scope == NeedScope::Watched;
+        let follows_watch_scope = *need_scope == NeedScope::Watched;
+        self.plan.uses_watched |= follows_watch_scope;
         let scopes = match (need_scope, self.layout.watching) {
             (NeedScope::Cluster, _) | (NeedScope::Watched, Watching::All) => Ok(vec![Scope::Cluster]),
             (NeedScope::Own, _) => Ok(vec![Scope::from_namespace(self.layout.own)]),
             (NeedScope::Namespaces(names), _) => Ok(each(names)),
             (NeedScope::Watched, Watching::Listed(_)) => Ok(self.watched.clone()),
             (NeedScope::Watched, Watching::Unknown(why_unknown)) => Err(why_unknown.clone()),
-            (NeedScope::Selector(selector), _) => match self.layout.namespaces {
-                Some(all) => {
-                    let selected = all.iter().filter(|(_, labels)| selector.matches(labels));
-                    Ok(selected.map(|(name, _)| Scope::from_namespace(name)).collect())
-                }
-                None => Err(format!(
-                    "the namespaces labelled {selector} are not known. Run as a caller who may list namespaces"
-                )),
-            },
+            (NeedScope::Selector(selector), _) => {
+                self.layout.namespaces.select(selector).map(|names| each(&names))
+            }
         };
+        let provenance = Provenance { follows_watch_scope, ..provenance.clone() };
         match scopes {
-            Ok(scopes) => (scopes, provenance.clone()),
-            Err(why_unknown) => (vec![Scope::Cluster], provenance.clone().undecided(&why_unknown)),
+            Ok(scopes) => (scopes, provenance),
+            Err(why_unknown) => (vec![Scope::Cluster], provenance.undecided(&why_unknown)),
         }
     }
 

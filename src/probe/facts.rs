@@ -57,6 +57,21 @@ impl Context<'_> {
         }
     }
 
+    /// Where discovery cannot tell, `--set API=true` or `false` does.
+    pub fn is_served(&self, api: &str) -> Result<bool, String> {
+        let discovery = self.facts.discovery;
+        if discovery.serves(api) {
+            return Ok(true);
+        }
+        let Some(why_unknown) = discovery.why_unknown(api) else { return Ok(false) };
+        let name = api.split('/').next().unwrap_or(api);
+        let group = name.split_once('.').map_or(name, |(_, group)| group);
+        match [name, group].into_iter().find(|name| self.facts.settings.overridden(name).is_some()) {
+            Some(name) => self.is_enabled(name),
+            None => Err(why_unknown),
+        }
+    }
+
     /// True as Go's `strconv.ParseBool` has it.
     pub fn is_enabled(&self, name: &str) -> Result<bool, String> {
         let value = self.setting(name, true)?.unwrap_or_default().to_lowercase();

@@ -81,8 +81,11 @@ impl Probe {
     pub(crate) fn coverage_of(&self, version: Option<&Version>) -> Coverage {
         let is_covered =
             self.file.operator.versions.as_ref().zip(version).map(|(range, it)| range.matches(it));
+        // A recording shows only what the operator did that time.
+        let established = &self.file.established;
+        let is_only_recorded = established.read.is_empty() && !established.recorded.is_empty();
         match is_covered {
-            _ if self.file.partial => Coverage::Partial,
+            _ if self.file.partial || is_only_recorded => Coverage::Partial,
             Some(false) => Coverage::Partial,
             Some(true) => Coverage::Complete,
             None => Coverage::Claimed,

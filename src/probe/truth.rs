@@ -39,7 +39,7 @@ impl Condition {
         let text = |name| context.setting(name, false).map(Option::unwrap_or_default);
         let mut truths: Vec<Truth> = Vec::new();
         truths.extend(self.version.iter().map(|range| Ok(range.matches(&facts.version.clone()?))));
-        truths.extend(self.served.iter().map(|api| Ok(facts.discovery.serves(api))));
+        truths.extend(self.served.iter().map(|api| context.is_served(api)));
         truths.extend(self.feature.iter().map(|name| Ok(facts.features.contains(name))));
         truths.extend(self.watching.map(|mode| match context.watching {
             Watching::All => Ok(mode == Mode::All),

@@ -14,7 +14,7 @@ pub use diagnose::Diagnosis;
 pub use excess::{Excess, ExcessKind, excess};
 pub use grants::Grants;
 pub use lint::lint;
-pub use policy::{Binding, BindingSubject, Policy, RoleId};
+pub use policy::{Binding, BindingSubject, Policy, RoleId, refusal};
 pub use related::RelatedRbac;
 pub use risk::danger;
 pub use synthesize::{Bundle, ExplainedRule, Placement, synthesize};

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use crate::manifests::{Kind, Object};
 use crate::model::{
     Finding, FindingCode, Labels, Origin, PolicyRule, RBAC_GROUP, RoleKind, Scope, Selector, Subject,
+    is_dns_subdomain,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -58,39 +59,65 @@ pub struct BindingSubject {
 
 impl Policy {
     /// Stores an RBAC object in place of the one of its name. One that the API server would refuse
-    /// is not stored, and comes back as a finding; one that cannot be read is an error.
+    /// for its rules or subjects is not stored, and comes back as a finding. One that cannot be read
+    /// is an error.
     pub fn apply(&mut self, object: &Object) -> Result<Option<Finding>, String> {
-        let scope = Scope::from_namespace(&object.namespace);
-        let (labels, origin) = (object.labels.clone(), object.origin.clone());
-        let label_count = object.body["metadata"]["labels"].as_object().map_or(0, |labels| labels.len());
-        let mut defect = (labels.len() < label_count).then(|| "a label's value is not a string".to_owned());
-        if matches!(object.kind, Kind::Role | Kind::ClusterRole) {
-            let rules: Vec<PolicyRule> = object.part("/rules")?;
-            let aggregates = object.part("/aggregationRule/clusterRoleSelectors")?;
-            defect = defect.or(rules.iter().zip(1..).find_map(|(rule, number)| {
-                Some(format!("rule {number} {}", rule.defect(object.kind == Kind::Role)?))
-            }));
-            let id = RoleId { scope, name: object.name.clone() };
-            if defect.is_none() {
-                self.roles.insert(id.clone(), Role { id, labels, rules, aggregates, origin });
-            }
-        } else {
-            let role: BindingSubject = object.part("/roleRef")?;
-            let mut subjects: Vec<BindingSubject> = object.part("/subjects")?;
-            for subject in subjects.iter_mut().filter(|subject| subject.namespace.is_empty()) {
-                subject.namespace.clone_from(&object.namespace);
-            }
-            defect = defect.or(binding_defect(&scope, &role, &subjects).map(Into::into));
-            let role_scope = if role.kind == "Role" { scope.clone() } else { Scope::Cluster };
-            let role = RoleId { scope: role_scope, name: role.name };
-            if defect.is_none() {
-                self.bind(Binding { scope, name: object.name.clone(), labels, role, subjects, origin });
+        let defect = match object.kind {
+            Kind::Role | Kind::ClusterRole => self.apply_role(object)?,
+            _ => self.apply_binding(object)?,
+        };
+        Ok(defect.map(|defect| refusal(object, &defect)))
+    }
+
+    fn apply_role(&mut self, object: &Object) -> Result<Option<String>, String> {
+        let rules: Vec<PolicyRule> = object.part("/rules")?;
+        for (rule, number) in rules.iter().zip(1..) {
+            if let Some(defect) = rule.defect(object.kind == Kind::Role) {
+                return Ok(Some(format!("rule {number} {defect}")));
             }
         }
-        Ok(defect.map(|defect| {
-            let message = format!("The API server will refuse {object}, so it grants nothing: {defect}.");
-            Finding::new(FindingCode::InvalidObject, message).at(object.origin.clone())
-        }))
+        let id = RoleId { scope: Scope::from_namespace(&object.namespace), name: object.name.clone() };
+        let aggregates = object.part("/aggregationRule/clusterRoleSelectors")?;
+        let (labels, origin) = (object.labels.clone(), object.origin.clone());
+        self.roles.insert(id.clone(), Role { id, labels, rules, aggregates, origin });
+        Ok(None)
+    }
+
+    fn apply_binding(&mut self, object: &Object) -> Result<Option<String>, String> {
+        let scope = Scope::from_namespace(&object.namespace);
+        let role: BindingSubject = object.part("/roleRef")?;
+        let mut subjects: Vec<BindingSubject> = object.part("/subjects")?;
+        for subject in subjects.iter_mut().filter(|subject| subject.namespace.is_empty()) {
+            subject.namespace.clone_from(&object.namespace);
+        }
+        if let Some(defect) = binding_defect(&scope, &role, &subjects) {
+            return Ok(Some(defect.into()));
+        }
+        let role = RoleId {
+            scope: if role.kind == "Role" { scope.clone() } else { Scope::Cluster },
+            name: role.name,
+        };
+        let key = (scope.clone(), object.name.clone());
+        if let Some(stored) = self.bindings.get(&key)
+            && stored.role != role
+        {
+            return Ok(Some(format!(
+                "a binding of that name refers to {} already, and a roleRef cannot be changed. Give the new one another name",
+                stored.role
+            )));
+        }
+        let (name, labels, origin) = (object.name.clone(), object.labels.clone(), object.origin.clone());
+        self.bindings.insert(key, Binding { scope, name, labels, role, subjects, origin });
+        Ok(None)
+    }
+
+    /// Deletes a role or a binding.
+    pub fn remove(&mut self, kind: Kind, namespace: &str, name: &str) {
+        let (scope, name) = (Scope::from_namespace(namespace), name.to_owned());
+        match kind {
+            Kind::Role | Kind::ClusterRole => drop(self.roles.remove(&RoleId { scope, name })),
+            _ => drop(self.bindings.remove(&(scope, name))),
+        }
     }
 
     /// Adds what a rules review shows: the rules in a scope, and the bound roles that are missing.
@@ -122,10 +149,6 @@ impl Policy {
         let is_kept = |labels: &Labels| labels.get(key).is_none_or(|given| given != value);
         self.roles.retain(|_, role| is_kept(&role.labels));
         self.bindings.retain(|_, binding| is_kept(&binding.labels));
-    }
-
-    fn bind(&mut self, binding: Binding) {
-        self.bindings.insert((binding.scope.clone(), binding.name.clone()), binding);
     }
 
     /// Does the aggregation controller's work: it overwrites the rules of every aggregated role.
@@ -171,6 +194,12 @@ impl Policy {
     }
 }
 
+/// The finding for an object that the API server would not store.
+pub fn refusal(object: &Object, defect: &str) -> Finding {
+    let message = format!("The API server will refuse {object}, so it has no effect: {defect}.");
+    Finding::new(FindingCode::InvalidObject, message).at(object.origin.clone())
+}
+
 fn binding_defect(scope: &Scope, role: &BindingSubject, subjects: &[BindingSubject]) -> Option<&'static str> {
     let is_rbac = |named: &BindingSubject| named.api_group.is_empty() || named.api_group == RBAC_GROUP;
     let is_role = role.kind == "ClusterRole" || role.kind == "Role" && *scope != Scope::Cluster;
@@ -181,7 +210,7 @@ fn binding_defect(scope: &Scope, role: &BindingSubject, subjects: &[BindingSubje
         _ if subject.name.is_empty() => Some("a subject has no name"),
         "ServiceAccount" if subject.namespace.is_empty() => Some("a ServiceAccount subject has no namespace"),
         "ServiceAccount" if !subject.api_group.is_empty() => Some("a ServiceAccount subject has an apiGroup"),
-        "ServiceAccount" if Subject::service_account("default", &subject.name).is_err() => {
+        "ServiceAccount" if !is_dns_subdomain(&subject.name) => {
             Some("a ServiceAccount subject has an invalid name")
         }
         "ServiceAccount" => None,

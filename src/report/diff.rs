@@ -55,6 +55,12 @@ fn gaps(report: &Report) -> impl Iterator<Item = &Check> {
     report.checks.iter().filter(|check| check.is_gap()).unique_by(|check| key(check))
 }
 
+/// A warning that has become an error is news.
+fn has_error(report: &Report, code: &str, message: &str) -> bool {
+    let mut errors = report.findings.iter().filter(|known| known.severity == Severity::Error);
+    errors.any(|known| known.code == code && known.message == message)
+}
+
 pub fn diff<'a>(old: &'a Report, new: &'a Report) -> Diff<'a> {
     let before: HashSet<_> = gaps(old).map(key).collect();
     let (still_open, opened): (Vec<_>, Vec<_>) = gaps(new).partition(|check| before.contains(&key(check)));
@@ -80,9 +86,7 @@ pub fn diff<'a>(old: &'a Report, new: &'a Report) -> Diff<'a> {
             };
             after.get(&key(check)).copied().unwrap_or_else(is_unseen)
         });
-    let is_new = |finding: &&Finding| {
-        !old.findings.iter().any(|known| known.code == finding.code && known.message == finding.message)
-    };
+    let is_new = |finding: &&Finding| !has_error(old, &finding.code, &finding.message);
     let mut unanswered = new.checks.iter().filter(|check| {
         check.undecided.is_some() || check.level == Level::Required && check.result == Verdict::Unknown
     });
@@ -115,11 +119,7 @@ pub fn apply_baseline(report: &mut model::Report, baseline: &Report) {
             check.baselined = known.contains(&key(&Check::of(check, &subject, "")));
         }
         for finding in &mut assessment.findings {
-            if baseline
-                .findings
-                .iter()
-                .any(|known| known.code == finding.code.to_string() && known.message == finding.message)
-            {
+            if has_error(baseline, &finding.code.to_string(), &finding.message) {
                 finding.severity = Severity::Warning;
             }
         }

@@ -7,13 +7,12 @@ use anyhow::{Context, bail};
 use itertools::Itertools;
 use walkdir::WalkDir;
 
-use crate::manifests::{self, Manifests};
 use crate::model::text::suggestion;
 use crate::model::{Omission, OmissionKind};
 use crate::probe::{Probe, catalogue};
 use crate::sources::formats::{self, LOOKED_FOR};
 use crate::sources::{Found, Input, go};
-use crate::{olm, yaml};
+use crate::yaml;
 
 /// What a Go module holds besides its own running code.
 const NOT_SOURCE: [&str; 6] = ["vendor", "testdata", "test", "tests", "e2e", "hack"];
@@ -40,26 +39,8 @@ pub fn probe(name: &str) -> anyhow::Result<Probe> {
     }
 }
 
-pub fn manifests(paths: &[PathBuf], namespace: &str) -> anyhow::Result<Manifests> {
-    let mut manifests = Manifests::default();
-    for path in paths {
-        let mut has_objects = false;
-        for file in files(path, &[], |file| has_extension(file, &["yaml", "yml", "json"]))? {
-            let mut parsed = manifests::parse(&label(&file), &text(&file)?).map_err(anyhow::Error::msg)?;
-            has_objects |= parsed.has_objects;
-            olm::place_bundle(&mut parsed.objects, namespace);
-            manifests.apply(parsed.objects, namespace);
-        }
-        // A failed `helm template` leaves an empty pipe.
-        if !has_objects {
-            bail!("{} holds no Kubernetes object", label(path));
-        }
-    }
-    Ok(manifests)
-}
-
 /// Reads one `--from` by what it turns out to be.
-pub fn evidence(path: &Path, namespace: &str) -> anyhow::Result<Found> {
+pub fn evidence(path: &Path) -> anyhow::Result<Found> {
     let mut found = go_source(path)?;
     let has_go = found.is_recognised;
     let others = if has_go {
@@ -79,7 +60,7 @@ pub fn evidence(path: &Path, namespace: &str) -> anyhow::Result<Found> {
         let message = format!("Nothing was recognised in {}. It was searched for {LOOKED_FOR}.", label(path));
         found.extract.omissions.push(Omission::new(OmissionKind::UnrecognisedInput, message));
     }
-    olm::place_bundle(&mut found.objects, namespace);
+
     Ok(found)
 }
 
@@ -96,7 +77,11 @@ fn is_go(file: &Path) -> bool {
 }
 
 /// The path itself, or the wanted files below it, in a fixed order.
-fn files(path: &Path, skipped: &[&str], is_wanted: impl Fn(&Path) -> bool) -> anyhow::Result<Vec<PathBuf>> {
+pub(super) fn files(
+    path: &Path,
+    skipped: &[&str],
+    is_wanted: impl Fn(&Path) -> bool,
+) -> anyhow::Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.into()]);
     }
@@ -109,7 +94,7 @@ fn files(path: &Path, skipped: &[&str], is_wanted: impl Fn(&Path) -> bool) -> an
     Ok(files.map_ok(walkdir::DirEntry::into_path).try_collect()?)
 }
 
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension()
         .is_some_and(|given| extensions.iter().any(|extension| given.eq_ignore_ascii_case(extension)))
 }
@@ -118,7 +103,7 @@ fn open(path: &Path) -> std::io::Result<Box<dyn Read>> {
     Ok(if is_stdin(path) { Box::new(std::io::stdin().lock()) } else { Box::new(std::fs::File::open(path)?) })
 }
 
-fn text(path: &Path) -> anyhow::Result<String> {
+pub(super) fn text(path: &Path) -> anyhow::Result<String> {
     let size = path.metadata().map_or(0, |metadata| metadata.len());
     yaml::check_size(size).and_then(|()| open(path)).and_then(yaml::read_text).with_context(|| label(path))
 }

@@ -3,6 +3,7 @@
 
 pub mod files;
 mod library;
+mod manifest_files;
 mod options;
 mod started;
 mod supervise;

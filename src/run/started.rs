@@ -5,8 +5,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 use tokio::sync::OnceCell;
 
-use super::files;
 use super::options::{GrantInput, Limits, Run, SourceInput, WhoInput};
+use super::{files, manifest_files};
 use crate::cluster::{Cluster, ConnectError, Control, Endpoint};
 use crate::engine::{self, How};
 use crate::gather::{Automatic, Gathered, Gatherer, Who};
@@ -56,7 +56,7 @@ impl Run {
             who: self.who.resolve(namespace).map_err(anyhow::Error::msg)?,
             automatic: self.sources.automatic,
             given: self.sources.read(namespace)?,
-            manifests: files::manifests(self.grants.manifests(), namespace)?,
+            manifests: manifest_files::read(self.grants.manifests(), namespace)?,
             overrides: self.settings,
             how: self.how,
             limits: self.limits,
@@ -75,7 +75,15 @@ impl Run {
         if let Some(Watched { request: WatchRequest::Known(Watching::Listed(names)), .. }) =
             &self.settings.watch
         {
-            names.iter().try_for_each(|name| check_namespace_name(name))?;
+            if names.is_empty() {
+                return Err(
+                    "the list of watched namespaces is empty; leave it out to read it from the workload"
+                        .into(),
+                );
+            }
+            for name in names {
+                check_namespace_name(name)?;
+            }
         }
         Ok(())
     }
@@ -107,7 +115,7 @@ impl SourceInput {
             found.probes.push(files::probe(name)?);
         }
         for path in &self.from {
-            found.extend(files::evidence(path, namespace)?);
+            found.extend(files::evidence(path)?);
         }
         let names = self.from.iter().map(|path| files::label(path)).collect();
         Given::new(self.needs, names, found, namespace).map_err(anyhow::Error::msg)

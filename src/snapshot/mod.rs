@@ -1,8 +1,11 @@
 //! Reads the cluster or the manifests once, so that a whole run sees one state.
 
+mod fate;
+mod objects;
 mod read;
 mod state;
 mod targets;
+mod upgrade;
 
 pub use state::Snapshot;
 pub use targets::Targets;

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use super::state::Snapshot;
+use super::upgrade::Managed;
 use crate::cluster::{ApiError, Cluster, Filter};
 use crate::manifests::{self, Kind, Manifests, Object};
 use crate::model::RunError;
@@ -23,27 +24,44 @@ impl<'a> Snapshot<'a> {
         watch: Option<&Watched>,
     ) -> Result<Self, RunError> {
         let mut snapshot = Self::empty(cluster, manifests);
-        match cluster {
-            Some(cluster) => snapshot.read_live(cluster).await?,
-            None => snapshot.start_from_built_ins(),
-        }
-        if cluster.is_none() || !manifests.is_empty() {
-            snapshot.add_namespaces();
-            let installed = snapshot.install_csvs(watch).await?;
-            for crd in manifests.all(Kind::CustomResourceDefinition).filter_map(Object::custom_resource) {
-                snapshot.discovery.replace(crd);
+        if let Some(cluster) = cluster {
+            let managed = snapshot.read_live(cluster).await?;
+            if manifests.is_empty() {
+                return Ok(snapshot);
             }
-            snapshot.apply_rbac(&installed)?;
+            snapshot.start_what_if();
+            snapshot.find_upgrades(cluster, &managed).await?;
+            snapshot.delete_what_upgrades_lack(&managed);
+        } else {
+            snapshot.start_from_built_ins();
         }
+        snapshot.tell_what_is_not_stored();
+        snapshot.add_namespaces();
+        let installed = snapshot.install_csvs(watch).await?;
+        for crd in
+            snapshot.stored(Kind::CustomResourceDefinition).into_iter().filter_map(Object::custom_resource)
+        {
+            snapshot.discovery.replace(crd);
+        }
+        snapshot.apply_rbac(&installed)?;
         Ok(snapshot)
     }
 
-    async fn read_live(&mut self, cluster: &Cluster) -> Result<(), RunError> {
+    /// Returns the roles and bindings that Helm manages, if there are manifests that may replace them.
+    async fn read_live(&mut self, cluster: &Cluster) -> Result<Managed, RunError> {
         let mut namespaces = BTreeMap::new();
         let listed = cluster.list(Kind::Namespace, Filter::default(), |object| {
             namespaces.insert(object.name, object.labels);
         });
-        let (discovery, listed, policy) = tokio::join!(cluster.discovery(), listed, read_policy(cluster));
+        let managed = RefCell::new(Managed::new());
+        let policy = read_policy(cluster, |object| {
+            if !self.manifests.is_empty() && object.release().is_some() {
+                managed
+                    .borrow_mut()
+                    .insert((object.kind, object.namespace.clone(), object.name.clone()), object);
+            }
+        });
+        let (discovery, listed, policy) = tokio::join!(cluster.discovery(), listed, policy);
         self.discovery = discovery?;
         if listed.is_ok() {
             self.namespaces = Some(namespaces);
@@ -69,7 +87,22 @@ impl<'a> Snapshot<'a> {
             let groups = list(&self.discovery.unavailable, 4);
             self.notes.push(format!("These APIs are registered but do not answer: {groups}."));
         }
-        Ok(())
+        Ok(managed.into_inner())
+    }
+
+    fn start_what_if(&mut self) {
+        if let Some(policy) = &mut self.policy {
+            policy.aggregate();
+        }
+        self.policy_before = self.policy.clone();
+        self.notes.push(
+            "A what-if: the manifests of --with are laid over the live RBAC, and nothing was applied.".into(),
+        );
+    }
+
+    /// The manifests of a kind that will be in the cluster, in the order in which they get there.
+    fn stored(&self, kind: Kind) -> Vec<&'a Object> {
+        self.manifests.in_order(kind).filter(|object| self.stores(object)).collect()
     }
 
     fn start_from_built_ins(&mut self) {
@@ -85,8 +118,9 @@ impl<'a> Snapshot<'a> {
     }
 
     fn add_namespaces(&mut self) {
+        let given = self.stored(Kind::Namespace);
         let Some(namespaces) = &mut self.namespaces else { return };
-        for object in self.implied.all(Kind::Namespace).chain(self.manifests.all(Kind::Namespace)) {
+        for object in self.implied.all(Kind::Namespace).chain(given) {
             let mut labels = object.labels.clone();
             labels.insert(NAME_LABEL.into(), object.name.clone());
             namespaces.insert(object.name.clone(), labels);
@@ -114,19 +148,10 @@ impl<'a> Snapshot<'a> {
     }
 
     fn apply_rbac(&mut self, installed: &[Csv]) -> Result<(), RunError> {
+        let given = Kind::RBAC.map(|kind| self.stored(kind)).concat();
         let Some(policy) = &mut self.policy else { return Ok(()) };
-        if self.cluster.is_some() {
-            policy.aggregate();
-            self.policy_before = Some(policy.clone());
-            self.notes.push(
-                "A what-if: the manifests of --with are laid over the live RBAC, and nothing was applied."
-                    .into(),
-            );
-        }
-        for source in [&self.implied, self.manifests] {
-            for object in Kind::RBAC.into_iter().flat_map(|kind| source.all(kind)) {
-                self.findings.extend(policy.apply(object)?);
-            }
+        for object in Kind::RBAC.into_iter().flat_map(|kind| self.implied.all(kind)).chain(given) {
+            self.findings.extend(policy.apply(object)?);
         }
         for csv in installed {
             policy.remove_labelled(olm::OWNER, csv.replaces());
@@ -136,11 +161,14 @@ impl<'a> Snapshot<'a> {
     }
 }
 
-async fn read_policy(cluster: &Cluster) -> Result<Policy, ApiError> {
+async fn read_policy(cluster: &Cluster, each: impl Fn(Object)) -> Result<Policy, ApiError> {
     let policy = RefCell::new(Policy::default());
-    // The server has validated what it stores, so applying finds nothing.
-    let lists = Kind::RBAC
-        .map(|kind| cluster.list(kind, Filter::default(), |object| _ = policy.borrow_mut().apply(&object)));
-    futures::future::try_join_all(lists).await?;
+    let store = |object: Object| {
+        // The server has validated what it stores, so applying finds nothing.
+        _ = policy.borrow_mut().apply(&object);
+        each(object);
+    };
+    futures::future::try_join_all(Kind::RBAC.map(|kind| cluster.list(kind, Filter::default(), store)))
+        .await?;
     Ok(policy.into_inner())
 }

@@ -1,14 +1,14 @@
 //! What a run knows of a cluster: a snapshot of a live one, manifests, or manifests laid over one.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use tokio::sync::OnceCell;
 
 use crate::cluster::{ApiError, Cluster, Filter};
-use crate::manifests::{Kind, Manifests, Object};
-use crate::model::{Discovery, Finding, Labels, Selector, Watching};
+use crate::manifests::{Kind, Manifests, Object, Release};
+use crate::model::{Discovery, Finding, Labels, Namespaces, Selector, Watching};
 use crate::probe::WatchRequest;
 use crate::rbac::Policy;
 
@@ -29,10 +29,12 @@ pub struct Snapshot<'a> {
     pub policy_before: Option<Policy>,
     /// `None` when the caller may not list them.
     pub namespaces: Option<BTreeMap<String, Labels>>,
+    /// The Helm releases whose next revision the manifests are.
+    pub(super) upgraded: BTreeSet<Release>,
     pub findings: Vec<Finding>,
     pub notes: Vec<String>,
     warnings: Memo<String, Listing>,
-    absent_accounts: Memo<(String, String), bool>,
+    pub(super) absent_accounts: Memo<(String, String), bool>,
 }
 
 impl<'a> Snapshot<'a> {
@@ -45,40 +47,12 @@ impl<'a> Snapshot<'a> {
             policy: None,
             policy_before: None,
             namespaces: None,
+            upgraded: BTreeSet::new(),
             findings: Vec::new(),
             notes: Vec::new(),
             warnings: Memo::default(),
             absent_accounts: Memo::default(),
         }
-    }
-
-    /// The manifests' object, or else the cluster's.
-    pub async fn get(&self, kind: Kind, namespace: &str, name: &str) -> Result<Option<Object>, ApiError> {
-        for source in [self.manifests, &self.implied] {
-            if let Some(object) = source.get(kind, namespace, name) {
-                return Ok(Some(object.clone()));
-            }
-        }
-        match self.cluster {
-            Some(cluster) => cluster.get(kind, namespace, name).await,
-            None => Ok(None),
-        }
-    }
-
-    /// The objects of one namespace, or of all if it is empty.
-    pub async fn list(&self, kind: Kind, namespace: &str) -> Result<Vec<Object>, ApiError> {
-        let mut objects = BTreeMap::new();
-        let mut add =
-            |object: Object| _ = objects.insert((object.namespace.clone(), object.name.clone()), object);
-        if let Some(cluster) = self.cluster {
-            cluster.list(kind, Filter { namespace, ..Filter::default() }, &mut add).await?;
-        }
-        self.manifests
-            .all(kind)
-            .filter(|object| namespace.is_empty() || object.namespace == namespace)
-            .cloned()
-            .for_each(add);
-        Ok(objects.into_values().collect())
     }
 
     pub fn watching(&self, request: &WatchRequest) -> Watching {
@@ -88,27 +62,21 @@ impl<'a> Snapshot<'a> {
         }
     }
 
-    /// The namespaces with these labels.
     pub fn selected(&self, selector: &Selector) -> Watching {
-        match &self.namespaces {
-            Some(all) => Watching::Listed(
-                all.iter()
-                    .filter(|(_, labels)| selector.matches(labels))
-                    .map(|(name, _)| name.clone())
-                    .collect(),
-            ),
-            None => Watching::Unknown(format!(
-                "the namespaces labelled {selector} could not be listed. Name them with --watch-namespaces"
-            )),
+        match self.known_namespaces().select(selector) {
+            Ok(names) => Watching::Listed(names),
+            Err(why_unknown) => {
+                Watching::Unknown(format!("{why_unknown}, or name them with --watch-namespaces"))
+            }
         }
     }
 
-    /// Whether a ServiceAccount is known not to exist.
-    pub async fn lacks_account(&self, namespace: &str, name: &str) -> bool {
-        let cell =
-            self.absent_accounts.borrow_mut().entry((namespace.into(), name.into())).or_default().clone();
-        let read = || async { matches!(self.get(Kind::ServiceAccount, namespace, name).await, Ok(None)) };
-        *cell.get_or_init(read).await
+    pub fn known_namespaces(&self) -> Namespaces<'_> {
+        match &self.namespaces {
+            None => Namespaces::Hidden,
+            Some(all) if self.cluster.is_some() => Namespaces::All(all),
+            Some(some) => Namespaces::InManifests(some),
+        }
     }
 
     /// A namespace's Warning events.

@@ -65,7 +65,7 @@ mod tests {
     fn each_format_is_told_apart() {
         let list = r#"{"apiVersion": "v1", "kind": "List", "items": [
             {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": "a"}}]}"#;
-        assert_eq!((found(ROLE).objects.len(), found(list).objects.len()), (1, 1));
+        assert_eq!((found(ROLE).manifests.len(), found(list).manifests.len()), (1, 1));
         assert_eq!(found("apiVersion: rbac-probe/v1\nkind: Probe\nname: a\n").probes.len(), 1);
         assert_eq!(source_of(EVENT), SourceKind::Audit);
         assert_eq!(source_of(&serde_json::json!({"message": EVENT}).to_string()), SourceKind::Audit);
@@ -75,7 +75,7 @@ mod tests {
     #[test]
     fn a_log_that_mentions_a_role_is_a_log() {
         for text in [&format!("I0101 10:00:00.0 applying\n{ROLE}"), r#"{"level":"info","kind":"Role"}"#] {
-            assert!(found(text).is_recognised && found(text).objects.is_empty(), "{text}");
+            assert!(found(text).is_recognised && found(text).manifests.is_empty(), "{text}");
         }
     }
 
@@ -104,7 +104,7 @@ mod tests {
     #[test]
     fn roles_may_come_after_the_head() {
         let filler = "# filler\n".repeat(HEAD_BYTES / 8);
-        assert_eq!(found(format!("apiVersion: v1\nkind: Secret\n{filler}{ROLE}")).objects.len(), 1);
+        assert_eq!(found(format!("apiVersion: v1\nkind: Secret\n{filler}{ROLE}")).manifests.len(), 1);
     }
 
     #[test]
@@ -115,6 +115,6 @@ mod tests {
             encoder.write_all(part).unwrap();
             encoder.finish().unwrap()
         });
-        assert_eq!(found(members.collect::<Vec<u8>>()).objects[0].name, "a");
+        assert_eq!(found(members.collect::<Vec<u8>>()).manifests[0].objects[0].name, "a");
     }
 }

@@ -8,6 +8,7 @@ use super::roles::DeclaredRoles;
 use super::source::Source;
 use crate::manifests::{Kind, Manifests, Object};
 use crate::model::{Need, Omission};
+use crate::olm;
 use crate::probe::Probe;
 use crate::rbac::Policy;
 
@@ -37,7 +38,7 @@ impl Given {
         namespace: &str,
     ) -> Result<Self, String> {
         let mut manifests = Manifests::default();
-        manifests.apply(found.objects, namespace);
+        manifests.apply(olm::objects_of(found.manifests, namespace), namespace);
         let mut declared = Policy::default();
         for object in Kind::RBAC.into_iter().flat_map(|kind| manifests.all(kind)) {
             if let Some(defect) = declared.apply(object)? {

@@ -10,7 +10,7 @@ use regex::bytes::Regex;
 
 use super::extract::Extract;
 use super::source::Source;
-use crate::manifests::Object;
+use crate::manifests::Parsed;
 use crate::probe::Probe;
 use crate::yaml;
 
@@ -48,7 +48,7 @@ pub struct Found {
     pub extract: Extract,
     pub probes: Vec<Probe>,
     /// Roles, bindings and ClusterServiceVersions, which make sense only with those of other inputs.
-    pub objects: Vec<Object>,
+    pub manifests: Vec<Parsed>,
     /// Those whose needs depend on the installation.
     pub sources: Vec<Box<dyn Source>>,
 }
@@ -125,7 +125,7 @@ impl Found {
         self.is_recognised |= other.is_recognised;
         self.extract.extend(other.extract);
         self.probes.extend(other.probes);
-        self.objects.extend(other.objects);
+        self.manifests.extend(other.manifests);
         self.sources.extend(other.sources);
     }
 }

@@ -11,7 +11,9 @@ use super::log;
 use super::source::{Collected, Source};
 use crate::manifests::{self, Kind};
 use crate::model::text::list;
-use crate::model::{Basis, Need, NeedScope, Provenance, Scope, SourceKind, Subject, Watching};
+use crate::model::{
+    Basis, Need, NeedScope, Omission, OmissionKind, Provenance, Scope, SourceKind, Subject, Watching,
+};
 use crate::rbac::{Grants, Policy, RoleId};
 
 pub const FORMAT: Format = Format { recognises, read };
@@ -29,13 +31,19 @@ fn recognises(head: &Head) -> bool {
 fn read(input: Input) -> anyhow::Result<Found> {
     let name = input.name;
     let text = input.whole_text()?;
-    let objects = manifests::parse(name, &text).map_err(|error| unlabelled(error, name))?.objects;
-    let has_roles = objects
+    let parsed = manifests::parse(name, &text).map_err(|error| unlabelled(error, name))?;
+    let has_roles = parsed
+        .objects
         .iter()
         .any(|object| matches!(object.kind, Kind::Role | Kind::ClusterRole | Kind::ClusterServiceVersion));
     // A dump may also hold events, or the status of a CSV.
     let extract = log::read(name, text.as_bytes())?;
-    Ok(Found { is_recognised: has_roles || !extract.is_empty(), extract, objects, ..Found::default() })
+    Ok(Found {
+        is_recognised: has_roles || !extract.is_empty(),
+        extract,
+        manifests: vec![parsed],
+        ..Found::default()
+    })
 }
 
 /// The roles and bindings of every input together.
@@ -51,22 +59,27 @@ impl Source for DeclaredRoles {
         let mut collected = Collected::default();
         let mut absent = Vec::new();
         for (id, scope) in self.roles_of(installation.subject) {
-            let Some(role) = self.0.role(id) else {
+            // A binding to a role such as `view` promises whatever the cluster says that this role grants.
+            let mut policies = std::iter::once(&self.0).chain(installation.policy);
+            let Some((policy, role)) = policies.find_map(|policy| Some((policy, policy.role(id)?))) else {
                 absent.push(id);
                 continue;
             };
-            let provenance = Provenance::new(SourceKind::Roles, id.name.as_str(), Basis::Declared);
-            collected.needs.extend(Need::from_rules(
-                &role.rules,
-                &scope,
-                &provenance.at(role.origin.clone()),
-            ));
+            for role in std::iter::once(role).chain(policy.contributors(role)) {
+                let provenance = Provenance::new(SourceKind::Roles, id.name.as_str(), Basis::Declared);
+                collected.needs.extend(Need::from_rules(
+                    &role.rules,
+                    &scope,
+                    &provenance.at(role.origin.clone()),
+                ));
+            }
         }
         if !absent.is_empty() {
             let roles = list(absent.into_iter().unique(), 4);
-            collected
-                .notes
-                .push(format!("Bound in the input but not defined there, so not checked: {roles}."));
+            let message = format!(
+                "The input binds {roles}, whose rules are not known. Add the file that defines them with --from."
+            );
+            collected.omissions.push(Omission::new(OmissionKind::UnresolvedKind, message));
         }
         collected
     }

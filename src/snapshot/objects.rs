@@ -1,0 +1,48 @@
+//! Objects as they would be with the manifests applied.
+
+use std::collections::BTreeMap;
+
+use super::state::Snapshot;
+use crate::cluster::{ApiError, Filter};
+use crate::manifests::{Kind, Object};
+
+impl Snapshot<'_> {
+    /// The manifests' object, or else the cluster's.
+    pub async fn get(&self, kind: Kind, namespace: &str, name: &str) -> Result<Option<Object>, ApiError> {
+        let given = self.manifests.get(kind, namespace, name).filter(|object| self.stores(object));
+        if let Some(object) = given.or(self.implied.get(kind, namespace, name)) {
+            return Ok(Some(object.clone()));
+        }
+        let Some(cluster) = self.cluster else { return Ok(None) };
+        Ok(cluster.get(kind, namespace, name).await?.filter(|live| !self.is_deleted(live)))
+    }
+
+    /// The objects of one namespace, or of all if it is empty.
+    pub async fn list(&self, kind: Kind, namespace: &str) -> Result<Vec<Object>, ApiError> {
+        let mut objects = BTreeMap::new();
+        let mut add =
+            |object: Object| _ = objects.insert((object.namespace.clone(), object.name.clone()), object);
+        if let Some(cluster) = self.cluster {
+            let add_live = |live: Object| {
+                if !self.is_deleted(&live) {
+                    add(live)
+                }
+            };
+            cluster.list(kind, Filter { namespace, ..Filter::default() }, add_live).await?;
+        }
+        for object in self.manifests.all(kind) {
+            if (namespace.is_empty() || object.namespace == namespace) && self.stores(object) {
+                add(object.clone());
+            }
+        }
+        Ok(objects.into_values().collect())
+    }
+
+    /// Whether a ServiceAccount is known not to exist.
+    pub async fn lacks_account(&self, namespace: &str, name: &str) -> bool {
+        let cell =
+            self.absent_accounts.borrow_mut().entry((namespace.into(), name.into())).or_default().clone();
+        let read = || async { matches!(self.get(Kind::ServiceAccount, namespace, name).await, Ok(None)) };
+        *cell.get_or_init(read).await
+    }
+}
