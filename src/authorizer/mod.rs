@@ -45,15 +45,18 @@ pub async fn open<'a>(
         None if is_caller => vec![Method::Caller],
         None => vec![Method::Impersonate, Method::Sar, Method::Caller],
     };
-    let (reviewer, allows_everything) = cluster
+    let chosen = cluster
         .reviewer(subject, &methods, is_caller)
         .await
         .map_err(|failure| Failure::new(failure.blocker, sentence(failure.message)))?;
     let mut caveats = Caveats::default();
-    if allows_everything {
+    if let Some(cause) = chosen.misdirected {
+        caveats.notes.push(format!("Impersonation was not used, because {cause}."));
+    }
+    if chosen.allows_everything {
         caveats.findings.push(Finding::new(FindingCode::AlwaysAllow, ALWAYS_ALLOW));
     }
-    let live = LiveAuthorizer::new(reviewer, &snapshot.discovery, grants, asking.is_exact, caveats);
+    let live = LiveAuthorizer::new(chosen.reviewer, &snapshot.discovery, grants, asking.is_exact, caveats);
     Ok(match (&snapshot.policy_before, &snapshot.policy) {
         (Some(before), Some(after)) => Box::new(WhatIfAuthorizer {
             live,

@@ -44,7 +44,8 @@ Examples:
   kubectl rbac-probe scan -n ops
   kubectl rbac-probe scan -A -o json
 
-Exit status: 1 if any workload fails; 3 if none could be judged, or with --strict if any could not.")]
+Exit status: 1 if any workload fails; 3 if none could be judged or the server failed for one, and with
+--strict if any could not be judged.")]
 pub struct ScanArgs {
     /// Scan every namespace
     #[arg(short = 'A', long)]

@@ -16,6 +16,26 @@ static NAMED_USER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"User "([^"]+)"|to ServiceAccount "([^"/]+)/([^"]+)""#).expect("the pattern is valid")
 });
 
+const GATEWAY: &str = "something on the way drops or replaces impersonation";
+
+/// A way to ask about one subject.
+pub struct Chosen<'a> {
+    pub reviewer: Reviewer<'a>,
+    /// Something other than RBAC allows the subject everything.
+    pub allows_everything: bool,
+    /// Why impersonation was not used, although the caller may use it.
+    pub misdirected: Option<String>,
+}
+
+/// What came of trying a method.
+enum Trial {
+    /// With the verdict on the canary.
+    Works(Verdict),
+    Refused(String),
+    /// It gets answers, but they are not known to be about the subject.
+    Misdirected(String),
+}
+
 #[derive(Deserialize)]
 struct SelfSubjectReview {
     status: Status,
@@ -46,72 +66,119 @@ impl Cluster {
     }
 
     async fn caller_in_full(&self) -> Result<Option<&Caller>, ApiError> {
-        self.caller.get_or_try_init(|| self.who_am_i()).await.map(Option::as_ref)
+        self.caller.get_or_try_init(|| self.identify_caller()).await.map(Option::as_ref)
     }
 
-    async fn who_am_i(&self) -> Result<Option<Caller>, ApiError> {
+    async fn identify_caller(&self) -> Result<Option<Caller>, ApiError> {
+        match (self.who_am_i(None).await?, &self.transport.acting_as) {
+            (Some(caller), Some(wanted)) if caller.subject.username() != wanted.username() => {
+                Err(ApiError::Transport(format!(
+                    "--as names {wanted}, but the server answers for {}: {GATEWAY}. Name the subject with --sa or --subject-user",
+                    caller.subject
+                )))
+            }
+            (Some(caller), _) if caller.groups.is_some() => Ok(Some(caller)),
+            (_, Some(wanted)) => Ok(Some(Caller { subject: wanted.clone(), groups: None })),
+            (caller, None) => Ok(caller),
+        }
+    }
+
+    /// Who the server takes a request for that impersonates this subject, or nobody.
+    async fn who_am_i(&self, impersonate: Option<&Subject>) -> Result<Option<Caller>, ApiError> {
+        let by_name = |text: &str| named_in(text).map(|subject| Caller { subject, groups: None });
         for version in ["v1", "v1beta1"] {
             let body = json!({"apiVersion": format!("authentication.k8s.io/{version}"), "kind": "SelfSubjectReview"});
-            let path = format!("/apis/authentication.k8s.io/{version}/selfsubjectreviews");
-            let name = match self.json::<SelfSubjectReview>(Call::post(&path, &body)).await {
+            let call =
+                Call::post(&format!("/apis/authentication.k8s.io/{version}/selfsubjectreviews"), &body);
+            match self.json::<SelfSubjectReview>(Call { impersonate, ..call }).await {
                 Ok(SelfSubjectReview { status: Status { user_info: UserInfo { username, groups } } }) => {
                     let subject = Subject::with_groups(&username, groups.clone());
                     return Ok(Some(Caller { subject, groups: Some(groups.into_iter().collect()) }));
                 }
-                Err(error) if error.is(StatusCode::NOT_FOUND) => continue,
+                Err(error) if error.is(StatusCode::NOT_FOUND) => {}
                 // An older server authorizes the path before it finds it absent, and names who asked.
-                Err(error) if error.is_forbidden() => named_in(&error.to_string()),
+                Err(error) if error.is_forbidden() => return Ok(by_name(&error.to_string())),
                 Err(error) => return Err(error),
-            };
-            let subject = self.transport.acting_as.clone().or(name);
-            return Ok(subject.map(|subject| Caller { subject, groups: None }));
+            }
         }
         // Whoever got past that holds a wildcard, and RBAC's reason names the binding's subject.
         let nobody = Subject::from_username("");
-        let reviewer = Reviewer { cluster: self, subject: &nobody, method: Method::Caller };
-        let name = named_in(reviewer.try_access(&canary(), &Scope::Cluster, None).await?.reason());
-        Ok(self.transport.acting_as.clone().or(name).map(|subject| Caller { subject, groups: None }))
+        let method = if impersonate.is_some() { Method::Impersonate } else { Method::Caller };
+        let reviewer = Reviewer { cluster: self, subject: impersonate.unwrap_or(&nobody), method };
+        Ok(by_name(reviewer.try_access(&canary(), &Scope::Cluster, None).await?.reason()))
     }
 
-    /// The first of these methods that works, and whether the subject is allowed everything by
-    /// something other than RBAC. `is_caller` says that the subject was taken from the caller.
+    /// The first of these methods that gets answers about this very subject. `is_caller` says that the
+    /// subject was taken from the caller.
     pub async fn reviewer<'a>(
         &'a self,
         subject: &'a Subject,
         methods: &[Method],
         is_caller: bool,
-    ) -> Result<(Reviewer<'a>, bool), Failure> {
-        let unanswered = |error: ApiError| Failure::new(Blocker::Unanswered, error.to_string());
-        let mut refusals = Vec::new();
+    ) -> Result<Chosen<'a>, Failure> {
+        let (mut refusals, mut misdirected) = (Vec::new(), None);
         for &method in methods {
             let reviewer = Reviewer { cluster: self, subject, method };
-            let refusal = match method {
-                Method::Impersonate if self.transport.is_caller_replaced => {
-                    self.impersonation_refusal(subject).await
-                }
-                Method::Caller if !is_caller => self.difference_from_caller(subject).await,
-                _ => Ok(None),
-            };
-            if let Some(refusal) = refusal.map_err(unanswered)? {
-                refusals.push(format!("{method}: {refusal}"));
-                continue;
-            }
-            match reviewer.try_access(&canary(), &Scope::Cluster, None).await {
-                Ok(verdict) => {
+            match self.try_method(reviewer, is_caller).await {
+                Ok(Trial::Works(verdict)) => {
                     let is_superuser = subject.groups().iter().any(|group| group == "system:masters");
-                    let is_unconditional = matches!(verdict, Verdict::Allowed(AllowedBy::Other, _));
-                    return Ok((reviewer, is_unconditional && !is_superuser));
+                    let allows_everything =
+                        matches!(verdict, Verdict::Allowed(AllowedBy::Other, _)) && !is_superuser;
+                    return Ok(Chosen { reviewer, allows_everything, misdirected });
+                }
+                Ok(Trial::Refused(cause)) => refusals.push(format!("{method}: {cause}")),
+                Ok(Trial::Misdirected(cause)) => {
+                    refusals.push(format!("{method}: {cause}"));
+                    misdirected = Some(cause);
                 }
                 Err(error) if error.is_forbidden() => refusals.push(format!("{method}: {error}")),
-                Err(error) => return Err(unanswered(error)),
+                Err(error) => return Err(Failure::new(Blocker::Unanswered, error.to_string())),
             }
         }
-        let message = format!(
-            "the caller may not ask about {subject}.\n  {}\n{}",
-            refusals.join("\n  "),
-            smallest_grant(subject, methods)
-        );
+        let grant = smallest_grant(subject, if misdirected.is_some() { &[Method::Sar] } else { methods });
+        let message =
+            format!("the caller may not ask about {subject}.\n  {}\n{grant}", refusals.join("\n  "));
         Err(Failure::new(Blocker::NotPermitted, message))
+    }
+
+    async fn try_method(&self, reviewer: Reviewer<'_>, is_caller: bool) -> Result<Trial, ApiError> {
+        let Reviewer { subject, method, .. } = reviewer;
+        let refusal = match method {
+            Method::Impersonate if self.transport.is_caller_replaced => {
+                self.impersonation_refusal(subject).await?
+            }
+            Method::Caller if !is_caller => self.difference_from_caller(subject).await?,
+            _ => None,
+        };
+        if let Some(refusal) = refusal {
+            return Ok(Trial::Refused(refusal));
+        }
+        let canary = canary();
+        let answer = reviewer.try_access(&canary, &Scope::Cluster, None);
+        if method != Method::Impersonate {
+            return answer.await.map(Trial::Works);
+        }
+        // A review does not say whom it answered for, so that is asked once beside it.
+        let (answer, identity) = tokio::join!(answer, self.who_am_i(Some(subject)));
+        let verdict = answer?;
+        Ok(match identity? {
+            None => Trial::Misdirected("the server does not say whom it answers for".into()),
+            identity => match difference(identity.as_ref(), subject) {
+                None => Trial::Works(verdict),
+                Some(who) => Trial::Misdirected(format!("the server answers for {who}: {GATEWAY}")),
+            },
+        })
+    }
+
+    async fn difference_from_caller(&self, subject: &Subject) -> Result<Option<String>, ApiError> {
+        let caller = self.caller_in_full().await?;
+        let who = difference(caller, subject).or_else(|| {
+            // An older server does not say a caller's groups, and only an account's are known without that.
+            let is_sure =
+                caller?.groups.is_some() || subject.namespace().is_some() && caller?.subject == *subject;
+            (!is_sure).then(|| format!("{subject}, but may have other groups"))
+        });
+        Ok(who.map(|who| format!("the caller is {who}")))
     }
 
     /// Impersonation does not chain. Sending the subject in place of `--as` uses the rights of the
@@ -125,20 +192,19 @@ impl Cluster {
         }
         Ok(None)
     }
+}
 
-    async fn difference_from_caller(&self, subject: &Subject) -> Result<Option<String>, ApiError> {
-        let Some(caller) = self.caller_in_full().await? else {
-            return Ok(Some("the server does not say who the caller is".into()));
-        };
-        let has_same_groups = match &caller.groups {
-            Some(groups) => *groups == subject.groups().into_iter().collect(),
-            None => subject.namespace().is_some() && caller.subject == *subject,
-        };
-        Ok(if caller.subject.username() == subject.username() {
-            (!has_same_groups).then(|| "the caller has that name, but other groups".into())
-        } else {
-            Some(format!("the caller is {}, not {subject}", caller.subject))
-        })
+/// Who somebody is, in words, if that is not exactly the subject.
+fn difference(known: Option<&Caller>, subject: &Subject) -> Option<String> {
+    let Some(known) = known else { return Some("somebody whom the server does not name".into()) };
+    if known.subject.username() != subject.username() {
+        return Some(format!("{}, not {subject}", known.subject));
+    }
+    match &known.groups {
+        Some(groups) if *groups != subject.groups().into_iter().collect() => {
+            Some(format!("{subject} with other groups"))
+        }
+        _ => None,
     }
 }
 

@@ -60,9 +60,9 @@ pub async fn assess(
     let caveats = authorizer.map(|authorizer| authorizer.caveats()).unwrap_or_default();
     subject.findings.extend(caveats.findings);
     subject.notes.extend(caveats.notes);
-    let mut labels = std::mem::take(&mut subject.labels);
+    let (mut labels, credentials) = (std::mem::take(&mut subject.labels), subject.credentials);
     let mut assessment = Assessment { method, ..finish(subject, plan, checks, failure) };
-    labels.extend(existence::verify(snapshot, &mut assessment).await);
+    labels.extend(existence::verify(snapshot, &mut assessment, credentials).await);
     explain(snapshot, &mut assessment, snapshot.policy.as_ref().or(reviewed.as_ref()), &labels).await;
     Ok((assessment, reviewed))
 }

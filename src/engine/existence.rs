@@ -1,25 +1,65 @@
-//! What no access review looks at: whether the account and the namespaces exist.
+//! What no access review looks at: whether the account, its token and the namespaces exist.
 
 use std::collections::HashSet;
 
 use futures::future::join_all;
 use itertools::Itertools;
 
-use crate::manifests::Kind;
+use crate::gather::Credentials;
+use crate::manifests::{Kind, Object};
 use crate::model::text::{list, suggestion};
-use crate::model::{Assessment, Blocker, Failure, Finding, FindingCode, Labels, Level, Method, Subject};
+use crate::model::{
+    Assessment, Blocker, Failure, Finding, FindingCode, Labels, Level, Method, Severity, Subject,
+};
 use crate::rbac::{Binding, BindingSubject};
 use crate::snapshot::Snapshot;
+use crate::workload::Token;
 
 /// For a caller who may not list namespaces, each costs a request.
 const MOST_NAMESPACE_READS: usize = 20;
 
 /// Adds the findings and notes, and returns the account's labels.
-pub async fn verify(snapshot: &Snapshot<'_>, assessment: &mut Assessment) -> Option<Labels> {
+pub async fn verify(
+    snapshot: &Snapshot<'_>,
+    assessment: &mut Assessment,
+    credentials: Option<Credentials>,
+) -> Option<Labels> {
     namespaces(snapshot, assessment).await;
+    let account = account(snapshot, assessment).await;
+    // A workload that is not known to need anything may well do without a token.
+    if let Some(credentials) = credentials
+        && assessment.checks.iter().any(|check| check.level == Level::Required)
+    {
+        assessment.findings.extend(missing_token(credentials, account.as_ref()));
+    }
+    account.map(|account| account.labels)
+}
+
+fn missing_token(credentials: Credentials, account: Option<&Object>) -> Option<Finding> {
+    let setter = match (credentials.token, account) {
+        (Token::Absent, _) => "The pod".to_owned(),
+        (Token::UpToAccount, Some(account)) if account.body["automountServiceAccountToken"] == false => {
+            account.to_string()
+        }
+        _ => return None,
+    };
+    let cause = format!("{setter} sets automountServiceAccountToken: false, and no volume holds the token");
+    if credentials.has_kubeconfig {
+        let message = format!(
+            "{cause}. The operator acts as the user of its own kubeconfig, whom this run did not check: name that user with --subject-user."
+        );
+        return Some(Finding { severity: Severity::Warning, ..Finding::new(FindingCode::NoToken, message) });
+    }
+    let message = format!(
+        "{cause}, so the operator cannot authenticate and no grant will help. Set it to true in the pod's spec."
+    );
+    Some(Finding::new(FindingCode::NoToken, message))
+}
+
+async fn account(snapshot: &Snapshot<'_>, assessment: &mut Assessment) -> Option<Object> {
     let Subject::ServiceAccount { namespace, name } = assessment.profile.subject.clone() else { return None };
     match snapshot.get(Kind::ServiceAccount, &namespace, &name).await {
-        Ok(Some(account)) => return Some(account.labels),
+        Ok(Some(account)) => return Some(account),
         Ok(None) if name == "default" && snapshot.cluster.is_none() => {}
         Ok(None) if snapshot.cluster.is_none() && has_only_rbac(snapshot) => {
             assessment.notes.push(format!(

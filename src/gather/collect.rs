@@ -3,12 +3,12 @@
 use futures::future::join_all;
 use itertools::Itertools;
 
-use super::gatherer::{Gatherer, Operator, SubjectNeeds};
+use super::gatherer::{Credentials, Gatherer, Operator, SubjectNeeds};
 use crate::manifests::Kind;
 use crate::model::{AccountKind, Coverage, Profile, Subject};
-use crate::probe::SecondAccount;
+use crate::probe::{Probe, SecondAccount};
 use crate::sources::{Collected, Installation, NamedBy, Source, merge};
-use crate::workload::{ConfigMaps, Workload};
+use crate::workload::{ConfigMaps, Container, Workload};
 
 impl Gatherer<'_> {
     /// The operator's own account, then each second account that its probes name.
@@ -38,7 +38,7 @@ impl Gatherer<'_> {
 
         let (watch, findings) = self.watch_scope(&installation, &all);
         let collect = |sources: &[&dyn Source]| -> Vec<Collected> {
-            sources.iter().map(|source| source.collect(&installation, &watch.watching)).collect()
+            sources.iter().map(|source| self.collect_from(*source, &installation, &watch.watching)).collect()
         };
         let mut collected =
             merge(collect(&stated), collect(&automatic), best_coverage(&stated, &installation));
@@ -54,11 +54,15 @@ impl Gatherer<'_> {
         };
         first.add(collected);
         first.profile.watch = Some(watch);
+        first.profile.is_named_by_input = matches!(operator.named_by, NamedBy::Input | NamedBy::SharedInput);
         // Each probe is about one program, so all must be complete for the account's needs to be.
         let of_probes = probes.iter().map(|probe| probe.coverage(&installation)).min();
         first.profile.coverage = of_probes.unwrap_or_else(|| best_coverage(&all, &installation));
         if let Some(workload) = workload {
             first.profile.workload = Some(workload.id.clone());
+            if workload.subject().as_ref() == Ok(&operator.subject) {
+                first.credentials = Some(credentials(workload, &probes));
+            }
             first.labels = vec![workload.labels.clone(), workload.pod.metadata.labels.clone()];
         }
         with_second_accounts(first, second_accounts)
@@ -77,6 +81,15 @@ impl Gatherer<'_> {
             (name.to_owned(), data)
         });
         join_all(reads).await.into_iter().collect()
+    }
+}
+
+fn credentials(workload: &Workload, probes: &[Probe]) -> Credentials {
+    let pod = &workload.pod;
+    let operator = probes.iter().find_map(|probe| probe.container_by_image(pod));
+    Credentials {
+        token: pod.token(operator),
+        has_kubeconfig: operator.or(pod.default_container()).is_some_and(Container::has_kubeconfig),
     }
 }
 

@@ -5,12 +5,11 @@ use itertools::Itertools;
 use super::gatherer::{Gatherer, Operator, read_workload};
 use super::who::WorkloadRef;
 use crate::manifests::{Kind, Object};
-use crate::model::text::{count, list, suggestion};
+use crate::model::text::{count, suggestion};
 use crate::model::{
     Basis, Method, Need, Omission, OmissionKind, OmissionStatus, RunError, SourceKind, Subject,
 };
 use crate::olm;
-use crate::probe::catalogue;
 use crate::sources::NamedBy;
 use crate::workload::Workload;
 
@@ -150,52 +149,6 @@ impl Gatherer<'_> {
             );
         }
         operators
-    }
-
-    fn in_manifests(&self, has_csv: bool) -> Result<Vec<Operator>, RunError> {
-        let manifests = self.snapshot.manifests;
-        let mut objects = Kind::CONTROLLERS.into_iter().flat_map(|kind| manifests.all(kind)).collect_vec();
-        if objects.is_empty() {
-            objects.extend(manifests.all(Kind::Pod));
-        }
-        if has_csv {
-            // A CSV stands for the Deployments that it made.
-            objects.retain(|object| olm::owner(&object.labels).is_none());
-        }
-        let all: Vec<Operator> = objects.into_iter().map(Operator::running).try_collect()?;
-        let has_any_probe = all.iter().any(|operator| self.has_probe(operator));
-        let is_only = all.len() == 1 && !has_csv;
-        let (mut chosen, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|operator| {
-            if has_any_probe {
-                self.has_probe(operator)
-            } else {
-                is_only || self.looks_like_operator(operator)
-            }
-        });
-        let names = |operators: &[Operator]| {
-            list(operators.iter().flat_map(|operator| &operator.workload).map(|it| it.id.reference()), 6)
-        };
-        let is_unclear =
-            chosen.is_empty() && !others.is_empty() || chosen.len() > 1 && self.given.states_needs();
-        if is_unclear && !has_csv && !has_any_probe {
-            chosen.extend(others);
-            return Err(format!("name the workload to check; the manifests have {}", names(&chosen)).into());
-        }
-        if let Some(first) = chosen.first_mut()
-            && !others.is_empty()
-        {
-            first.notes.push(format!("Also in the manifests, and not checked: {}.", names(&others)));
-        }
-        Ok(chosen)
-    }
-
-    /// Whether a probe that is given, or else a built-in one, is about its image.
-    fn has_probe(&self, operator: &Operator) -> bool {
-        let Some(workload) = &operator.workload else { return false };
-        match self.given.probes.as_slice() {
-            [] => !catalogue::matching(&workload.pod).is_empty(),
-            probes => probes.iter().any(|probe| probe.container_by_image(&workload.pod).is_some()),
-        }
     }
 
     /// When nothing at all names a subject: the caller, or without a cluster a probe's account.

@@ -7,7 +7,7 @@ use crate::model::{Assessment, Finding, Labels, Need, Omission, Profile, Subject
 use crate::olm;
 use crate::snapshot::Snapshot;
 use crate::sources::{Collected, Given, NamedBy, Overrides, WhatIf};
-use crate::workload::Workload;
+use crate::workload::{Token, Workload};
 
 #[derive(Clone, Copy)]
 pub struct Gatherer<'a> {
@@ -59,12 +59,21 @@ pub struct SubjectNeeds {
     pub notes: Vec<String>,
     /// Of its workload, to tell which roles were meant for it.
     pub labels: Vec<Labels>,
+    /// `None` unless the subject is the account of a known workload.
+    pub credentials: Option<Credentials>,
     pub is_caller: bool,
     /// The account is not there, so its needs are only listed.
     pub is_hypothetical: bool,
     pub what_ifs: Vec<WhatIf>,
     /// Those that its probes know.
     pub features: Vec<String>,
+}
+
+/// How an operator's pod authenticates.
+#[derive(Clone, Copy)]
+pub struct Credentials {
+    pub token: Token,
+    pub has_kubeconfig: bool,
 }
 
 impl Default for Automatic {
@@ -99,6 +108,7 @@ impl SubjectNeeds {
             omissions: Vec::new(),
             notes: Vec::new(),
             labels: Vec::new(),
+            credentials: None,
             is_caller: false,
             is_hypothetical: false,
             what_ifs: Vec::new(),

@@ -5,6 +5,7 @@ mod collect;
 mod csv;
 mod find;
 mod gatherer;
+mod in_manifests;
 mod survey;
 mod watch;
 mod who;
@@ -12,7 +13,7 @@ mod who;
 use futures::{StreamExt, stream};
 use itertools::Itertools;
 
-pub use gatherer::{Automatic, Gathered, Gatherer, SubjectNeeds};
+pub use gatherer::{Automatic, Credentials, Gathered, Gatherer, SubjectNeeds};
 pub use who::{Who, WorkloadRef};
 
 use crate::model::RunError;

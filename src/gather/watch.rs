@@ -5,25 +5,52 @@ use itertools::Itertools;
 use super::gatherer::Gatherer;
 use crate::model::{Finding, FindingCode, WatchScope, Watching};
 use crate::probe::{WatchRequest, Watched};
-use crate::sources::{Installation, Source};
+use crate::sources::{Collected, Installation, Source};
 
 impl Gatherer<'_> {
-    /// The flags outrank a source that says where to look, which outranks a convention.
+    /// The flags outrank a source that says where to look, which outranks a convention. Where the
+    /// surest sources differ, as those of two containers may, the operator watches what any of them says.
     pub(super) fn watch_scope(
         &self,
         installation: &Installation,
         sources: &[&dyn Source],
     ) -> (WatchScope, Vec<Finding>) {
-        let opinions = sources.iter().filter_map(|source| source.watched(installation)).collect_vec();
-        let surest =
-            self.overrides.watch.iter().chain(&opinions).min_by_key(|it| std::cmp::Reverse(it.basis));
-        let mut watched = surest.cloned().unwrap_or_else(Watched::assumed);
-        watched.adds_own = opinions.iter().any(|opinion| opinion.adds_own);
-        self.resolve(watched, installation.own)
+        let mut opinions = sources.iter().filter_map(|source| source.watched(installation)).collect_vec();
+        let adds_own = opinions.iter().any(|opinion| opinion.adds_own);
+        opinions.extend(self.overrides.watch.clone());
+        let mut surest = opinions.into_iter().max_set_by_key(|opinion| opinion.basis).into_iter();
+        let first = surest.next().unwrap_or_else(Watched::assumed);
+        let (mut scope, mut findings) = self.resolve(Watched { adds_own, ..first }, installation.own);
+        for other in surest {
+            let (other, more) = self.resolve(other, installation.own);
+            scope = scope.union(other);
+            findings.extend(more);
+        }
+        (scope, findings)
+    }
+
+    /// A source that says where its own program watches is held to that, whatever the others say.
+    pub(super) fn collect_from(
+        &self,
+        source: &dyn Source,
+        installation: &Installation,
+        overall: &Watching,
+    ) -> Collected {
+        let own = match source.watched(installation) {
+            Some(own) if self.overrides.watch.is_none() && own.is_of_one_program => {
+                self.resolve(own, installation.own).0.watching
+            }
+            _ => overall.clone(),
+        };
+        let mut collected = source.collect(installation, &own);
+        if own != *overall {
+            collected.needs = collected.needs.into_iter().map(|need| need.pinned(&own)).collect();
+        }
+        collected
     }
 
     fn resolve(&self, watched: Watched, own: &str) -> (WatchScope, Vec<Finding>) {
-        let Watched { request, source, basis, exits, adds_own } = watched;
+        let Watched { request, source, basis, exits, adds_own, .. } = watched;
         let mut findings = Vec::new();
         if exits {
             let message = format!("The operator refuses to start, because {source}.");

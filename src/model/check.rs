@@ -159,9 +159,10 @@ impl Check {
         self.needs.iter().all(|provenance| provenance.basis == Basis::Inferred)
     }
 
-    /// Whether nothing but a log or an event says that it is needed.
+    /// Whether a log or an event shows it, and nothing else requires it.
     pub fn rests_on_logs(&self) -> bool {
-        self.needs.iter().all(|provenance| provenance.source.is_log())
+        self.needs.iter().any(|need| need.source.is_log())
+            && self.needs.iter().all(|need| need.source.is_log() || need.level < Level::Required)
     }
 
     /// What a fix must grant: the access, without its name if every need has that only as a sample.

@@ -20,6 +20,7 @@ pub struct Finding {
 #[serde(rename_all = "kebab-case")]
 pub enum FindingCode {
     MissingServiceAccount,
+    NoToken,
     InvalidRoleCopy,
     RoleRefused,
     InvalidSetting,
@@ -47,9 +48,11 @@ pub enum Severity {
 impl Finding {
     pub fn new(code: FindingCode, message: impl Into<String>) -> Self {
         let severity = match code {
-            FindingCode::MissingServiceAccount | FindingCode::InvalidRoleCopy | FindingCode::RoleRefused => {
-                Severity::Error
-            }
+            FindingCode::MissingServiceAccount
+            | FindingCode::NoToken
+            | FindingCode::InvalidSetting
+            | FindingCode::InvalidRoleCopy
+            | FindingCode::RoleRefused => Severity::Error,
             _ => Severity::Warning,
         };
         Self { code, severity, message: message.into(), origin: None }

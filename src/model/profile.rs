@@ -7,12 +7,15 @@ use serde::{Deserialize, Serialize};
 
 use super::need::Watching;
 use super::subject::Subject;
+use itertools::Itertools;
 
 /// Who was checked, and with which settings.
 #[derive(Clone, Debug)]
 pub struct Profile {
     pub subject: Subject,
     pub kind: AccountKind,
+    /// An input names it, and the user did not.
+    pub is_named_by_input: bool,
     pub workload: Option<WorkloadId>,
     pub probes: Vec<ProbeUsed>,
     pub coverage: Coverage,
@@ -122,6 +125,7 @@ impl Profile {
         Self {
             subject,
             kind: AccountKind::Main,
+            is_named_by_input: false,
             workload: None,
             probes: Vec::new(),
             coverage: Coverage::Partial,
@@ -133,6 +137,26 @@ impl Profile {
 
     pub fn watching(&self) -> Option<&Watching> {
         self.watch.as_ref().map(|watch| &watch.watching)
+    }
+}
+
+impl WatchScope {
+    /// Every namespace that either of the two covers.
+    pub fn union(self, other: Self) -> Self {
+        match (&self.watching, &other.watching) {
+            (Watching::Listed(these), Watching::Listed(those))
+                if those.iter().any(|name| !these.contains(name)) =>
+            {
+                Self {
+                    watching: Watching::Listed(these.iter().chain(those).unique().cloned().collect()),
+                    source: format!("{} and {}", self.source, other.source),
+                    ..self
+                }
+            }
+            (Watching::Listed(_), Watching::All | Watching::Unknown(_))
+            | (Watching::Unknown(_), Watching::All) => other,
+            _ => self,
+        }
     }
 }
 

@@ -72,6 +72,8 @@ impl Report {
     pub fn tolerates(&self, assessment: &Assessment, blocker: Blocker) -> bool {
         match blocker {
             Blocker::Gap | Blocker::ErrorFinding | Blocker::Excess => false,
+            // Another try could find gaps.
+            Blocker::Unanswered => false,
             // A second account may well have nothing to do.
             Blocker::NothingRequired if assessment.profile.kind != AccountKind::Main => true,
             _ => self.tolerates_unknown_workloads,

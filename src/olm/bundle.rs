@@ -50,8 +50,8 @@ fn is_csv(object: &Object) -> bool {
     object.kind == Kind::ClusterServiceVersion
 }
 
-/// The path may be relative, as `.` is.
-fn is_bundle(folder: &Path) -> bool {
+/// Whether a folder may be a bundle's. The path may be relative, as `.` is.
+pub fn is_bundle(folder: &Path) -> bool {
     std::path::absolute(folder.join(".")).is_ok_and(|folder| folder.ends_with(FOLDER))
 }
 

@@ -6,7 +6,7 @@ mod group;
 mod installer;
 mod labels;
 
-pub use bundle::objects_of;
+pub use bundle::{is_bundle, objects_of};
 pub use csv::Csv;
 pub use group::OperatorGroup;
 pub use installer::Install;

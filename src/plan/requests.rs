@@ -35,8 +35,10 @@ impl<'a> Planner<'a> {
         need_scope: &NeedScope,
         provenance: &Provenance,
     ) -> Result<Node, TooLarge> {
+        // A `*` in a log is one request with that very word, and must not become every right there is.
+        let expands = !provenance.source.is_log();
         let is_wildcard =
-            typed.name == "*" || typed.group.as_deref() == Some("*") || typed.subresource == "*";
+            expands && (typed.name == "*" || typed.group.as_deref() == Some("*") || typed.subresource == "*");
         let matches = if is_wildcard { self.matching(typed) } else { Vec::new() };
         let mut found =
             if matches.is_empty() { Vec::from_iter(self.find(typed, provenance)) } else { matches };
@@ -59,6 +61,7 @@ impl<'a> Planner<'a> {
             };
             let served = found.served_verbs();
             let expanded = verbs.iter().flat_map(|verb| match (verb.as_str(), served) {
+                (verb, _) if !expands => vec![verb],
                 ("*", Some(served)) => served.iter().map(String::as_str).collect(),
                 ("*", None) => STANDARD_VERBS.to_vec(),
                 (verb, _) if is_wildcard && found.lacks(verb) => Vec::new(),
@@ -79,7 +82,7 @@ impl<'a> Planner<'a> {
     ) -> Result<Node, TooLarge> {
         let path = path.split('?').next().unwrap_or(path);
         let methods = verbs.iter().flat_map(|verb| match verb.as_str() {
-            "*" => vec!["get", "post", "put", "patch", "delete"],
+            "*" if !provenance.source.is_log() => vec!["get", "post", "put", "patch", "delete"],
             verb => vec![verb],
         });
         let nodes = methods.map(|method| {

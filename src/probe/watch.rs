@@ -6,7 +6,7 @@ use super::facts::{Context, Facts};
 use super::format::{Fallback, Watch};
 use super::load::Probe;
 use super::truth::applies;
-use crate::model::{Selector, WatchBasis, Watching};
+use crate::model::{Selector, WatchBasis, WatchScope, Watching};
 
 /// The settings that most operators use, in the order tried. `--namespace` is last, because some
 /// mean their own namespace by it.
@@ -36,11 +36,20 @@ pub struct Watched {
     /// The operator also watches its own namespace, whatever list it is given.
     pub adds_own: bool,
     pub basis: WatchBasis,
+    /// It holds for the needs of its own source, even where another source is surer.
+    pub is_of_one_program: bool,
 }
 
 impl Watched {
     pub fn new(request: WatchRequest, basis: WatchBasis, source: impl Into<String>) -> Self {
-        Self { request, source: source.into(), exits: false, adds_own: false, basis }
+        Self {
+            request,
+            source: source.into(),
+            exits: false,
+            adds_own: false,
+            basis,
+            is_of_one_program: basis == WatchBasis::Stated,
+        }
     }
 
     pub fn assumed() -> Self {
@@ -65,10 +74,7 @@ impl Probe {
         let undecided = Watching::Unknown("`watch` depends on itself".into());
         let context = Context { probe: &self.file, facts, watching: &undecided };
         if self.file.watch.is_empty() {
-            let name = USUAL_SETTINGS.iter().find(|name| context.setting(name, false) != Ok(None))?;
-            let usual =
-                Watch { from: Some(name.to_string()), trim: true, all: vec!["*".into()], ..Watch::default() };
-            return Some(Watched { basis: WatchBasis::Convention, ..read(&usual, &context) });
+            return by_convention(&context);
         }
         // Every entry that may apply is read. If they agree, it does not matter which one applies.
         let (mut candidates, mut why_unknown, mut is_settled) = (Vec::new(), None, false);
@@ -116,6 +122,28 @@ impl Probe {
             .map(|entry| &entry.value)
             .find(|entry| applies(&entry.when, &context) != Ok(false))
     }
+}
+
+/// Nothing says which of two usual settings wins, so the namespaces of both count.
+fn by_convention(context: &Context) -> Option<Watched> {
+    let mut names =
+        USUAL_SETTINGS.into_iter().filter(|name| context.setting(name, false) != Ok(None)).collect_vec();
+    // `--set` takes the place of what the workload says.
+    if let Some(given) = names.iter().find(|name| context.facts.settings.overridden(name).is_some()) {
+        names = vec![given];
+    }
+    if names.len() > 1 {
+        names.retain(|name| *name != "--namespace");
+    }
+    let scopes = names.into_iter().map(|name| {
+        let usual = Watch { from: Some(name.into()), trim: true, all: vec!["*".into()], ..Watch::default() };
+        let Watched { request: WatchRequest::Known(watching), source, .. } = read(&usual, context) else {
+            unreachable!("no usual setting is a selector")
+        };
+        WatchScope { watching, basis: WatchBasis::Convention, source }
+    });
+    let scope = scopes.reduce(WatchScope::union)?;
+    Some(Watched::new(WatchRequest::Known(scope.watching), scope.basis, scope.source))
 }
 
 fn read(entry: &Watch, context: &Context) -> Watched {

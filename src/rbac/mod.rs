@@ -16,5 +16,5 @@ pub use grants::Grants;
 pub use lint::lint;
 pub use policy::{Binding, BindingSubject, Policy, RoleId, refusal};
 pub use related::RelatedRbac;
-pub use risk::danger;
+pub use risk::{danger, power};
 pub use synthesize::{Bundle, ExplainedRule, Placement, synthesize};

@@ -35,6 +35,28 @@ pub fn danger(access: &Access, scope: &Scope) -> Option<&'static str> {
     })
 }
 
+/// The same, and also the ordinary rights of an operator that lead to more than they say. `own` is
+/// the namespace of whoever gets them.
+pub fn power(access: &Access, scope: &Scope, own: Option<&str>) -> Option<&'static str> {
+    let resource = access.resource()?;
+    let is_write = !["get", "list", "watch"].contains(&access.verb.as_str());
+    let is_at_home = own.is_some() && scope.namespace() == own;
+    danger(access, scope).or(match (resource.plural.as_str(), resource.subresource.as_str()) {
+        ("serviceaccounts", "token") => Some("lets it act as that account"),
+        ("secrets", _) if !is_at_home => Some("reaches Secrets outside its own namespace"),
+        ("pods", "portforward" | "proxy") | ("services", "proxy") => Some("lets it reach into pods"),
+        ("signers", _) | ("certificatesigningrequests", "approval") => Some("lets it issue credentials"),
+        (_, "status" | "finalizers" | "scale") => None,
+        _ if !is_write => None,
+        _ if resource.group == RBAC_GROUP => Some("lets it change who may do what"),
+        _ if resource.group == "admissionregistration.k8s.io" => Some("lets it change what is admitted"),
+        (plural, _) if WORKLOADS.contains(&plural) && !is_at_home && !access.verb.starts_with("delete") => {
+            Some("lets it run code as any account there")
+        }
+        _ => None,
+    })
+}
+
 /// Higher is riskier. It only orders a list.
 pub fn score(access: &Access, scope: &Scope) -> u8 {
     let is_write = !["get", "list", "watch"].contains(&access.verb.as_str());

@@ -1,14 +1,15 @@
 //! The RBAC that closes a report's gaps, and what it cannot close.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use itertools::Itertools;
 
+use super::caution;
 use super::proposal::{Form, Proposal, Wanted, describe};
 use crate::model::text::count;
 use crate::model::{
-    AccountKind, AllowedBy, Assessment, Blocker, Check, Labels, Level, Outcome, Profile, Purpose, Report,
-    Verdict, Watching, outcome,
+    Access, AccountKind, AllowedBy, Assessment, Blocker, Check, Labels, Level, Outcome, Profile, Purpose,
+    Report, Scope, Target, Verdict, WatchBasis, Watching, outcome,
 };
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,10 +28,12 @@ pub fn fix(
 ) -> (Proposal, Outcome) {
     let mut wanted = Wanted::new();
     let mut unclosed: BTreeMap<String, Vec<Check>> = BTreeMap::new();
+    let mut maybe_confined = Vec::new();
     let mut left_out = 0;
     for assessment in &mut report.assessments {
         // Guesses are offered only where nothing firmer is.
         let offers_guesses = assessment.inference_blocker().is_some();
+        let confined = confined_by_roles(assessment);
         let mut granted = Vec::new();
         for at in 0..assessment.checks.len() {
             let check = &assessment.checks[at];
@@ -39,6 +42,10 @@ pub fn fix(
                 left_out += usize::from(check.level == Level::Optional && check.verdict.is_forbidden());
             } else if let Some(reason) = why_no_grant_helps(assessment, check, namespaces, options.form) {
                 unclosed.entry(reason).or_default().push(check.clone());
+            } else if is_wide_by_assumption(check) && confined.contains(&check.access.target) {
+                maybe_confined.push(check.clone());
+                // It is a gap only if the assumption holds. Another blocker stands for it below.
+                assessment.checks[at].verdict = Verdict::Allowed(AllowedBy::Rbac, "".into());
             } else {
                 granted.push(check.clone());
                 // Granting what may not be needed leaves open whether the grant is right.
@@ -52,11 +59,17 @@ pub fn fix(
         }
     }
 
-    let mut proposal = Proposal::of(&wanted);
+    let mut proposal = Proposal::of(&wanted, &report);
     for (reason, checks) in &unclosed {
         proposal.warn(format!("no grant here closes {}: {reason}.", describe(checks)));
     }
     let mut blockers = report.blockers();
+    if !maybe_confined.is_empty() {
+        proposal.warn(format!(
+        "left out {}: a Role grants it in the operator's own namespace, and that it watches all namespaces is only assumed. \
+         Say which it is with --cluster-wide or --watch-namespaces.", describe(&maybe_confined)));
+        blockers.push(Blocker::Undecided);
+    }
     blockers.extend(tell_what_remains(&mut proposal, &report, options));
     if left_out > 0 {
         proposal.note(format!(
@@ -70,7 +83,27 @@ pub fn fix(
     (proposal, outcome(&blockers))
 }
 
-/// Why no grant, or none in this form, closes a gap.
+/// The resources that the account may use in its own namespace only, while nothing says where it watches.
+fn confined_by_roles(assessment: &Assessment) -> HashSet<Target> {
+    let profile = &assessment.profile;
+    if profile.watch.as_ref().is_none_or(|watch| watch.basis != WatchBasis::Assumed) {
+        return HashSet::new();
+    }
+    let at_home = assessment.checks.iter().filter(|check| check.scope.namespace() == Some(&profile.own));
+    let allowed: HashSet<&Access> =
+        at_home.filter(|check| check.verdict.is_allowed()).map(|check| &*check.access).collect();
+    let refused = assessment.checks.iter().filter(|check| check.is_unmet() && is_wide_by_assumption(check));
+    refused
+        .filter(|check| allowed.contains(&*check.access))
+        .map(|check| check.access.target.clone())
+        .collect()
+}
+
+fn is_wide_by_assumption(check: &Check) -> bool {
+    check.scope == Scope::Cluster && check.needs.iter().all(|need| need.follows_watch_scope)
+}
+
+/// Why no grant, or none in this form, closes a gap, or why none is offered.
 fn why_no_grant_helps(
     assessment: &Assessment,
     check: &Check,
@@ -78,6 +111,9 @@ fn why_no_grant_helps(
     form: Form,
 ) -> Option<String> {
     let profile = &assessment.profile;
+    if let Some(reason) = caution::why_withheld(&profile.subject, check) {
+        return Some(reason);
+    }
     let namespace = check.scope.namespace();
     if let (Some(name), Some(all)) = (namespace, namespaces)
         && !all.contains_key(name)

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::caution;
 use super::proposal::{Form, Proposal, Wanted, describe};
 use crate::model::text::list;
 use crate::model::{
@@ -24,11 +25,19 @@ pub fn generate(
         report.assessments.retain(|assessment| assessment.profile.kind != AccountKind::Installer);
     }
     let mut wanted = Wanted::new();
+    let mut withheld = Vec::new();
     for assessment in &mut report.assessments {
         assessment.checks.retain(|check| match check.level {
             Level::Required => true,
             Level::Optional => !options.no_optional || check.undecided().is_some(),
             Level::Context => false,
+        });
+        assessment.checks.retain(|check| match caution::why_withheld(&assessment.profile.subject, check) {
+            Some(reason) => {
+                withheld.push(format!("left out {}: {reason}.", describe([check])));
+                false
+            }
+            None => true,
         });
         if !assessment.checks.is_empty() {
             wanted
@@ -37,13 +46,16 @@ pub fn generate(
                 .extend(assessment.checks.iter().cloned());
         }
     }
-    if wanted.is_empty() {
+    if wanted.is_empty() && withheld.is_empty() {
         return Err(RunError::Unanswered(
             "nothing is known to be needed. Give needs with -p, --from or --need".into(),
         ));
     }
 
-    let mut proposal = Proposal::of(&wanted);
+    let mut proposal = Proposal::of(&wanted, &report);
+    for text in withheld {
+        proposal.warn(text);
+    }
     let unserved = report.checks().filter(|check| matches!(check.verdict, Verdict::NotServed(_)));
     for reason in unserved.map(|check| check.verdict.reason()).unique() {
         proposal.warn(format!("granted as it is written, although {reason}."));

@@ -1,5 +1,6 @@
 //! What to change: the grants that close the gaps, the least that would do, and those to take away.
 
+mod caution;
 mod excess;
 mod fix;
 mod generate;

@@ -1,9 +1,10 @@
 //! RBAC that is offered to the user, with what a reviewer of it must know.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use itertools::Itertools;
 
+use super::caution;
 use crate::model::text::list;
 use crate::model::{Check, Purpose, Report, Scope, Subject};
 use crate::rbac::{Bundle, danger, synthesize};
@@ -35,9 +36,20 @@ pub enum Advice {
 pub type Wanted = BTreeMap<Subject, Vec<Check>>;
 
 impl Proposal {
-    pub fn of(wanted: &Wanted) -> Self {
-        let accounts = wanted.iter().map(|(subject, checks)| (subject.clone(), synthesize(checks)));
-        let mut proposal = Self { accounts: accounts.collect(), advice: Vec::new() };
+    /// `report` is the one that the checks come from.
+    pub fn of(wanted: &Wanted, report: &Report) -> Self {
+        let profiles = report.assessments.iter().map(|assessment| &assessment.profile);
+        let named_by_input: HashSet<&Subject> =
+            profiles.filter(|it| it.is_named_by_input).map(|it| &it.subject).collect();
+        let mut proposal = Self::default();
+        for (subject, checks) in wanted {
+            let mut bundles = synthesize(checks);
+            caution::warn_of_power(subject, checks, &mut bundles);
+            if named_by_input.contains(subject) && checks.iter().all(Check::rests_on_logs) {
+                caution::warn_of_account(subject, checks, named_by_input.len() > 1, &mut bundles);
+            }
+            proposal.accounts.push((subject.clone(), bundles));
+        }
         proposal.advise_reviewer(&wanted.values().flatten().collect_vec());
         proposal
     }

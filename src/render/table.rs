@@ -54,7 +54,8 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options, is_wide: b
 }
 
 pub fn headline(out: &mut dyn Write, terminal: &Terminal, report: &Report, text: &str) -> io::Result<()> {
-    terminal.line(out, text, outcome_style(report.outcome()).bold())?;
+    let style = if wording::is_partial_pass(report) { DOUBTFUL } else { outcome_style(report.outcome()) };
+    terminal.line(out, text, style.bold())?;
     match &report.failure {
         Some(failure) => lines(out, terminal, &sentence(failure)),
         None => Ok(()),

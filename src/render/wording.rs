@@ -77,13 +77,20 @@ pub fn headline(report: &Report) -> String {
     format!("{}: {detail}", verdict(report.outcome()))
 }
 
+/// Whether a scan passes although it could not judge every workload.
+pub fn is_partial_pass(report: &Report) -> bool {
+    report.tolerates_unknown_workloads
+        && report.outcome() == Outcome::Pass
+        && report.assessments.iter().any(|it| report.outcome_of(it) != Outcome::Pass)
+}
+
 /// A scan's totals would hide the workloads that could not be judged, so it counts workloads.
 pub fn scan_headline(report: &Report) -> String {
     let outcomes = report.assessments.iter().map(|assessment| report.outcome_of(assessment)).collect_vec();
     let with = |wanted| outcomes.iter().filter(|outcome| **outcome == wanted).count();
+    let verdict = if is_partial_pass(report) { "PARTLY JUDGED" } else { verdict(report.outcome()) };
     format!(
-        "{}: of {}, {} failed, {} passed and {} could not be judged",
-        verdict(report.outcome()),
+        "{verdict}: of {}, {} failed, {} passed and {} could not be judged",
         count(outcomes.len(), "operator"),
         with(Outcome::Fail),
         with(Outcome::Pass),
@@ -189,7 +196,7 @@ pub fn granted_by(reason: &str) -> String {
 
 /// A few lines for a pod's termination log, which keeps 4096 bytes.
 pub fn brief(report: &Report) -> String {
-    let mut lines = vec![headline(report)];
+    let mut lines = vec![if is_partial_pass(report) { scan_headline(report) } else { headline(report) }];
     lines.extend(report.failure.clone());
     for assessment in &report.assessments {
         lines.extend(overall_blocker(assessment).map(|(_, text)| text.into()));

@@ -12,7 +12,7 @@ use crate::model::{Omission, OmissionKind};
 use crate::probe::{Probe, catalogue};
 use crate::sources::formats::{self, LOOKED_FOR};
 use crate::sources::{Found, Input, go};
-use crate::yaml;
+use crate::{manifests, olm, yaml};
 
 /// What a Go module holds besides its own running code.
 const NOT_SOURCE: [&str; 6] = ["vendor", "testdata", "test", "tests", "e2e", "hack"];
@@ -54,7 +54,16 @@ pub fn evidence(path: &Path) -> anyhow::Result<Found> {
             let input = Input::open(&name, if is_stdin(file) { None } else { Some(file) }, open(file)?)?;
             if has_go { formats::read_if_log(input) } else { formats::read(input) }
         };
-        found.extend(read().with_context(|| name.clone())?);
+        let mut of_file = read().with_context(|| name.clone())?;
+        // An object that says nothing by itself may be one that the install of a bundle must create.
+        if !of_file.is_recognised
+            && of_file.manifests.is_empty()
+            && has_extension(file, &["yaml", "yml"])
+            && file.parent().is_some_and(olm::is_bundle)
+        {
+            of_file.manifests.extend(manifests::parse(&name, &text(file)?));
+        }
+        found.extend(of_file);
     }
     if !found.is_recognised {
         let message = format!("Nothing was recognised in {}. It was searched for {LOOKED_FOR}.", label(path));

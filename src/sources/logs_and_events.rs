@@ -16,8 +16,8 @@ use crate::olm;
 use crate::snapshot::Snapshot;
 use crate::workload::Workload;
 
-/// Replicas fail alike, and a DaemonSet has thousands.
-const MOST_PODS: usize = 3;
+/// Only the leader works, and it may be any replica. A DaemonSet can have thousands.
+const MOST_PODS: usize = 10;
 
 /// In the order in which their logs are worth reading.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -85,6 +85,14 @@ async fn logs(cluster: &Cluster, workload: &Workload, container: &str) -> Extrac
     let mut extract = Extract::default();
     for found in join_all(reads).await {
         extract.extend(found);
+    }
+    // The pods of a DaemonSet all do the same work.
+    let running = pods.iter().filter(|pod| !pod.has_ended).count();
+    if running > MOST_PODS && workload.id.resource != Kind::DaemonSet.api().plural {
+        let message = format!(
+            "Only the logs of {MOST_PODS} of its {running} pods were read. Give the leader's with --from."
+        );
+        extract.omissions.push(Omission::new(OmissionKind::LimitReached, message));
     }
     extract
 }

@@ -17,6 +17,7 @@ const MAX_SAMPLES: usize = 3;
 const MAX_NAMES: usize = 200;
 /// Of one kind. A few show what is wrong with an input.
 const MAX_OMISSIONS: usize = 5;
+const MAX_FINDINGS: usize = 100;
 
 #[derive(Default)]
 pub struct NeedSet {
@@ -132,8 +133,14 @@ impl NeedSet {
         self.is_full
     }
 
-    pub fn finding(&mut self, finding: Finding) {
-        self.extract.findings.push((None, finding));
+    /// A few show what is wrong, and each is kept once.
+    pub fn finding(&mut self, subject: Option<&Subject>, finding: Finding) {
+        let known = &mut self.extract.findings;
+        if known.len() < MAX_FINDINGS
+            && !known.iter().any(|(of, it)| of.as_ref() == subject && it.message == finding.message)
+        {
+            known.push((subject.cloned(), finding));
+        }
     }
 
     pub fn omit(&mut self, omission: Omission) {

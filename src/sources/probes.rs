@@ -38,6 +38,12 @@ impl Source for Probe {
         if is_unseen && watched.request == WatchRequest::Known(Watching::All) {
             watched = Watched::assumed();
         }
+        // A probe that names no image may only add needs to those of another, for the same program.
+        let has_container =
+            installation.workload.is_some_and(|workload| self.container_by_image(&workload.pod).is_some());
+        let has_sidecars =
+            installation.workload.is_some_and(|workload| workload.pod.spec.containers.len() > 1);
+        watched.is_of_one_program |= has_container && has_sidecars;
         Some(Watched { adds_own: self.adds_own(&facts), ..watched })
     }
 

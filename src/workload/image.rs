@@ -19,6 +19,12 @@ impl<'a> Image<'a> {
         }
     }
 
+    /// The repository without its last part, unless that leaves only a registry.
+    pub fn publisher(&self) -> Option<&'a str> {
+        let (parent, _) = self.repository.rsplit_once('/')?;
+        (parent.contains('/') || !parent.contains(['.', ':'])).then_some(parent)
+    }
+
     /// Whether this is the repository `path`, on any host and under any mirror's prefix.
     pub fn is(&self, path: &str) -> bool {
         self.repository.strip_suffix(path).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))

@@ -4,8 +4,10 @@ mod image;
 mod object;
 mod pod;
 mod settings;
+mod token;
 
 pub use image::{Image, parse_version};
 pub use object::Workload;
 pub use pod::{ConfigMaps, Container, PodTemplate};
 pub use settings::{Settings, Value};
+pub use token::Token;

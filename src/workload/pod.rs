@@ -31,6 +31,7 @@ pub struct PodSpec {
     service_account_name: String,
     /// The deprecated spelling, which the API server still honours.
     service_account: String,
+    pub automount_service_account_token: Option<String>,
     pub containers: Vec<Container>,
     pub volumes: Vec<Volume>,
 }
@@ -99,6 +100,8 @@ pub struct KeyToPath {
 pub struct Volume {
     pub name: String,
     pub config_map: Option<Reference>,
+    /// Any JSON, as only a token among its sources is looked for.
+    pub projected: Option<serde_json::Value>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

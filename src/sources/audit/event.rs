@@ -18,13 +18,16 @@ pub const FIELDS: [&str; 8] = [
     "protopayload",
 ];
 
+const GRPC_PERMISSION_DENIED: u64 = 7;
+
 pub struct Event {
     pub user: Subject,
     pub impersonated: Option<Subject>,
     pub access: Access,
     /// Empty at cluster scope.
     pub namespace: String,
-    pub has_created: bool,
+    /// The HTTP status, or 0 if it is not known.
+    pub code: u64,
     /// The text of the response's status.
     pub message: String,
 }
@@ -66,7 +69,7 @@ impl Event {
             impersonated: user("impersonateduser"),
             access,
             namespace: text(&target["namespace"]).into(),
-            has_created: status["code"] == 201,
+            code: status["code"].as_u64().unwrap_or_default(),
             message: text(&status["message"]).into(),
         })
     }
@@ -105,7 +108,7 @@ impl Event {
             impersonated: subject(&identity["authoritySelector"], &Value::Null),
             access,
             namespace: namespace.into(),
-            has_created: false,
+            code: if payload["status"]["code"] == GRPC_PERMISSION_DENIED { 403 } else { 0 },
             message: text(&payload["status"]["message"]).into(),
         })
     }

@@ -25,7 +25,10 @@ pub const FORMAT: Format =
 
 fn recognises(head: &Head) -> bool {
     static REQUEST: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r#"(?i)"(auditID|requestURI|objectRef)\\*"\s*:|"methodName"\s*:\s*"io\.k8s\."#)
+        // An operator's own log may have a `requestURI` too, but not an event's other fields.
+        pattern(
+            r#"(?i)"(auditID|objectRef)\\*"\s*:|"(ResponseComplete|ResponseStarted)\\*"|"methodName"\s*:\s*"io\.k8s\."#,
+        )
     });
     static USER: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(username|principalEmail)\\*"\s*:"#));
     let is_yaml =
@@ -36,7 +39,7 @@ fn recognises(head: &Head) -> bool {
 pub fn read(file: &str, reader: impl Read) -> io::Result<Extract> {
     let name: Arc<str> = file.into();
     let mut need_set = NeedSet::new(file);
-    let broken = stream::each_record(reader, &mut |fields, line| {
+    let unread = stream::each_record(reader, &mut |fields, line| {
         if let Some(event) = Event::from_fields(fields) {
             let origin = Some(Origin { file: name.clone(), line });
             enter(
@@ -46,7 +49,16 @@ pub fn read(file: &str, reader: impl Read) -> io::Result<Extract> {
             );
         }
     })?;
-    if let Some((first, total)) = broken {
+    if let Some(line) = unread.first_stray_refusal {
+        let message = format!(
+            "{file}:{line} has a refusal outside any audit event. Give the operator's log and the audit log as two files."
+        );
+        need_set.omit(
+            Omission::new(OmissionKind::UnreadableLine, message)
+                .at(Some(Origin { file: name.clone(), line })),
+        );
+    }
+    if let Some((first, total)) = unread.broken {
         let lines = count(total, "line");
         let message =
             format!("{file} has {lines} with broken JSON, the first at line {first}. Export it again.");
@@ -59,11 +71,13 @@ pub fn read(file: &str, reader: impl Read) -> io::Result<Extract> {
 fn enter(event: &Event, provenance: &Provenance, need_set: &mut NeedSet) {
     // The event shows the request that was meant, but it never reached the authorizer.
     if event.message.contains(" cannot impersonate ") {
-        for (subject, mut need) in log::read("", event.message.as_bytes()).unwrap_or_default().needs {
-            need.provenance = provenance.clone();
-            need_set.need(subject.as_ref(), need);
-        }
-        return;
+        return enter_message(event, &event.user, provenance, need_set);
+    }
+    let subject = event.impersonated.as_ref().unwrap_or(&event.user);
+    // A request can be authorized and still refused, for a right that only the message names.
+    let is_the_authorizers = event.message.contains("\" cannot ") && !event.message.contains("ownerRef");
+    if event.code == 403 && !is_the_authorizers {
+        enter_message(event, subject, provenance, need_set);
     }
     let mut request = |subject: &Subject, access: &Access, namespace: &str| {
         let need_scope = if namespace.is_empty() {
@@ -82,18 +96,34 @@ fn enter(event: &Event, provenance: &Provenance, need_set: &mut NeedSet) {
     if is_open_to_all(&event.access) {
         return;
     }
-    let subject = event.impersonated.as_ref().unwrap_or(&event.user);
     let whole = event.access.resource().filter(|resource| resource.subresource.is_empty());
     match (event.access.verb.as_str(), whole) {
         // The log takes this name from the body, which the authorizer never sees.
         ("create" | "deletecollection", Some(_)) => {
             request(subject, &event.access.unnamed(), &event.namespace)
         }
-        ("update" | "patch", Some(resource)) if event.has_created => {
+        ("update" | "patch", Some(resource)) if event.code == 201 => {
             request(subject, &event.access, &event.namespace);
             request(subject, &Access::new("create", resource.clone()), &event.namespace);
         }
         _ => request(subject, &event.access, &event.namespace),
+    }
+}
+
+fn enter_message(event: &Event, subject: &Subject, provenance: &Provenance, need_set: &mut NeedSet) {
+    let file = provenance.origin.as_ref().map_or("", |origin| &origin.file);
+    let record = format!("namespace={} {}", event.namespace, event.message);
+    let found = log::read(file, record.as_bytes()).expect("reading from memory does not fail");
+    for (named, mut need) in found.needs {
+        need.provenance =
+            Provenance { reason: need.provenance.reason, basis: need.provenance.basis, ..provenance.clone() };
+        need_set.need(Some(named.as_ref().unwrap_or(subject)), need);
+    }
+    for (_, finding) in found.findings {
+        need_set.finding(Some(subject), finding.at(provenance.origin.clone()));
+    }
+    for omission in found.omissions {
+        need_set.omit(omission.at(provenance.origin.clone()));
     }
 }
 

@@ -6,22 +6,34 @@
 use std::cell::Cell;
 use std::fmt;
 use std::io::{self, BufRead, BufReader, Read};
+use std::sync::LazyLock;
 
+use regex::bytes::Regex;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
 use super::event::FIELDS;
+use crate::sources::input::pattern;
 
 /// Bodies are large, and may hold anything, even an audit event.
 const SKIPPED: [&str; 3] = ["requestobject", "responseobject", "annotations"];
 const MAX_STRING_DEPTH: u8 = 4;
+static REFUSAL: LazyLock<Regex> = LazyLock::new(|| pattern("is forbidden: |in API group"));
 
 /// Takes the `FIELDS` of one object, by their lower-case keys, and the line that it starts on.
 type Sink<'a> = dyn FnMut(&Map<String, Value>, u64) + 'a;
 
-/// Returns the first line with broken JSON, and how many there were.
-pub fn each_record(reader: impl Read, sink: &mut Sink) -> io::Result<Option<(u64, usize)>> {
-    let progress = Progress { line: Cell::new(1), has_failed: Cell::new(false) };
+/// What a stream holds besides its records.
+pub struct Unread {
+    /// The first line with broken JSON, and how many there were.
+    pub broken: Option<(u64, usize)>,
+    /// The first line that speaks of a refusal outside the fields of an event.
+    pub first_stray_refusal: Option<u64>,
+}
+
+pub fn each_record(reader: impl Read, sink: &mut Sink) -> io::Result<Unread> {
+    let progress =
+        Progress { line: Cell::new(1), has_failed: Cell::new(false), first_stray_refusal: Cell::new(None) };
     let mut input =
         Counted { reader: BufReader::with_capacity(64 << 10, reader), progress: &progress, last: b'\n' };
     let mut broken = None;
@@ -41,16 +53,27 @@ pub fn each_record(reader: impl Read, sink: &mut Sink) -> io::Result<Option<(u64
             }
         }
     }
-    Ok(broken)
+    Ok(Unread { broken, first_stray_refusal: progress.first_stray_refusal.get() })
 }
 
 struct Progress {
     line: Cell<u64>,
     /// After an error the parser looks for closing brackets, which would take from the next line.
     has_failed: Cell<bool>,
+    first_stray_refusal: Cell<Option<u64>>,
 }
 
 impl Progress {
+    /// For text that is passed over, and that starts on the current line.
+    fn look_for_refusal(&self, text: &[u8]) {
+        if self.first_stray_refusal.get().is_none()
+            && let Some(found) = REFUSAL.find(text)
+        {
+            let lines_before = memchr::memchr_iter(b'\n', &text[..found.start()]).count();
+            self.first_stray_refusal.set(Some(self.line.get() + lines_before as u64));
+        }
+    }
+
     fn add_lines(&self, lines: usize) {
         self.line.set(self.line.get() + lines as u64);
     }
@@ -69,6 +92,7 @@ impl<R: Read> Counted<'_, R> {
             let buffer = self.reader.fill_buf()?;
             let found = memchr::memchr(wanted, buffer);
             let skipped = found.unwrap_or(buffer.len());
+            self.progress.look_for_refusal(&buffer[..skipped]);
             self.progress.add_lines(memchr::memchr_iter(b'\n', &buffer[..skipped]).count());
             self.reader.consume(skipped);
             if found.is_some() || skipped == 0 {
@@ -165,6 +189,8 @@ impl<'de> Visitor<'de> for Walker<'_, '_> {
             self.string_depth += 1;
             // A string need not be JSON just because it starts with a brace.
             self.deserialize(&mut serde_json::Deserializer::from_str(text)).ok();
+        } else {
+            self.progress.look_for_refusal(text.as_bytes());
         }
         Ok(())
     }

@@ -296,7 +296,7 @@ impl Collector {
             let request = resource.map_or("A request".into(), |resource| format!("A request for {resource}"));
             let message =
                 format!("{request} was refused because of {cause}. That is not RBAC, so no grant will help.");
-            self.need_set.finding(Finding::new(FindingCode::NotRbac, message).at(provenance.origin));
+            self.need_set.finding(None, Finding::new(FindingCode::NotRbac, message).at(provenance.origin));
         }
     }
 

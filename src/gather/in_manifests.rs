@@ -1,0 +1,96 @@
+//! Which workloads of the manifests are checked, when the arguments name none.
+
+use itertools::Itertools;
+
+use super::gatherer::{Gatherer, Operator};
+use crate::manifests::Kind;
+use crate::model::text::list;
+use crate::model::{Omission, OmissionKind, OmissionStatus, RunError};
+use crate::olm;
+use crate::probe::catalogue;
+use crate::rbac::Grants;
+use crate::workload::Image;
+
+impl Gatherer<'_> {
+    pub(super) fn in_manifests(&self, has_csv: bool) -> Result<Vec<Operator>, RunError> {
+        let manifests = self.snapshot.manifests;
+        let mut objects = Kind::CONTROLLERS.into_iter().flat_map(|kind| manifests.all(kind)).collect_vec();
+        if objects.is_empty() {
+            objects.extend(manifests.all(Kind::Pod));
+        }
+        if has_csv {
+            // A CSV stands for the Deployments that it made.
+            objects.retain(|object| olm::owner(&object.labels).is_none());
+        }
+        let all: Vec<Operator> = objects.into_iter().map(Operator::running).try_collect()?;
+        let has_any_probe = all.iter().any(|operator| self.has_probe(operator));
+        let is_only = all.len() == 1 && !has_csv;
+        let (mut chosen, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|operator| {
+            if has_any_probe {
+                self.has_probe(operator)
+            } else {
+                is_only || self.looks_like_operator(operator)
+            }
+        });
+        let is_unclear =
+            chosen.is_empty() && !others.is_empty() || chosen.len() > 1 && self.given.states_needs();
+        if is_unclear && !has_csv && !has_any_probe {
+            chosen.extend(others);
+            return Err(format!("name the workload to check; the manifests have {}", names(&chosen)).into());
+        }
+        if !chosen.is_empty() {
+            self.tell_who_is_left_out(&mut chosen, others);
+        }
+        Ok(chosen)
+    }
+
+    /// A second operator must not pass by being shipped beside the first. The other parts of the same
+    /// product, such as its webhook, stop no pass as long as they are granted something.
+    fn tell_who_is_left_out(&self, chosen: &mut [Operator], others: Vec<Operator>) {
+        let (operators, bystanders): (Vec<_>, Vec<_>) =
+            others.into_iter().partition(|other| self.looks_like_operator(other));
+        let ours = chosen.iter().flat_map(publishers).collect_vec();
+        let (parts, strangers): (Vec<_>, Vec<_>) = operators.into_iter().partition(|other| {
+            publishers(other).iter().any(|publisher| ours.contains(publisher)) && self.has_own_grants(other)
+        });
+        for (left_out, status) in [(strangers, OmissionStatus::Open), (parts, OmissionStatus::Excused)] {
+            if !left_out.is_empty() {
+                let message = format!(
+                    "No probe of this run is about {}, also in the manifests. Check each by its name.",
+                    names(&left_out)
+                );
+                chosen[0]
+                    .omissions
+                    .push(Omission::new(OmissionKind::UnrecognisedInput, message).with_status(status));
+            }
+        }
+        if !bystanders.is_empty() {
+            chosen[0].notes.push(format!("Also in the manifests, and not checked: {}.", names(&bystanders)));
+        }
+    }
+
+    fn has_own_grants(&self, operator: &Operator) -> bool {
+        let Some(policy) = &self.snapshot.policy else { return false };
+        Grants::of(policy, &operator.subject)
+            .all()
+            .any(|grant| !grant.is_for_everyone && grant.role.is_some())
+    }
+
+    /// Whether a probe that is given, or else a built-in one, is about its image.
+    fn has_probe(&self, operator: &Operator) -> bool {
+        let Some(workload) = &operator.workload else { return false };
+        match self.given.probes.as_slice() {
+            [] => !catalogue::matching(&workload.pod).is_empty(),
+            probes => probes.iter().any(|probe| probe.container_by_image(&workload.pod).is_some()),
+        }
+    }
+}
+
+fn names(operators: &[Operator]) -> String {
+    list(operators.iter().flat_map(|operator| &operator.workload).map(|workload| workload.id.reference()), 6)
+}
+
+fn publishers(operator: &Operator) -> Vec<String> {
+    let containers = operator.workload.iter().flat_map(|workload| &workload.pod.spec.containers);
+    containers.filter_map(|container| Image::parse(&container.image).publisher().map(Into::into)).collect()
+}
