@@ -1,0 +1,60 @@
+//! Words that hold one thing or another, as settings decide: `ns := ""; if scoped { ns = own }`.
+//!
+//! Such a word holds the atoms of both sides, and one more that says when it holds which.
+//! Code that knows nothing of choices sees the plain union.
+
+use super::guard::Guard;
+use super::machine::Machine;
+use super::value::{Atom, Value};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Choice {
+    pub test: Guard,
+    pub yes: Value,
+    pub no: Value,
+    /// How many choices it holds, itself included.
+    size: u8,
+}
+
+const MAX_SIZE: u8 = 12;
+
+impl Machine<'_> {
+    /// `if test { yes } else { no }`
+    pub(super) fn choose(&mut self, test: Guard, yes: Value, no: Value) -> Value {
+        let size = |value| self.choice_in(value).map_or(0, |choice| choice.size);
+        let size = 1 + size(yes) + size(no);
+        let mark = match size {
+            ..=MAX_SIZE => Atom::Choice(self.choices.add(Choice { test, yes, no, size })),
+            _ => Atom::Lost,
+        };
+        self.fuel -= 20;
+        let mut atoms = [self.values.atoms(yes), self.values.atoms(no)].concat();
+        atoms.retain(|atom| !matches!(atom, Atom::Choice(_)));
+        atoms.push(mark);
+        self.values.set(atoms, yes.is_open() || no.is_open())
+    }
+
+    /// The choice that accounts for all that a word may hold, if one does.
+    pub fn choice_in(&self, value: Value) -> Option<Choice> {
+        let atoms = self.values.atoms(value);
+        let (position, choice) = atoms.iter().enumerate().find_map(|(position, atom)| match atom {
+            Atom::Choice(choice) => Some((position, self.choices[*choice])),
+            _ => None,
+        })?;
+        let sides = [self.values.atoms(choice.yes), self.values.atoms(choice.no)];
+        let mut others = atoms[..position].iter().chain(&atoms[position + 1..]);
+        others.all(|atom| sides.iter().any(|side| side.contains(atom))).then_some(choice)
+    }
+
+    /// Asks one question of both sides. A side without an answer leaves its part unclear.
+    pub(super) fn ask_both(
+        &mut self,
+        value: Value,
+        choice: Choice,
+        mut ask: impl FnMut(&mut Self, Value) -> Option<Guard>,
+    ) -> Option<Guard> {
+        let yes = ask(self, choice.yes).or_else(|| self.unclear(value))?;
+        let no = ask(self, choice.no).or_else(|| self.unclear(value))?;
+        Some(self.guards.choose(choice.test, yes, no))
+    }
+}
