@@ -9,6 +9,7 @@ mod cluster;
 mod engine;
 mod error;
 mod gather;
+mod gobinary;
 mod learn;
 mod manifests;
 mod model;

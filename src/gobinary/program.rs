@@ -11,8 +11,8 @@ use super::when::{Setting, When};
 pub struct Program {
     /// Sorted by place.
     pub calls: Vec<Call>,
-    /// `None` if it starts no manager of controller-runtime.
-    pub manager: Option<Manager>,
+    /// Each subcommand may start its own.
+    pub managers: Vec<Manager>,
     pub elections: Vec<Election>,
 
     pub flags: BTreeMap<String, Flag>,
@@ -26,9 +26,10 @@ pub struct Program {
 /// How the cache of controller-runtime's manager is set up.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Manager {
+    pub when: When,
     /// The namespaces that it covers. Where none applies, it covers all.
     pub namespaces: Vec<(Text, When)>,
-    /// Kinds that it has settings of its own for, which may include namespaces and names.
+    /// Kinds for which it may cover other namespaces, or only some names.
     pub cached_apart: Vec<Target>,
     /// Kinds that the manager's client reads from the API server instead.
     pub uncached: Vec<(Target, When)>,
@@ -184,6 +185,13 @@ impl Operation {
     /// Whether the call says nothing useful without a target.
     pub fn needs_target(self) -> bool {
         !matches!(self, Self::RecordEvent | Self::RecordNewEvent | Self::ReviewScrapes)
+    }
+}
+
+impl Text {
+    /// Whether no setting changes it.
+    pub fn is_fixed(&self) -> bool {
+        matches!(self, Self::Constant(_) | Self::OwnNamespace)
     }
 }
 

@@ -200,6 +200,19 @@ impl Measure {
     }
 }
 
+impl Setting {
+    /// As `--set` takes it.
+    pub fn name(&self) -> &str {
+        let (Self::Flag(name)
+        | Self::Variable(name)
+        | Self::Gate(name)
+        | Self::Command(name)
+        | Self::Field { name, .. }
+        | Self::Hidden(name)) = self;
+        name
+    }
+}
+
 impl fmt::Display for Setting {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {

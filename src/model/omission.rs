@@ -14,6 +14,8 @@ pub struct Omission {
     /// What was left out, and how to close the omission.
     pub message: String,
     pub status: OmissionStatus,
+    /// The verbs that what was left out may need, on any resource.
+    pub may_need: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, clap::ValueEnum)]
@@ -46,7 +48,13 @@ pub enum OmissionStatus {
 
 impl Omission {
     pub fn new(kind: OmissionKind, message: impl Into<String>) -> Self {
-        Self { kind, origin: None, message: message.into(), status: OmissionStatus::Open }
+        Self {
+            kind,
+            origin: None,
+            message: message.into(),
+            status: OmissionStatus::Open,
+            may_need: Vec::new(),
+        }
     }
 
     pub fn at(self, origin: Option<Origin>) -> Self {

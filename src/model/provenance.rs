@@ -43,6 +43,8 @@ pub enum SourceKind {
     /// Roles, or the permissions of a ClusterServiceVersion.
     Roles,
     GoSource,
+    /// A Go executable.
+    Binary,
     Inference,
 }
 
@@ -179,6 +181,7 @@ impl fmt::Display for SourceKind {
             Self::Recording => "recording",
             Self::Roles => "roles",
             Self::GoSource => "Go source",
+            Self::Binary => "binary",
             Self::Inference => "inference",
         })
     }

@@ -26,6 +26,18 @@ pub fn list<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> Stri
     }
 }
 
+/// The plural of a Kind, as controller-gen forms it, irregular nouns aside.
+pub fn plural(kind: &str) -> String {
+    let word = kind.to_lowercase();
+    let ends = |endings: &[&str]| endings.iter().any(|ending| word.ends_with(ending));
+    match word.strip_suffix('y') {
+        Some(stem) if !ends(&["ay", "ey", "oy", "uy"]) => format!("{stem}ies"),
+        _ if ends(&["ss", "us", "is", "as", "x", "ch", "sh"]) => word + "es",
+        _ if ends(&["s"]) => word,
+        _ => word + "s",
+    }
+}
+
 /// The text with a capital, to start a sentence.
 pub fn sentence(text: impl Display) -> String {
     let mut text = text.to_string();

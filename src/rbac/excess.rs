@@ -40,7 +40,8 @@ pub enum ExcessKind {
 }
 
 /// Riskiest first. Kubernetes' default bindings to all users and accounts are left out.
-pub fn excess(grants: &Grants, checks: &[Check]) -> Vec<Excess> {
+/// So are the `spared` verbs, which may be needed on any resource.
+pub fn excess(grants: &Grants, checks: &[Check], spared: &[&String]) -> Vec<Excess> {
     let mut needed = HashMap::<Access, HashSet<&Scope>>::new();
     for check in checks.iter().filter(|check| check.level != Level::Context) {
         needed.entry(check.grantable()).or_default().insert(&check.scope);
@@ -50,6 +51,11 @@ pub fn excess(grants: &Grants, checks: &[Check]) -> Vec<Excess> {
         let (Some(role), scope) = (grant.role, &grant.binding.scope) else { continue };
         for (rule, number) in role.rules.iter().zip(1..) {
             for granted in rule.breakdown() {
+                if granted.resource().is_some()
+                    && spared.iter().any(|verb| granted.verb == "*" || granted.verb == **verb)
+                {
+                    continue;
+                }
                 let Some((kind, enough)) = judge(&granted, scope, &needed) else { continue };
                 let (score, danger) = (risk::score(&granted, scope), risk::danger(&granted, scope));
                 let key = (grant.binding.to_string(), number, granted.target.clone(), kind, enough.clone());

@@ -47,7 +47,9 @@ pub async fn excess(
                 None => format!("the rules of {subject} cannot be read"),
             }));
         };
-        excess.push(rbac::excess(&Grants::of(policy, subject), &assessment.checks));
+        let omissions = gathered.omissions.iter().chain(&assessment.omissions);
+        let spared: Vec<&String> = omissions.flat_map(|omission| &omission.may_need).collect();
+        excess.push(rbac::excess(&Grants::of(policy, subject), &assessment.checks, &spared));
         assessments.push(assessment);
     }
     let report = engine::report(snapshot, assessments, gathered.omissions, gathered.notes, how);

@@ -96,7 +96,7 @@ pub fn document(found: &ExcessReport) -> Value {
 
 fn completeness(is_complete: bool) -> &'static str {
     if is_complete {
-        "The needs come from a probe that claims to be complete for these settings. A feature that is off may use some of this."
+        "The needs come from a source that claims to be complete for these settings. A feature that is off may use some of this."
     } else {
         "The needs come from a partial source, so each row is only a lead."
     }

@@ -3,9 +3,11 @@
 //! `gather/automatic.rs` for what is read unasked.
 
 pub mod audit;
+pub mod binary;
 mod by_subject;
 mod extract;
 pub mod formats;
+mod framework;
 mod given;
 pub mod go;
 mod infer;

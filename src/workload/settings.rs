@@ -128,6 +128,25 @@ impl Settings {
         })
     }
 
+    /// `true` if the command line has this word, as it has the name of a subcommand.
+    pub fn has_word(&self, word: &str) -> Value {
+        if self.is_scripted {
+            return Value::Unknown("a shell script builds the command line".into());
+        }
+        match self.args.iter().any(|(given, _)| given == word) {
+            true => Value::Set("true".into()),
+            false => Value::Unset,
+        }
+    }
+
+    /// Whether a mounted file has this key, at any depth.
+    pub fn files_mention(&self, key: &str) -> bool {
+        let is_key = |line: &str| {
+            line.split([':', '=']).next().is_some_and(|start| start.trim().trim_matches('"') == key)
+        };
+        self.files.values().any(|text| text.lines().any(is_key))
+    }
+
     /// A dotted key of a mounted YAML or JSON file.
     pub fn file_key(&self, path: &str, key: &str) -> Value {
         let Some(text) = self.files.get(path) else {

@@ -87,6 +87,9 @@ impl State {
 
 impl Machine<'_> {
     fn join(&mut self, old: Value, new: Value, guards: (Guard, Guard), direction: Direction) -> Value {
+        if old == new {
+            return old;
+        }
         if let Some(boolean) = self.join_booleans(old, new, guards) {
             return boolean;
         }
@@ -102,6 +105,19 @@ impl Machine<'_> {
             && self.guards.and(guards.0, guards.1) == Guard::NEVER
         {
             return self.choose(guards.1, new, old);
+        }
+        if let Some(choice) = self.choice_in(old) {
+            // A third path joins the side whose settings it comes under.
+            let (with, opposite) = (self.guards.and(guards.1, choice.test), self.guards.not(choice.test));
+            if with == Guard::NEVER {
+                let before = self.guards.and(guards.0, opposite);
+                let no = self.join(choice.no, new, (before, guards.1), direction);
+                return self.choose(choice.test, choice.yes, no);
+            } else if with == guards.1 {
+                let before = self.guards.and(guards.0, choice.test);
+                let yes = self.join(choice.yes, new, (before, guards.1), direction);
+                return self.choose(choice.test, yes, choice.no);
+            }
         }
         let either = self.values.union(old, new);
         if has_setting && (old.is_empty() || new.is_empty()) {

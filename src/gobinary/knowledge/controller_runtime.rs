@@ -1,7 +1,7 @@
 //! controller-runtime: its clients and caches, its builders, and the manager.
 
-use super::facts::{About, Fact, Models, Request, Through, Token, constant};
-use super::packages::{CONTROLLER_RUNTIME, is_watch_of_builder};
+use super::facts::{About, Fact, Models, Request, Through, Token, constant, labelled};
+use super::packages::{CONTROLLER_RUNTIME, OBJECT_NAMESPACE, is_watch_of_builder};
 use crate::gobinary::executable::{Kind, Method, Symbol, Type};
 use crate::gobinary::flow::{Atom, Machine, Value, Words};
 use crate::gobinary::program::{Doubt, Operation, Route};
@@ -60,6 +60,7 @@ impl<'a> Models<'a> {
             ) => {
                 return Some(self.interface(machine, CLIENT, "Client", word(1)));
             }
+            ("client", "ObjectKeyFromObject") => return Some(labelled(machine, OBJECT_NAMESPACE)),
             ("client", "ApplyConfigurationFromUnstructured") => {
                 return Some(Words::of(&[Value::UNKNOWN, word(0)]));
             }

@@ -1,5 +1,6 @@
 //! What the frameworks do for an operator: leader election, the metrics endpoint and the cache's settings.
 
+use super::controller_runtime::CACHE;
 use super::facts::{About, Fact, Request, field};
 use super::packages::CONTROLLER_RUNTIME;
 use super::summary::Summary;
@@ -40,7 +41,14 @@ impl<'a> Summary<'a, '_> {
                     let ty = self.models.index.get(&format!("{CONTROLLER_RUNTIME}/pkg/manager"), "Options");
                     let options = Options { ty, arguments };
                     self.read_election(site, guard, &options, program);
-                    self.read_cache(site, &options, program.manager.get_or_insert_default());
+                    let mut manager =
+                        Manager { when: self.when(guard).unwrap_or_default(), ..Manager::default() };
+                    self.read_namespaces(&options, &mut manager);
+                    self.read_cached_apart(&options, &mut manager);
+                    self.read_client(site, &options, &mut manager);
+                    if !program.managers.contains(&manager) {
+                        program.managers.push(manager);
+                    }
                     let serves = self.serves_metrics(&options);
                     serves_metrics = self.machine.guards.or(serves_metrics, serves);
                 }
@@ -118,14 +126,28 @@ impl<'a> Summary<'a, '_> {
         }
     }
 
-    fn read_cache(&mut self, site: Site, options: &Options<'a, '_>, manager: &mut Manager) {
-        self.read_namespaces(options, manager);
-
-        let apart = self.machine.map_keys(options.get("Cache.ByObject"), None);
+    fn read_cached_apart(&mut self, options: &Options, manager: &mut Manager) {
+        // Most entries only select by label, which changes no need.
+        let (map, ty) = (options.get("Cache.ByObject"), self.models.index.get(CACHE, "ByObject"));
+        let entries = self.machine.map_access(map, None, Value::UNKNOWN);
+        let offsets = ["Namespaces", "Field"].map(|name| Some(ty?.field(name)?.offset as i64));
+        let mut narrows = false;
+        for entry in self.machine.values.atoms(entries).iter() {
+            for offset in offsets.into_iter().flatten() {
+                narrows |=
+                    self.machine.offset(*entry, offset).and_then(|at| self.machine.stored_at(at)).is_some();
+            }
+        }
+        if !narrows {
+            return;
+        }
+        let apart = self.machine.map_keys(map, None);
         let about = About::Object(self.machine.load(apart, 0), self.machine.load(apart, 8));
         let found = self.groups.find(self.models, self.machine, about);
         manager.cached_apart.extend(found.targets.into_iter().map(|(target, _)| target));
+    }
 
+    fn read_client(&mut self, site: Site, options: &Options<'a, '_>, manager: &mut Manager) {
         let (cache, ty) = (options.get("Client.Cache"), options.type_of("Client.Cache"));
         let unstructured = field(self.machine, cache, ty, "Unstructured");
         manager.caches_unstructured |= !unstructured.is_empty();

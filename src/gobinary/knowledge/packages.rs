@@ -309,6 +309,7 @@ impl Scope for Packages<'_> {
     fn callers_of(&mut self, interface: Type) -> Callers {
         let package = interface.package();
         let is_client = package.ends_with("controller-runtime/pkg/client")
+            || package.ends_with("controller-runtime/pkg/cache")
             || ["/typed/", "/informers", "/listers/", "client-go/dynamic", "client-go/kubernetes"]
                 .iter()
                 .any(|part| package.contains(part));

@@ -6,6 +6,7 @@ use tree_sitter::Node;
 use super::project::{File, Project, children, descendants};
 use super::types::Type;
 use crate::manifests::BUILT_IN_RESOURCES;
+use crate::model::text::plural;
 use crate::model::{PolicyRule, Resource};
 
 pub struct Kinds<'a> {
@@ -105,16 +106,4 @@ fn marked_plural(file: &File, spec: Node) -> Option<String> {
         let path = arguments.split(',').find_map(|pair| pair.strip_prefix("path="))?;
         Some(path.trim().trim_matches('"').into())
     })
-}
-
-/// As controller-gen forms it, irregular nouns aside.
-fn plural(kind: &str) -> String {
-    let word = kind.to_lowercase();
-    let ends = |endings: &[&str]| endings.iter().any(|ending| word.ends_with(ending));
-    match word.strip_suffix('y') {
-        Some(stem) if !ends(&["ay", "ey", "oy", "uy"]) => format!("{stem}ies"),
-        _ if ends(&["ss", "us", "is", "as", "x", "ch", "sh"]) => word + "es",
-        _ if ends(&["s"]) => word,
-        _ => word + "s",
-    }
 }

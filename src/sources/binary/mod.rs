@@ -1,0 +1,23 @@
+//! A Go executable as a source. `gobinary` finds its calls, and here they meet one installation.
+//!
+//! | File | Its one job |
+//! |---|---|
+//! | `startup.rs` | Settle the conditions on a call from the workload's settings |
+//! | `resources.rs` | Name the resource of a Go type |
+//! | `scopes.rs` | Say where a call goes, and what the operator watches |
+//! | `requests.rs` | Turn calls into requests, and leave omissions where that fails |
+//! | `weigh.rs` | Decide what is required, with the operator's roles as further evidence |
+
+mod requests;
+mod resources;
+mod scopes;
+mod source;
+mod startup;
+mod weigh;
+
+#[allow(unused_imports, reason = "an image gives one for each of its programs")]
+pub use source::Binary;
+pub use source::FORMAT;
+
+#[cfg(test)]
+mod tests;

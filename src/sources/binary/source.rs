@@ -1,0 +1,79 @@
+//! The entry in the list of formats, and the source that it gives.
+
+use std::io::Read;
+use std::sync::Arc;
+
+use super::requests::Requests;
+use super::scopes;
+use super::startup::Startup;
+use super::weigh::weigh;
+use crate::gobinary::{self, MAX_BYTES, Program, Unreadable};
+use crate::model::{Coverage, Omission, OmissionKind, Watching};
+use crate::probe::Watched;
+use crate::sources::input::{Format, Found, Input};
+use crate::sources::installation::Installation;
+use crate::sources::source::{Collected, Source};
+
+pub const FORMAT: Format = Format { recognises: |head| gobinary::is_executable(&head.bytes), read };
+
+pub struct Binary {
+    /// For messages.
+    pub name: String,
+    pub program: Arc<Program>,
+    /// The container that runs it. `None` is the one that is taken for the operator.
+    pub container: Option<String>,
+}
+
+fn read(input: Input) -> anyhow::Result<Found> {
+    let size = input.path.and_then(|path| path.metadata().ok()).map_or(0, |metadata| metadata.len());
+    if size > MAX_BYTES {
+        return Err(Unreadable::TooLarge.into());
+    }
+    let mut bytes = Vec::with_capacity(size as usize);
+    input.bytes.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+    let binary = Binary { name: input.name.into(), program: gobinary::read(&bytes)?.into(), container: None };
+    Ok(Found { sources: vec![Box::new(binary)], ..Found::recognised() })
+}
+
+impl Binary {
+    fn startup(&self, installation: &Installation) -> Startup<'_> {
+        let container = match (&self.container, installation.workload) {
+            (Some(name), Some(workload)) => workload.pod.container(name),
+            _ => installation.default_container(),
+        };
+        Startup::new(&self.program, installation.settings(container), container.is_some(), installation.own)
+    }
+}
+
+impl Source for Binary {
+    fn watched(&self, installation: &Installation) -> Option<Watched> {
+        scopes::watched(&self.startup(installation), installation.discovery)
+    }
+
+    fn coverage(&self, installation: &Installation) -> Coverage {
+        match Requests::of(&self.startup(installation), installation).writes_rbac() {
+            true => Coverage::Partial,
+            false => Coverage::Claimed,
+        }
+    }
+
+    fn collect(&self, installation: &Installation, watching: &Watching) -> Collected {
+        let startup = self.startup(installation);
+        let requests = Requests::of(&startup, installation);
+        let mut collected =
+            Collected { omissions: requests.omissions(), notes: requests.notes(), ..Collected::default() };
+        if self.program.is_cut_short {
+            let message = format!("{} is too tangled to be read in full. Give its needs with -p.", self.name);
+            collected.omissions.push(Omission::new(OmissionKind::LimitReached, message));
+        } else if self.program.calls.is_empty() && self.program.elections.is_empty() {
+            let message = format!(
+                "{} makes no call through client-go or controller-runtime. If it is the operator, give its needs with -p, or its log with --from.",
+                self.name
+            );
+            collected.omissions.push(Omission::new(OmissionKind::UnrecognisedInput, message));
+        }
+        collected.needs = weigh(requests.all, installation, watching);
+        collected.needs.extend(requests.framework);
+        collected
+    }
+}

@@ -1,0 +1,29 @@
+//! What controller-runtime and client-go need for themselves, whichever source shows that they are used.
+
+use crate::model::{Effect, Need, NeedScope, Provenance, Requirement, ResourceName};
+
+/// What leader election does with its lock.
+pub const LOCK_VERBS: [&str; 3] = ["get", "create", "update"];
+
+pub fn leases() -> ResourceName {
+    ResourceName::exact("coordination.k8s.io", "leases")
+}
+
+/// An event recorder. It only logs what it cannot write.
+pub fn events(group: &str, about: Option<ResourceName>, scope: NeedScope, provenance: &Provenance) -> Need {
+    Need::new(Requirement::Events { group: group.into(), about }, scope, degrading(provenance))
+}
+
+/// The reviews by which the metrics endpoint guards itself. Without them, only scrapes fail.
+pub fn metrics_reviews(provenance: &Provenance) -> [Need; 2] {
+    [("authentication.k8s.io", "tokenreviews"), ("authorization.k8s.io", "subjectaccessreviews")].map(
+        |(group, plural)| {
+            let requirement = Requirement::verbs(ResourceName::exact(group, plural), &["create"]);
+            Need::new(requirement, NeedScope::Cluster, degrading(provenance))
+        },
+    )
+}
+
+fn degrading(provenance: &Provenance) -> Provenance {
+    Provenance { effect: Some(Effect::Degrades), ..provenance.optional() }
+}
