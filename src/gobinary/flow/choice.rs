@@ -21,8 +21,7 @@ const MAX_SIZE: u8 = 12;
 impl Machine<'_> {
     /// `if test { yes } else { no }`
     pub(super) fn choose(&mut self, test: Guard, yes: Value, no: Value) -> Value {
-        let size = |value| self.choice_in(value).map_or(0, |choice| choice.size);
-        let size = 1 + size(yes) + size(no);
+        let size = 1 + self.size_of(yes) + self.size_of(no);
         let mark = match size {
             ..=MAX_SIZE => Atom::Choice(self.choices.add(Choice { test, yes, no, size })),
             _ => Atom::Lost,
@@ -32,6 +31,16 @@ impl Machine<'_> {
         atoms.retain(|atom| !matches!(atom, Atom::Choice(_)));
         atoms.push(mark);
         self.values.set(atoms, yes.is_open() || no.is_open())
+    }
+
+    /// One or the other, whatever the settings are. `flag && isReady()` may be false even with the flag.
+    pub(super) fn choose_at_run_time(&mut self, one: Value, other: Value) -> Value {
+        let test = self.guards.at_run_time(self.size_of(one) + self.size_of(other));
+        self.choose(test, one, other)
+    }
+
+    fn size_of(&self, value: Value) -> u8 {
+        self.choice_in(value).map_or(0, |choice| choice.size)
     }
 
     /// The choice that accounts for all that a word may hold, if one does.

@@ -34,6 +34,8 @@ pub struct Guards {
     fuel: u32,
 }
 
+/// The number of the first question about what happens at run time. These have no `Question`.
+const RUN_TIME: u32 = 1 << 30;
 const MAX_NODES: usize = 300_000;
 const MAX_STEPS: u32 = 600;
 
@@ -64,6 +66,22 @@ impl Guards {
 
     pub fn hidden(&mut self, words: &str) -> Guard {
         self.is_on(Setting::Hidden(words.into()))
+    }
+
+    /// A question that only the running program can answer. Those of different numbers are independent.
+    pub fn at_run_time(&mut self, number: u8) -> Guard {
+        self.node(RUN_TIME + u32::from(number), Guard::ALWAYS, Guard::NEVER)
+    }
+
+    /// The settings under which a guard can hold, whatever happens at run time.
+    pub fn possible(&mut self, guard: Guard) -> Guard {
+        let mut possible = guard;
+        // These questions are nearest the root, so a guard that asks one starts with one.
+        while self.nodes[possible.0].question >= RUN_TIME {
+            let Node { yes, no, .. } = self.nodes[possible.0];
+            possible = self.or(yes, no);
+        }
+        possible
     }
 
     pub fn and(&mut self, one: Guard, other: Guard) -> Guard {
@@ -144,7 +162,7 @@ impl Guards {
     }
 
     pub fn first_question(&self, guard: Guard) -> Option<&Question> {
-        Some(&self.questions[self.nodes[guard.0].question.checked_sub(1)?])
+        self.questions.get(self.nodes[guard.0].question.checked_sub(1)? as usize)
     }
 
     /// What is left of a guard once some questions, each given by its own guard, are answered.
@@ -164,7 +182,8 @@ impl Guards {
     }
 
     /// `None` for a guard that never holds.
-    pub fn export(&self, guard: Guard) -> Option<When> {
+    pub fn export(&mut self, guard: Guard) -> Option<When> {
+        let guard = self.possible(guard);
         let mut nodes = self.reachable(guard);
         if nodes.len() > MAX_STEPS as usize {
             nodes = vec![self.tangled];

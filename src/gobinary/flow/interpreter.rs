@@ -230,7 +230,10 @@ impl<'a, 'run> Interpreter<'a, 'run> {
                 cases.iter().enumerate().map(|(case, next)| (*next, self.machine.case(index, case))).collect()
             }
         };
-        ways.iter_mut().for_each(|(_, guard)| *guard = self.machine.guards.and(state.guard, *guard));
+        for (_, guard) in &mut ways {
+            let possible = self.machine.guards.possible(*guard);
+            *guard = self.machine.guards.and(state.guard, possible);
+        }
         ways.retain(|(_, guard)| *guard != Guard::NEVER);
         ways
     }

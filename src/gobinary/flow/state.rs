@@ -119,6 +119,10 @@ impl Machine<'_> {
                 return self.choose(choice.test, yes, choice.no);
             }
         }
+        let has_boolean = |value| self.values.any(value, |atom| matches!(atom, Atom::Bool(_)));
+        if has_boolean(old) || has_boolean(new) {
+            return self.choose_at_run_time(new, old);
+        }
         let either = self.values.union(old, new);
         if has_setting && (old.is_empty() || new.is_empty()) {
             // As when a flag overrides a file. The flag alone then says nothing.

@@ -64,7 +64,10 @@ impl<'a> Models<'a> {
             ("client", "ApplyConfigurationFromUnstructured") => {
                 return Some(Words::of(&[Value::UNKNOWN, word(0)]));
             }
-            ("cache", "New") => return Some(self.client(machine, CACHE, "Cache", Route::OtherCache)),
+            ("cache", "New") => {
+                self.note(machine, Fact::Cache(arguments.clone()));
+                return Some(self.client(machine, CACHE, "Cache", Route::OtherCache));
+            }
             ("cache", "MultiNamespacedCacheBuilder") => self.note(machine, Fact::Namespaces(word(0))),
             ("builder", name) if is_watch_of_builder(symbol.package, name) => {
                 // A generic method takes a dictionary after its receiver.

@@ -22,6 +22,8 @@ pub enum Fact {
     Request(Request),
     /// `manager.New`, with its options among the arguments.
     Manager(Words),
+    /// `cache.New`, with its options among the arguments.
+    Cache(Words),
     /// A lock of client-go's leader election: its type's name, its namespace and its name.
     Lock([Value; 3]),
     /// Recorded events go to the API server, and not just to a log.

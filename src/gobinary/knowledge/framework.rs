@@ -1,5 +1,6 @@
 //! What the frameworks do for an operator: leader election, the metrics endpoint and the cache's settings.
 
+use super::cert_controller::ROTATOR;
 use super::controller_runtime::CACHE;
 use super::facts::{About, Fact, Request, field};
 use super::packages::CONTROLLER_RUNTIME;
@@ -175,43 +176,56 @@ impl<'a> Summary<'a, '_> {
 
     /// Each release of controller-runtime has had its own way to name them.
     fn read_namespaces(&mut self, options: &Options, manager: &mut Manager) {
-        let maps = self.machine.values.atoms(options.get("Cache.DefaultNamespaces"));
-        let mut slices = vec![(options.get("Cache.Namespaces"), Guard::ALWAYS)];
-        let mut names = Vec::new();
-        let may_be_set = |path| options.type_of(path).is_some() && options.get(path) != Value::ZERO;
-        if may_be_set("Namespace") {
+        let mut names = self.namespace_keys(options);
+        if options.type_of("Namespace").is_some() && options.get("Namespace") != Value::ZERO {
             names.push((options.get("Namespace"), Guard::ALWAYS));
         }
+        let mut slices = vec![(options.get("Cache.Namespaces"), Guard::ALWAYS)];
         for (_, guard, fact) in &self.facts {
-            match *fact {
-                Fact::Namespaces(slice) => slices.push((*slice, *guard)),
-                Fact::NamespaceKey { map, key }
-                    if self
-                        .machine
-                        .values
-                        .any(*map, |atom| matches!(atom, Atom::Heap(..)) && maps.contains(atom)) =>
-                {
-                    names.push((*key, *guard));
-                }
-                _ => {}
+            if let Fact::Namespaces(slice) = fact {
+                slices.push((*slice, *guard));
             }
         }
-
         for (slice, guard) in slices {
             for element in self.machine.elements(slice, 16) {
                 names.push((self.machine.load(element, 0), guard));
             }
-        }
-        if names.is_empty()
-            && ["Cache.DefaultNamespaces", "Cache.Namespaces", "NewCache"].into_iter().any(may_be_set)
-        {
-            names.push((Value::UNKNOWN, Guard::ALWAYS));
         }
         for (name, guard) in names {
             manager.namespaces.extend(self.when(guard).map(|when| (self.text(name), when)));
         }
         manager.namespaces.sort();
         manager.namespaces.dedup();
+    }
+
+    /// The keys of `DefaultNamespaces`, in the options or in those that their `NewCache` passes on.
+    fn namespace_keys(&mut self, options: &Options) -> Vec<(Value, Guard)> {
+        let makers = self.machine.functions_of(options.get("NewCache"));
+        let making = self.reach.called_from(|context| makers.contains(&self.machine.function_of(context)));
+        let mut maps = options.get("Cache.DefaultNamespaces");
+        for (site, _, fact) in &self.facts {
+            if let Fact::Cache(arguments) = fact
+                && making.contains(&site.context)
+            {
+                let inner = Options { ty: self.models.index.get(CACHE, "Options"), arguments };
+                maps = self.machine.values.union(maps, inner.get("DefaultNamespaces"));
+            }
+        }
+        let traced = self.machine.values.atoms(maps);
+        let (mut keys, mut has_other_keys) = (Vec::new(), false);
+        for &(site, guard, fact) in &self.facts {
+            let Fact::NamespaceKey { map, key } = *fact else { continue };
+            if self.machine.values.any(map, |atom| matches!(atom, Atom::Heap(..)) && traced.contains(atom)) {
+                keys.push((key, guard));
+            } else {
+                let function = self.machine.executable.function(self.machine.function_of(site.context));
+                has_other_keys |= function.symbol().package != ROTATOR;
+            }
+        }
+        if keys.is_empty() && (has_other_keys && maps != Value::ZERO || !makers.is_empty()) {
+            keys.push((Value::UNKNOWN, Guard::ALWAYS));
+        }
+        keys
     }
 }
 

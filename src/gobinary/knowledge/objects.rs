@@ -77,6 +77,9 @@ impl<'a> Models<'a> {
             ("sigs.k8s.io/controller-runtime/pkg/client/apiutil", "", "GVKForObject") => {
                 return Some(kind_of(machine, word(0), word(1)));
             }
+            ("k8s.io/apimachinery/pkg/api/meta", "", "ExtractList" | "extractList") => {
+                return self.items_of(machine, word(0), word(1));
+            }
             (UNSTRUCTURED, _, "setNestedField") | (UNSTRUCTURED, "", "SetNestedField") => {
                 let (key, text) = (machine.load(word(3), 0), machine.load(word(2), 0));
                 match machine.only_text(key).as_deref() {
@@ -159,6 +162,23 @@ impl<'a> Models<'a> {
             itabs.push(Atom::Itab { interface, concrete: None });
         }
         Words::of(&[machine.values.set(itabs, true), object])
+    }
+
+    /// A slice of the items of a list, each as a `runtime.Object`.
+    fn items_of(&self, machine: &mut Machine<'a>, itab: Value, list: Value) -> Option<Words> {
+        let object = self.index.get(RUNTIME, "Object")?;
+        let slice = machine.allocate(Some(object));
+        for ty in machine.concrete_types(itab) {
+            let Some(items) = ty.pointee().field("Items") else { continue };
+            let concrete = items.ty.element().and_then(Type::pointer).map(|pointer| pointer.id);
+            let (itab, item) = (
+                machine.values.one(Atom::Itab { interface: object.id, concrete }),
+                machine.load(list, items.offset),
+            );
+            machine.store(slice, 0, itab);
+            machine.store(slice, 8, item);
+        }
+        Some(Words::of(&[slice]))
     }
 
     /// The items of a list are of its kind.
