@@ -7,7 +7,7 @@ COPY . .
 RUN cargo build --release --locked
 
 FROM scratch
-# For an API server whose certificate comes from a public authority.
+# For a registry, or an API server, whose certificate comes from a public authority.
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /src/LICENSE /src/target/release/kubectl-rbac_probe /
 # A number, so that the kubelet can verify runAsNonRoot.

@@ -37,4 +37,6 @@ start_control_plane() {
   trap 'exec 9>&-; wait "$control_plane" || true; rm -rf "$scratch"' EXIT
   read -r KUBECONFIG <"$scratch/out"
   export KUBECONFIG KUBECACHEDIR=$scratch/cache
+  # The examples name images on real registries.
+  export RBAC_PROBE_PULL=never
 }

@@ -10,6 +10,7 @@ mod engine;
 mod error;
 mod gather;
 mod gobinary;
+mod image;
 mod learn;
 mod manifests;
 mod model;

@@ -1,4 +1,4 @@
-//! The flags that several commands share. Nothing here looks at the environment.
+//! The flags that several commands share.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,6 +7,8 @@ use clap::{Args, ValueEnum};
 use itertools::Itertools;
 use semver::Version;
 
+use super::images::Images;
+use super::progress;
 use crate::authorizer::Asking;
 use crate::cluster::ConnectOptions;
 use crate::engine;
@@ -28,6 +30,8 @@ pub struct RunArgs {
     pub who: Who,
     #[command(flatten)]
     pub needs: Needs,
+    #[command(flatten)]
+    pub images: Images,
     #[command(flatten)]
     pub settings: Settings,
     #[command(flatten)]
@@ -66,7 +70,7 @@ pub struct Needs {
     /// A built-in probe or a probe file
     #[arg(short, long, value_name = "NAME|FILE")]
     pub probe: Vec<String>,
-    /// A log, an audit log, Role manifests, a ClusterServiceVersion or a folder of Go source
+    /// A log, an audit log, an image archive, Role manifests, a ClusterServiceVersion or a folder of Go source
     #[arg(long, value_name = "PATH|-")]
     pub from: Vec<PathBuf>,
     /// One access, such as list,watch:secrets or get:/metrics
@@ -172,7 +176,7 @@ pub enum PlainFormat {
 
 impl From<RunArgs> for Run {
     fn from(args: RunArgs) -> Self {
-        let RunArgs { who, needs, settings, watch, grants, how, connect } = args;
+        let RunArgs { who, needs, images, settings, watch, grants, how, connect } = args;
         let mut limits = Limits::default();
         if let Some(concurrency) = how.concurrency {
             limits.concurrency = concurrency.into();
@@ -197,6 +201,8 @@ impl From<RunArgs> for Run {
                 probe_names: needs.probe,
                 from: needs.from,
                 automatic: Automatic { logs: !how.no_logs, ..Automatic::default() },
+                pulling: images.into(),
+                announce: Some(progress::say),
             },
             settings: Overrides {
                 version: settings.operator_version,

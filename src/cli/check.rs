@@ -7,6 +7,7 @@ use clap::Args;
 
 use super::args::{Grants, How, RunArgs};
 use super::argv::Argv;
+use super::images::{Images, Registries};
 use super::{output, supervised};
 use crate::cluster::ConnectOptions;
 use crate::model::text::duration;
@@ -26,7 +27,7 @@ Examples:
   kubectl rbac-probe --sa ops:my-operator --need list,watch:secrets --watch-namespaces a,b
   kubectl logs deploy/my-operator -n ops | kubectl rbac-probe --from -
   helm template ./chart | kubectl rbac-probe --manifests - -n ops
-  kubectl rbac-probe deploy/my-operator -n ops --with upgrade.yaml
+  kubectl rbac-probe deploy/my-operator -n ops --image example.com/my-operator:2.0 --with upgrade.yaml
   kubectl rbac-probe deploy/my-operator -n ops --wait 2m -o junit
 
 Exit status: 0 pass, 1 gaps, 2 bad arguments or input, 3 could not tell.")]
@@ -52,6 +53,8 @@ pub struct ScanArgs {
     all_namespaces: bool,
     #[command(flatten)]
     report: ReportArgs,
+    #[command(flatten)]
+    registries: Registries,
     #[command(flatten)]
     grants: Grants,
     #[command(flatten)]
@@ -89,9 +92,10 @@ pub fn check(args: CheckArgs, argv: &Argv) -> anyhow::Result<u8> {
 }
 
 pub fn scan(args: ScanArgs, argv: &Argv) -> anyhow::Result<u8> {
-    let ScanArgs { all_namespaces, report, grants, how, connect } = args;
+    let ScanArgs { all_namespaces, report, registries, grants, how, connect } = args;
+    let images = Images { registries, image: None };
     let subjects = if all_namespaces { Subjects::AllNamespaces } else { Subjects::Namespace };
-    run(RunArgs { grants, how, connect, ..RunArgs::default() }.into(), subjects, &report, argv)
+    run(RunArgs { images, grants, how, connect, ..RunArgs::default() }.into(), subjects, &report, argv)
 }
 
 fn run(run: Run, subjects: Subjects, args: &ReportArgs, argv: &Argv) -> anyhow::Result<u8> {

@@ -31,8 +31,13 @@ pub fn run(args: LearnArgs) -> anyhow::Result<u8> {
     let mut run = Run::from(args.run);
     if run.who.workload.is_none() {
         let is_offline = matches!(run.grants, GrantInput::Offline(_));
-        if run.sources.from.is_empty() && run.sources.needs.is_empty() && !is_offline {
-            bail!("learn needs something to learn from: --from PATH, or a workload");
+        let sources = &run.sources;
+        if sources.from.is_empty()
+            && sources.needs.is_empty()
+            && sources.pulling.image.is_none()
+            && !is_offline
+        {
+            bail!("learn needs something to learn from: --from PATH, --image REF, or a workload");
         }
         run.grants = GrantInput::Offline(run.grants.manifests().to_vec());
     }

@@ -8,9 +8,11 @@ mod diff;
 mod excess;
 mod fix;
 mod generate;
+mod images;
 mod learn;
 mod output;
 mod probes;
+mod progress;
 mod record;
 mod supervised;
 

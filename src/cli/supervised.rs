@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
-use crate::cluster::{Control, Progress};
+use super::progress::Bar;
+use crate::cluster::Control;
 use crate::model::{Outcome, RunError};
 use crate::run::{Run, Started};
 
@@ -33,13 +33,13 @@ pub fn execute<T: Send + 'static>(
         .and_then(|_| flag::register(signal, is_ending.clone()))
         .expect("these signals can be caught");
     }
-    let (control, start, mut bar) = (Control::default(), Instant::now(), None);
+    let (control, start, mut bar) = (Control::default(), Instant::now(), Bar::default());
     let on_tick = || {
         if is_ending.load(SeqCst) {
             control.stop.stop(INTERRUPTED);
         }
         if start.elapsed() > QUIET_START {
-            draw(&mut bar, &control.progress);
+            bar.draw(&control.progress);
         }
     };
     let result = run.execute(&control, on_tick, work);
@@ -48,20 +48,4 @@ pub fn execute<T: Send + 'static>(
         return Err(RunError::Unanswered(INTERRUPTED.into()));
     }
     result
-}
-
-/// It draws only on a terminal, and only while there are many reviews to wait for.
-fn draw(bar: &mut Option<ProgressBar>, progress: &Progress) {
-    let (planned, answered) = (progress.planned.load(Relaxed), progress.answered.load(Relaxed));
-    let left = planned.saturating_sub(answered);
-    if left == 0 || left < 100 && bar.is_none() {
-        *bar = None;
-        return;
-    }
-    let bar = bar.get_or_insert_with(|| {
-        let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} reviews");
-        ProgressBar::new(planned).with_style(style.expect("the template is valid"))
-    });
-    bar.set_length(planned);
-    bar.set_position(answered);
 }

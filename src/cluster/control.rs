@@ -11,11 +11,13 @@ pub struct Control {
     pub progress: Arc<Progress>,
 }
 
-/// Reviews so far, for a progress bar.
+/// Reviews and downloads so far, for a progress bar.
 #[derive(Default)]
 pub struct Progress {
     pub planned: AtomicU64,
     pub answered: AtomicU64,
+    pub bytes_expected: AtomicU64,
+    pub bytes_received: AtomicU64,
 }
 
 /// Ends every request, now and later, with a reason: Ctrl-C or the deadline.

@@ -12,6 +12,7 @@ use serde_json::value::RawValue;
 use super::client::{Call, Cluster};
 use super::error::ApiError;
 use crate::manifests::{Kind, Object};
+use crate::workload::Workload;
 
 const PAGE_SIZE: u32 = 500;
 const METADATA_ONLY: &str =
@@ -87,6 +88,16 @@ impl Cluster {
             }
             params = params.continue_token(&page.metadata.next);
         }
+    }
+
+    /// Hands over each Pod of a workload.
+    pub async fn pods_of(&self, workload: &Workload, each: impl FnMut(Object)) -> Result<(), ApiError> {
+        let (labels, fields) = match &workload.selector {
+            Some(selector) => (selector.to_string(), String::new()),
+            None => (String::new(), format!("metadata.name={}", workload.id.name)),
+        };
+        let filter = Filter { namespace: &workload.id.namespace, labels: &labels, fields: &fields };
+        self.list(Kind::Pod, filter, each).await
     }
 
     /// The end of a container's log, or of the log of its previous run.

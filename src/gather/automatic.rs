@@ -1,17 +1,18 @@
 //! The list of sources that are read unasked.
 //!
 //! What the user gives and what logs show always add up. The rest rank: a complete probe that
-//! covers the release, then inference. A lower rank is read only where the higher ones fall short.
+//! covers the release, then the image, then inference. A lower rank is read only where the higher ones fall short.
 
 use itertools::Itertools;
 
-use super::gatherer::Gatherer;
+use super::gatherer::{Gatherer, Operator};
 use crate::authorizer;
-use crate::model::{Scope, Watching};
+use crate::model::{Coverage, Scope, Watching};
 use crate::probe::{Probe, catalogue};
 use crate::rbac::Policy;
+use crate::sources::image::Images;
 use crate::sources::{Conventions, Inference, Installation, NamedBy, Source, logs_and_events};
-use crate::workload::Workload;
+use crate::workload::{ConfigMaps, Workload};
 
 impl Gatherer<'_> {
     /// Those that are given, and the built-in ones for the workload's images.
@@ -26,13 +27,22 @@ impl Gatherer<'_> {
         probes
     }
 
+    /// It depends on the release alone, so no ConfigMap is read for it.
+    pub(super) fn coverage_by_probes(&self, operator: &Operator) -> Coverage {
+        let config_maps = ConfigMaps::new();
+        let installation = self.installation(operator, &config_maps);
+        let probes = self.probes_for(operator.workload.as_ref());
+        probes.iter().map(|probe| probe.coverage(&installation)).min().unwrap_or_default()
+    }
+
     pub(super) async fn automatic_sources(
         &self,
         installation: &Installation<'_>,
         probes: &[Probe],
+        images: &Images,
     ) -> Vec<Box<dyn Source>> {
         let mut sources: Vec<Box<dyn Source>> = Vec::new();
-        let has_needs = self.given.states_needs() || !probes.is_empty();
+        let has_needs = self.given.states_needs() || !probes.is_empty() || images.show_operator();
         if self.automatic.logs
             && let (Some(cluster), Some(workload)) = (self.snapshot.cluster, installation.workload)
         {

@@ -14,26 +14,20 @@ impl Gatherer<'_> {
     /// The operator's own account, then each second account that its probes name.
     pub(super) async fn collect(&self, operator: &Operator) -> Vec<SubjectNeeds> {
         let workload = operator.workload.as_ref();
-        let own = match workload {
-            Some(workload) => &workload.id.namespace,
-            None => operator.subject.namespace().unwrap_or(&self.who.namespace),
-        };
-        let installation = Installation {
-            subject: &operator.subject,
-            named_by: operator.named_by,
-            own,
-            workload,
-            config_maps: &self.config_maps(workload).await,
-            overrides: self.overrides,
-            discovery: &self.snapshot.discovery,
-            policy: self.snapshot.policy.as_ref(),
-        };
+        let config_maps = self.config_maps(workload).await;
+        let installation = self.installation(operator, &config_maps);
+        let own = installation.own;
         let probes = self.probes_for(workload);
         let mut stated: Vec<&dyn Source> = vec![&self.given.needs];
         stated.extend(probes.iter().map(|probe| probe as &dyn Source));
         stated.extend(self.given.inputs_as_sources());
-        let automatic = self.automatic_sources(&installation, &probes).await;
-        let automatic = automatic.iter().map(|source| &**source).collect_vec();
+        let automatic = self.automatic_sources(&installation, &probes, &operator.images).await;
+        let mut automatic = automatic.iter().map(|source| &**source).collect_vec();
+        if operator.images.is_given {
+            stated.push(&operator.images);
+        } else {
+            automatic.insert(0, &operator.images);
+        }
         let all = [stated.as_slice(), &automatic].concat();
 
         let (watch, findings) = self.watch_scope(&installation, &all);
@@ -57,7 +51,8 @@ impl Gatherer<'_> {
         first.profile.is_named_by_input = matches!(operator.named_by, NamedBy::Input | NamedBy::SharedInput);
         // Each probe is about one program, so all must be complete for the account's needs to be.
         let of_probes = probes.iter().map(|probe| probe.coverage(&installation)).min();
-        first.profile.coverage = of_probes.unwrap_or_else(|| best_coverage(&all, &installation));
+        let coverage = of_probes.unwrap_or_else(|| best_coverage(&all, &installation));
+        first.profile.coverage = coverage.max(operator.images.coverage(&installation));
         if let Some(workload) = workload {
             first.profile.workload = Some(workload.id.clone());
             if workload.subject().as_ref() == Ok(&operator.subject) {

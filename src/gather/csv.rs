@@ -42,16 +42,21 @@ impl Gatherer<'_> {
         let watching = &targets.scope.watching;
         // The CSV's permissions say more than any guess.
         let gatherer = Gatherer { automatic: Automatic { inference: false, ..self.automatic }, ..*self };
-        let mut subjects = Vec::new();
+        let (mut operators, mut subjects) = (Vec::new(), Vec::new());
         for deployment in csv.deployments(watching) {
-            subjects.extend(gatherer.collect(&self.deployed(csv, &deployment).await?).await);
+            operators.push(self.deployed(csv, &deployment).await?);
+        }
+        self.read_images(&mut operators).await?;
+        for operator in &operators {
+            subjects.extend(gatherer.collect(operator).await);
         }
         self.add_permissions(csv, watching, &mut subjects)?;
         for subject in &mut subjects {
             if subject.profile.kind == AccountKind::Main {
                 subject.profile.kind = AccountKind::Operator;
             }
-            if subject.profile.probes.is_empty() {
+            let is_read = |it: &Operator| it.subject == subject.profile.subject && it.images.show_operator();
+            if subject.profile.probes.is_empty() && !operators.iter().any(is_read) {
                 subject.watching = watching.clone();
                 subject
                     .notes

@@ -1,13 +1,19 @@
 //! What it takes to find the subjects of a run and their needs, and what comes of it.
 
+use super::pulling::Pulling;
 use super::who::Who;
 use crate::authorizer::Asking;
 use crate::manifests::Object;
 use crate::model::{Assessment, Finding, Labels, Need, Omission, Profile, Subject, Watching};
 use crate::olm;
 use crate::snapshot::Snapshot;
-use crate::sources::{Collected, Given, NamedBy, Overrides, WhatIf};
-use crate::workload::{Token, Workload};
+
+use crate::sources::image::{Fetcher, Images};
+use crate::sources::{Collected, Given, Installation, NamedBy, Overrides, WhatIf};
+use crate::workload::{ConfigMaps, Token, Workload};
+
+/// Requests have their own bound. This one only limits memory.
+pub const WORKLOADS_AT_ONCE: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct Gatherer<'a> {
@@ -16,6 +22,8 @@ pub struct Gatherer<'a> {
     pub given: &'a Given,
     pub overrides: &'a Overrides,
     pub automatic: Automatic,
+    pub pulling: &'a Pulling,
+    pub fetcher: &'a Fetcher,
     pub asking: Asking,
 }
 
@@ -33,6 +41,7 @@ pub struct Operator {
     pub subject: Subject,
     pub workload: Option<Workload>,
     pub named_by: NamedBy,
+    pub images: Images,
     /// What came up while it was looked for.
     pub omissions: Vec<Omission>,
     pub notes: Vec<String>,
@@ -76,6 +85,26 @@ pub struct Credentials {
     pub has_kubeconfig: bool,
 }
 
+impl<'a> Gatherer<'a> {
+    pub fn installation(&self, operator: &'a Operator, config_maps: &'a ConfigMaps) -> Installation<'a> {
+        let own = match &operator.workload {
+            Some(workload) => &workload.id.namespace,
+            None => operator.subject.namespace().unwrap_or(&self.who.namespace),
+        };
+        Installation {
+            subject: &operator.subject,
+            named_by: operator.named_by,
+            own,
+            workload: operator.workload.as_ref(),
+            container: None,
+            config_maps,
+            overrides: self.overrides,
+            discovery: &self.snapshot.discovery,
+            policy: self.snapshot.policy.as_ref(),
+        }
+    }
+}
+
 impl Default for Automatic {
     fn default() -> Self {
         Self { logs: true, inference: true }
@@ -84,7 +113,14 @@ impl Default for Automatic {
 
 impl Operator {
     pub fn new(subject: Subject, workload: Option<Workload>, named_by: NamedBy) -> Self {
-        Self { subject, workload, named_by, omissions: Vec::new(), notes: Vec::new() }
+        Self {
+            subject,
+            workload,
+            named_by,
+            images: Images::default(),
+            omissions: Vec::new(),
+            notes: Vec::new(),
+        }
     }
 
     /// The workload of this object, with the account that it runs as.

@@ -5,7 +5,10 @@ mod collect;
 mod csv;
 mod find;
 mod gatherer;
+mod images;
 mod in_manifests;
+mod pods;
+mod pulling;
 mod survey;
 mod watch;
 mod who;
@@ -14,22 +17,23 @@ use futures::{StreamExt, stream};
 use itertools::Itertools;
 
 pub use gatherer::{Automatic, Credentials, Gathered, Gatherer, SubjectNeeds};
+
+pub use pulling::{Pull, Pulling};
 pub use who::{Who, WorkloadRef};
 
+use self::gatherer::WORKLOADS_AT_ONCE;
 use crate::model::RunError;
 use crate::model::text::{count, list, suggestion};
 use crate::olm::Csv;
 use crate::sources::OWNERS_ENFORCED;
 use crate::sources::formats::LOOKED_FOR;
 
-/// Requests have their own bound. This one only limits memory.
-const WORKLOADS_AT_ONCE: usize = 8;
-
 impl Gatherer<'_> {
     /// The subjects that the arguments or the inputs name.
     pub async fn named(&self) -> Result<Gathered, RunError> {
         self.refuse_empty_inputs()?;
-        let named = self.find().await?;
+        let mut named = self.find().await?;
+        self.read_images(&mut named.operators).await?;
         let mut subjects = Vec::new();
         for operator in &named.operators {
             subjects.extend(self.collect(operator).await);
@@ -37,6 +41,7 @@ impl Gatherer<'_> {
         for csv in named.csvs {
             subjects.extend(self.collect_csv(&Csv::of(csv)?).await?);
         }
+        self.given.archives.refuse_unread()?;
         self.refuse_other_subject(&subjects)?;
         self.refuse_unknown_features(&subjects)?;
         Ok(self.gathered(subjects))
@@ -44,7 +49,8 @@ impl Gatherer<'_> {
 
     /// Every workload that looks like an operator, in one namespace or, if it is empty, in all.
     pub async fn scanned(&self, namespace: &str) -> Result<Gathered, RunError> {
-        let survey = self.survey(namespace).await?;
+        let mut survey = self.survey(namespace).await?;
+        self.read_images(&mut survey.operators).await?;
         let subjects = stream::iter(&survey.operators).map(|operator| self.collect(operator));
         let mut gathered = self.gathered(subjects.buffered(WORKLOADS_AT_ONCE).concat().await);
         gathered.unreadable = survey.unreadable;

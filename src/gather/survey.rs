@@ -5,10 +5,10 @@ use futures::future::try_join_all;
 use super::gatherer::{Gatherer, Operator};
 use crate::cluster::ApiError;
 use crate::manifests::{Kind, Object};
-use crate::model::{Assessment, Blocker, Failure, Profile, Subject};
+use crate::model::{Assessment, Blocker, Failure, PolicyRule, Profile, Subject};
 use crate::olm;
 use crate::probe::catalogue;
-use crate::rbac::Grants;
+use crate::rbac::{Grants, Policy, RelatedRbac, unused};
 
 #[derive(Default)]
 pub struct Survey {
@@ -50,10 +50,26 @@ impl Gatherer<'_> {
         }
         let Some(policy) = &self.snapshot.policy else { return false };
         let grants = Grants::of(policy, &operator.subject);
-        let mut own_rules =
-            grants.all().filter(|grant| !grant.is_for_everyone).flat_map(|grant| grant.rules());
-        own_rules.any(|rule| rule.matches_verb("watch"))
+        let mut own = grants.all().filter(|grant| !grant.is_for_everyone);
+        // A binding whose role is gone may well have let it watch.
+        own.any(|grant| grant.role.is_none() || allows_watching(grant.rules()))
+            || has_lost_binding(operator, policy, &grants)
     }
+}
+
+/// Whether a role that was plainly meant for it would let it watch, but nothing binds that role.
+fn has_lost_binding(operator: &Operator, policy: &Policy, grants: &Grants) -> bool {
+    // The workloads of a chart share its labels, but one that needs the API server has an account.
+    if operator.subject.name() == "default" {
+        return false;
+    }
+    let labels = operator.workload.iter().flat_map(|it| [&it.labels, &it.pod.metadata.labels]).collect();
+    let related = RelatedRbac { subject: &operator.subject, labels };
+    unused(policy).iter().any(|role| allows_watching(&role.rules) && related.owns(role, grants))
+}
+
+fn allows_watching(rules: &[PolicyRule]) -> bool {
+    rules.iter().any(|rule| rule.matches_verb("watch"))
 }
 
 fn unreadable(object: &Object, cause: &str) -> Assessment {

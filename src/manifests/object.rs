@@ -13,6 +13,8 @@ pub enum Kind {
     Namespace,
     ServiceAccount,
     ConfigMap,
+    /// Only a pull secret, and never from a manifest.
+    Secret,
     Event,
     Pod,
     Deployment,
@@ -62,6 +64,7 @@ impl Kind {
             Self::Namespace => ("", "v1", "namespaces", false),
             Self::ServiceAccount => ("", "v1", "serviceaccounts", true),
             Self::ConfigMap => ("", "v1", "configmaps", true),
+            Self::Secret => ("", "v1", "secrets", true),
             Self::Event => ("", "v1", "events", true),
             Self::Pod => ("", "v1", "pods", true),
             Self::Deployment => ("apps", "v1", "deployments", true),

@@ -16,7 +16,7 @@ use super::profile::Profile;
 use super::provenance::Level;
 
 const ONLY_INFERRED: &str = "No probe matches and no log shows a refusal, so this run rests on inference alone: \
-    its needs are guesses from the account's own roles. -p gives a probe, and --from a log or source code.";
+    its needs are guesses from the account's own roles. Its image gives the real ones (see --pull), -p a probe, and --from a log.";
 const INFERRED_GAP: &str = "What its log shows is allowed, but needs that are inferred from its own roles are not. --strict counts them.";
 const NOTHING_TO_CHECK: &str =
     "There is nothing to check. Name a workload, or give needs with -p, --from or --need.";

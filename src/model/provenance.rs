@@ -45,6 +45,8 @@ pub enum SourceKind {
     GoSource,
     /// A Go executable.
     Binary,
+    /// The watches file, charts and tasks of a Helm or Ansible operator.
+    Image,
     Inference,
 }
 
@@ -182,6 +184,7 @@ impl fmt::Display for SourceKind {
             Self::Roles => "roles",
             Self::GoSource => "Go source",
             Self::Binary => "binary",
+            Self::Image => "image",
             Self::Inference => "inference",
         })
     }

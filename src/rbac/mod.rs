@@ -15,6 +15,6 @@ pub use excess::{Excess, ExcessKind, excess};
 pub use grants::Grants;
 pub use lint::lint;
 pub use policy::{Binding, BindingSubject, Policy, RoleId, refusal};
-pub use related::RelatedRbac;
+pub use related::{RelatedRbac, unused};
 pub use risk::{danger, power};
 pub use synthesize::{Bundle, ExplainedRule, Placement, synthesize};

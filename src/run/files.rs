@@ -11,7 +11,7 @@ use crate::model::text::suggestion;
 use crate::model::{Omission, OmissionKind};
 use crate::probe::{Probe, catalogue};
 use crate::sources::formats::{self, LOOKED_FOR};
-use crate::sources::{Found, Input, go};
+use crate::sources::{Found, Input, archive, go};
 use crate::{manifests, olm, yaml};
 
 /// What a Go module holds besides its own running code.
@@ -41,6 +41,9 @@ pub fn probe(name: &str) -> anyhow::Result<Probe> {
 
 /// Reads one `--from` by what it turns out to be.
 pub fn evidence(path: &Path) -> anyhow::Result<Found> {
+    if let Some(found) = archive::read_folder(&label(path), path) {
+        return found.with_context(|| label(path));
+    }
     let mut found = go_source(path)?;
     let has_go = found.is_recognised;
     let others = if has_go {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::cluster::{ConnectOptions, DEFAULT_CONCURRENCY};
 use crate::engine::How;
-use crate::gather::Automatic;
+use crate::gather::{Automatic, Pulling};
 use crate::model::{Need, Subject};
 use crate::probe::Probe;
 use crate::sources::Overrides;
@@ -52,6 +52,9 @@ pub struct SourceInput {
     pub probe_names: Vec<String>,
     pub from: Vec<PathBuf>,
     pub automatic: Automatic,
+    pub pulling: Pulling,
+    /// Tells a person which registry is contacted.
+    pub announce: Option<fn(&str)>,
 }
 
 #[derive(Clone, Debug)]

@@ -1,6 +1,7 @@
 //! A run whose inputs have been read. It offers each command.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use itertools::Itertools;
 use tokio::sync::OnceCell;
@@ -9,12 +10,14 @@ use super::options::{GrantInput, Limits, Run, SourceInput, WhoInput};
 use super::{files, manifest_files};
 use crate::cluster::{Cluster, ConnectError, Control, Endpoint};
 use crate::engine::{self, How};
-use crate::gather::{Automatic, Gathered, Gatherer, Who};
+use crate::gather::{Automatic, Gathered, Gatherer, Pulling, Who};
+use crate::image::{Downloads, Event};
 use crate::manifests::Manifests;
 use crate::model::{Discovery, Need, Outcome, Report, RunError, Subject, Watching, check_namespace_name};
 use crate::probe::{WatchRequest, Watched};
 use crate::remedy::{self, ExcessReport, FixOptions, GenerateOptions, Proposal};
 use crate::snapshot::Snapshot;
+use crate::sources::image::Fetcher;
 use crate::sources::{Found, Given, OWNERS_ENFORCED, Overrides};
 
 pub struct Started {
@@ -24,6 +27,8 @@ pub struct Started {
     pub(super) limits: Limits,
     pub(super) control: Control,
     automatic: Automatic,
+    pulling: Pulling,
+    fetcher: Fetcher,
     how: How,
     manifests: Manifests,
     /// `None` when no cluster is to be asked.
@@ -55,6 +60,8 @@ impl Run {
         Ok(Started {
             who: self.who.resolve(namespace).map_err(anyhow::Error::msg)?,
             automatic: self.sources.automatic,
+            pulling: self.sources.pulling.clone(),
+            fetcher: Fetcher::new(downloads(&control, self.sources.announce)),
             given: self.sources.read(namespace)?,
             manifests: manifest_files::read(self.grants.manifests(), namespace)?,
             overrides: self.settings,
@@ -87,6 +94,22 @@ impl Run {
         }
         Ok(())
     }
+}
+
+fn downloads(control: &Control, announce: Option<fn(&str)>) -> Downloads {
+    let progress = control.progress.clone();
+    Downloads::new(move |event| match event {
+        Event::Contacting(image) => {
+            if let Some(announce) = announce {
+                let (registry, repository) = (image.registry(), image.repository());
+                announce(&format!(
+                    "Contacting {registry} for the image {repository} (--pull never prevents this)."
+                ));
+            }
+        }
+        Event::Expecting(bytes) => _ = progress.bytes_expected.fetch_add(bytes, Relaxed),
+        Event::Received(bytes) => _ = progress.bytes_received.fetch_add(bytes, Relaxed),
+    })
 }
 
 impl WhoInput {
@@ -205,6 +228,8 @@ impl Started {
             given: &self.given,
             overrides: &self.overrides,
             automatic: self.automatic,
+            pulling: &self.pulling,
+            fetcher: &self.fetcher,
             asking: self.how.asking,
         }
     }

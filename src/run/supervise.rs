@@ -64,8 +64,11 @@ impl Run {
         sender: &Sender<Result<T, RunError>>,
     ) {
         // The API server is the limit, so one thread is enough for the requests.
-        let runtime =
-            tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(cannot_start);
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .thread_stack_size(STACK_BYTES)
+            .enable_all()
+            .build()
+            .map_err(cannot_start);
         // Sending fails only if the run was left behind.
         match (runtime, self.start(control)) {
             (Ok(runtime), Ok(started)) => {

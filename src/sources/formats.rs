@@ -1,15 +1,15 @@
 //! The list of what `--from` reads.
 
 use super::input::{Format, Found, Input};
-use super::{audit, binary, log, probes, roles};
+use super::{archive, audit, binary, log, probes, roles};
 
 /// The first that recognises an input reads it.
-const FORMATS: [Format; 4] = [binary::FORMAT, probes::FORMAT, audit::FORMAT, roles::FORMAT];
+const FORMATS: [Format; 5] = [binary::FORMAT, archive::FORMAT, probes::FORMAT, audit::FORMAT, roles::FORMAT];
 
 /// Completes "It was searched for ...".
 pub const LOOKED_FOR: &str = "refusals by the API server (\"... is forbidden: User ... cannot ...\"), \
     controller-runtime's start-up lines, audit events, Roles, ClusterRoles, a ClusterServiceVersion, \
-    a probe, a Go executable, or a folder of Go source";
+    a probe, a Go executable, an image, or a folder of Go source";
 
 pub fn read(input: Input) -> anyhow::Result<Found> {
     match FORMATS.iter().find(|format| (format.recognises)(&input.head)) {

@@ -3,6 +3,7 @@
 use std::mem::take;
 
 use super::by_subject::BySubject;
+use super::image::Archives;
 use super::input::Found;
 use super::roles::DeclaredRoles;
 use super::source::Source;
@@ -22,6 +23,7 @@ pub struct Given {
     /// From logs, audit logs and source code.
     pub extract: BySubject,
     others: Vec<Box<dyn Source>>,
+    pub archives: Archives,
     /// The names of the inputs of `--from`.
     pub inputs: Vec<String>,
     /// These concern every subject, so they are shown once.
@@ -56,6 +58,7 @@ impl Given {
             notes: take(&mut found.extract.notes),
             extract: BySubject::new("The input", found.extract),
             others: found.sources,
+            archives: found.archives,
             inputs,
         })
     }
@@ -80,6 +83,7 @@ impl Given {
             && self.probes.is_empty()
             && self.csvs.is_empty()
             && self.others.is_empty()
+            && self.archives.is_empty()
             && self.extract.is_empty()
     }
 }

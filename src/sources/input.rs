@@ -9,6 +9,7 @@ use flate2::read::MultiGzDecoder;
 use regex::bytes::Regex;
 
 use super::extract::Extract;
+use super::image::Archives;
 use super::source::Source;
 use crate::manifests::Parsed;
 use crate::probe::Probe;
@@ -51,6 +52,7 @@ pub struct Found {
     pub manifests: Vec<Parsed>,
     /// Those whose needs depend on the installation.
     pub sources: Vec<Box<dyn Source>>,
+    pub archives: Archives,
 }
 
 impl<'a> Input<'a> {
@@ -127,6 +129,7 @@ impl Found {
         self.probes.extend(other.probes);
         self.manifests.extend(other.manifests);
         self.sources.extend(other.sources);
+        self.archives.extend(other.archives);
     }
 }
 

@@ -5,7 +5,7 @@ use semver::Version;
 use crate::model::{Discovery, Subject};
 use crate::probe::{Facts, Phase, Probe, Watched};
 use crate::rbac::Policy;
-use crate::workload::{ConfigMaps, Container, Settings, Workload};
+use crate::workload::{ConfigMaps, Container, PodTemplate, Settings, Workload};
 
 /// The one feature that belongs to the cluster and not to a probe.
 pub const OWNERS_ENFORCED: &str = "owner-references-enforced";
@@ -40,6 +40,8 @@ pub struct Installation<'a> {
     /// The namespace that the operator runs in.
     pub own: &'a str,
     pub workload: Option<&'a Workload>,
+    /// The container that a source was read from. Otherwise a source is about the default one.
+    pub container: Option<&'a Container>,
     pub config_maps: &'a ConfigMaps,
     pub overrides: &'a Overrides,
     pub discovery: &'a Discovery,
@@ -54,7 +56,10 @@ impl<'a> Installation<'a> {
             (Some(workload), Some(container)) => {
                 Settings::of(self.own, &workload.pod, container, self.config_maps)
             }
-            _ => Settings::default(),
+            (None, Some(container)) => {
+                Settings::of(self.own, &PodTemplate::default(), container, self.config_maps)
+            }
+            (_, None) => Settings::default(),
         };
         for (name, value) in &self.overrides.settings {
             settings.set(name, value);
@@ -64,12 +69,12 @@ impl<'a> Installation<'a> {
 
     /// The container that is the operator, when nothing else tells it from its sidecars.
     pub fn default_container(&self) -> Option<&'a Container> {
-        self.workload?.pod.default_container()
+        self.container.or_else(|| self.workload?.pod.default_container())
     }
 
     /// What a probe's conditions are decided on.
     pub fn facts(&self, probe: &Probe) -> Facts<'a> {
-        let container = self.workload.and_then(|workload| probe.container(&workload.pod));
+        let container = self.container.or_else(|| probe.container(&self.workload?.pod));
         let running =
             self.workload.zip(container).and_then(|(workload, container)| workload.version(container));
         let because = if container.is_some() { ", because its image has none in its tag" } else { "" };

@@ -9,7 +9,7 @@ use itertools::{Itertools, iproduct};
 use super::by_subject::BySubject;
 use super::extract::Extract;
 use super::log;
-use crate::cluster::{ApiError, Cluster, Filter};
+use crate::cluster::{ApiError, Cluster};
 use crate::manifests::{Kind, Object};
 use crate::model::{Omission, OmissionKind, OmissionStatus};
 use crate::olm;
@@ -98,13 +98,8 @@ async fn logs(cluster: &Cluster, workload: &Workload, container: &str) -> Extrac
 }
 
 async fn pods(cluster: &Cluster, workload: &Workload) -> Result<Vec<Pod>, ApiError> {
-    let (labels, fields) = match &workload.selector {
-        Some(selector) => (selector.to_string(), String::new()),
-        None => (String::new(), format!("metadata.name={}", workload.id.name)),
-    };
-    let filter = Filter { namespace: &workload.id.namespace, labels: &labels, fields: &fields };
     let mut pods = Vec::new();
-    cluster.list(Kind::Pod, filter, |pod| pods.push(Pod::of(&pod))).await?;
+    cluster.pods_of(workload, |pod| pods.push(Pod::of(&pod))).await?;
     pods.sort();
     Ok(pods)
 }

@@ -2,6 +2,7 @@
 //! [`Extract`], and one entry in a list: `formats.rs` for an input of `--from`, or
 //! `gather/automatic.rs` for what is read unasked.
 
+pub mod archive;
 pub mod audit;
 pub mod binary;
 mod by_subject;
@@ -10,6 +11,7 @@ pub mod formats;
 mod framework;
 mod given;
 pub mod go;
+pub mod image;
 mod infer;
 mod input;
 mod installation;

@@ -8,6 +8,6 @@ mod token;
 
 pub use image::{Image, parse_version};
 pub use object::Workload;
-pub use pod::{ConfigMaps, Container, PodTemplate};
+pub use pod::{ConfigMaps, Container, PodTemplate, Reference, Startup};
 pub use settings::{Settings, Value};
 pub use token::Token;

@@ -8,6 +8,8 @@ use super::pod::{Container, PodTemplate};
 use crate::manifests::{Kind, Object};
 use crate::model::{Labels, Selector, Subject, WorkloadId};
 
+const VERSION_LABEL: &str = "app.kubernetes.io/version";
+
 #[derive(Clone, Debug)]
 pub struct Workload {
     pub id: WorkloadId,
@@ -51,11 +53,23 @@ impl Workload {
 
     /// From the image's tag, which cannot go stale, and otherwise from its packaging.
     pub fn version(&self, container: &Container) -> Option<Version> {
-        let labelled = |labels: &Labels| parse_version(labels.get("app.kubernetes.io/version")?);
+        let labelled = |labels: &Labels| parse_version(labels.get(VERSION_LABEL)?);
         (Image::parse(&container.image).tag.and_then(parse_version))
             .or_else(|| self.packaged_version.clone())
             .or_else(|| labelled(&self.pod.metadata.labels))
             .or_else(|| labelled(&self.labels))
+    }
+
+    /// The workload with another release in one container, which its packaging does not describe.
+    pub fn replace_image(&mut self, container: &str, image: &str) {
+        if let Some(container) = self.pod.container_mut(container)
+            && container.image != image
+        {
+            container.image = image.into();
+            self.packaged_version = None;
+            self.labels.remove(VERSION_LABEL);
+            self.pod.metadata.labels.remove(VERSION_LABEL);
+        }
     }
 
     /// Whether its name or settings say that it is an operator.

@@ -33,6 +33,8 @@ pub struct PodSpec {
     service_account: String,
     pub automount_service_account_token: Option<String>,
     pub containers: Vec<Container>,
+    init_containers: Vec<Container>,
+    pub image_pull_secrets: Vec<Reference>,
     pub volumes: Vec<Volume>,
 }
 
@@ -46,6 +48,23 @@ pub struct Container {
     pub env: Vec<EnvVar>,
     pub env_from: Vec<EnvFrom>,
     pub volume_mounts: Vec<VolumeMount>,
+    pub working_dir: Option<String>,
+    /// Set once its image has been read.
+    #[serde(skip)]
+    pub startup: Option<Startup>,
+}
+
+/// What an image adds to a container's settings.
+#[derive(Clone, Debug, Default)]
+pub struct Startup {
+    /// The image's `Env`.
+    pub defaults: Vec<(String, String)>,
+    /// The program's command line, behind the entrypoint and any wrapper.
+    pub words: Vec<String>,
+    /// A script works out the command line, so it may have more flags than these words.
+    pub has_scripted_flags: bool,
+    /// The variables that a script or a wrapper sets.
+    pub scripted_variables: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -124,6 +143,16 @@ impl PodTemplate {
         self.spec.containers.iter().find(|container| container.name == name)
     }
 
+    /// With the init containers, which share the account.
+    pub fn all_containers(&self) -> impl Iterator<Item = &Container> {
+        self.spec.containers.iter().chain(&self.spec.init_containers)
+    }
+
+    pub fn container_mut(&mut self, name: &str) -> Option<&mut Container> {
+        let PodSpec { containers, init_containers, .. } = &mut self.spec;
+        containers.iter_mut().chain(init_containers).find(|container| container.name == name)
+    }
+
     /// The operator among its sidecars, when no image is known.
     pub fn default_container(&self) -> Option<&Container> {
         let annotated = self.metadata.annotations.get("kubectl.kubernetes.io/default-container");
@@ -136,7 +165,7 @@ impl PodTemplate {
 
     /// Every ConfigMap that a setting could come from.
     pub fn config_map_names(&self) -> BTreeSet<&str> {
-        let from_env = self.spec.containers.iter().flat_map(|container| {
+        let from_env = self.all_containers().flat_map(|container| {
             let single = container.env.iter().flat_map(|var| &var.value_from);
             let whole = container.env_from.iter().flat_map(|from| &from.config_map_ref);
             single.flat_map(|source| &source.config_map_key_ref).chain(whole)

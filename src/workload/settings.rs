@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::pod::{ConfigMaps, Container, EnvSource, PodTemplate, Reference};
+use super::pod::{ConfigMaps, Container, EnvSource, PodTemplate, Reference, Startup};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
@@ -27,6 +27,8 @@ pub struct Settings {
     files: BTreeMap<String, String>,
     /// Set when a shell builds the command line, so that no flag can be read.
     is_scripted: bool,
+    /// Set when the image's start-up script may add flags.
+    has_scripted_flags: bool,
 }
 
 impl Settings {
@@ -60,14 +62,31 @@ impl Settings {
                 settings.env.insert(var.name.clone(), value);
             }
         }
-        let words = || container.command.iter().chain(&container.args);
+        let given = [&container.command[..], &container.args].concat();
+        let words = || container.startup.as_ref().map_or(&given, |startup| &startup.words).iter();
         let is_shell =
             |word: &str| ["sh", "bash", "ash", "dash"].contains(&word.rsplit('/').next().unwrap_or(word));
         // It may stand behind a wrapper, such as env or tini.
         settings.is_scripted = words().tuple_windows().any(|(word, _)| is_shell(word));
         settings.args = words().map(|word| settings.expand(word)).collect();
         settings.files = mounted_files(pod, container, maps);
+        if let Some(startup) = &container.startup {
+            settings.add_startup(startup);
+        }
         settings
+    }
+
+    /// It comes last, since `$(VAR)` does not see an image's variables.
+    fn add_startup(&mut self, startup: &Startup) {
+        for (name, value) in startup.defaults.iter().rev() {
+            if self.env(name) == Value::Unset {
+                self.env.insert(name.clone(), Value::Set(value.clone()));
+            }
+        }
+        for name in &startup.scripted_variables {
+            self.env.insert(name.clone(), Value::Unknown("its start-up command sets it".into()));
+        }
+        self.has_scripted_flags = startup.has_scripted_flags;
     }
 
     /// Lays `--set NAME=VALUE` over what the workload says.
@@ -121,6 +140,9 @@ impl Settings {
 
     /// Why a word that could not be resolved, and is no flag's value, may be any flag.
     fn hidden_flag(&self) -> Option<String> {
+        if self.has_scripted_flags {
+            return Some("its image's start-up script may add it".into());
+        }
         let before = std::iter::once("").chain(self.args.iter().map(|(word, _)| word.as_str()));
         self.args.iter().zip(before).find_map(|((word, why_unknown), before)| {
             let is_value = before.starts_with('-') && !before.contains('=');

@@ -216,7 +216,11 @@ fn a_closed_pipe_keeps_the_exit_status() {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let mut command = Command::new(BINARY);
-        command.args(BROKEN.split(' ')).args(["-o", format]).current_dir(root(""));
+        command
+            .args(BROKEN.split(' '))
+            .args(["-o", format])
+            .current_dir(root(""))
+            .env("RBAC_PROBE_PULL", "never");
         let output = Output::of(command.stdout(writer).stderr(Stdio::piped()).spawn().unwrap());
         assert_eq!((output.code, output.stderr.as_str()), (1, ""), "{format}");
     }

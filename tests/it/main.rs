@@ -1,5 +1,6 @@
 //! Drives the real executable against a real API server.
 
+mod archives;
 mod asking;
 mod authorizers;
 mod bad_input;
@@ -11,10 +12,12 @@ mod doubts;
 mod escalation;
 mod faults;
 mod formats;
+mod images;
 mod oracle;
 mod readme;
 mod recipes;
 mod recording;
+mod registries;
 mod released;
 mod stories;
 mod support;

@@ -1,16 +1,22 @@
-//! What the tests share: control planes, the plugin, and a proxy that misbehaves on request.
+//! What the tests share: control planes, registries, the plugin, and proxies that misbehave on request.
 
 mod front;
+pub mod image;
 mod plane;
 mod plugin;
+pub mod registry;
+mod relay;
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 pub use front::{Front, Reply, Seen};
+pub use image::Image;
 pub use plane::Plane;
 pub use plugin::{BINARY, Output, Plugin, plugin};
+pub use registry::Registry;
+pub use relay::{Answer, Relay};
 
 static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());
 

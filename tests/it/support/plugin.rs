@@ -35,6 +35,8 @@ impl Plugin {
             .env("PATH", path)
             .env("HOME", env!("CARGO_TARGET_TMPDIR"))
             .env("KUBECONFIG", "/dev/null")
+            // Manifests name real registries. See `pulling`.
+            .env("RBAC_PROBE_PULL", "never")
             .env("LANG", "C.UTF-8");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         Self(command)
@@ -47,6 +49,13 @@ impl Plugin {
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.0.env(name, value);
+        self
+    }
+
+    /// With the default of `--pull`, and this home for credentials and the cache. Every image that
+    /// the run can meet must be on loopback.
+    pub fn pulling(mut self, home: impl AsRef<Path>) -> Self {
+        self.0.env_remove("RBAC_PROBE_PULL").env("HOME", home.as_ref());
         self
     }
 
@@ -144,6 +153,13 @@ impl Output {
             .iter()
             .map(|finding| finding["code"].as_str().unwrap().into())
             .collect()
+    }
+
+    /// The kinds of a JSON report's omissions.
+    #[track_caller]
+    pub fn omissions(&self) -> Vec<String> {
+        let report = self.json();
+        report["omissions"].as_array().unwrap().iter().map(|it| it["kind"].as_str().unwrap().into()).collect()
     }
 
     /// Asserts that stdout or stderr has this text, wherever its lines are wrapped.

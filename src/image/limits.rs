@@ -1,0 +1,62 @@
+//! How much an image may ask of us. Whoever writes a Deployment chooses the image and its host.
+
+use std::time::{Duration, Instant};
+
+use super::error::Error;
+
+/// A manifest, an index or a config. The distribution spec asks that 4 MB work.
+pub const DOCUMENT_BYTES: u64 = 4 << 20;
+/// The most manifests that are read to find the one for Linux.
+pub const MANIFESTS: usize = 16;
+/// overlayfs stops at 128.
+pub const LAYERS: usize = 256;
+/// What is downloaded of one image.
+pub const IMAGE_BYTES: u64 = 2 << 30;
+/// What is downloaded in one run.
+pub const RUN_BYTES: u64 = 4 << 30;
+/// What the layers that are read may expand to.
+pub const EXPANDED_BYTES: u64 = 8 << 30;
+pub const ENTRIES: usize = 500_000;
+/// The names and link targets of all entries, which are kept in memory.
+pub const NAME_BYTES: usize = 64 << 20;
+pub const PROGRAM_BYTES: u64 = 512 << 20;
+/// A start-up script. A larger file is taken for a program.
+pub const SCRIPT_BYTES: u64 = 64 << 10;
+/// A template or a list of tasks.
+pub const TEXT_BYTES: u64 = 4 << 20;
+/// Linux's own limit.
+pub const LINKS: usize = 40;
+
+/// To connect and be answered.
+pub const ANSWER_TIME: Duration = Duration::from_secs(5);
+/// A download may be silent for this long.
+pub const STALL_TIME: Duration = Duration::from_secs(15);
+pub const HELPER_TIME: Duration = Duration::from_secs(10);
+pub const IMAGE_TIME: Duration = Duration::from_secs(300);
+
+/// When the work on one image must end.
+#[derive(Clone, Copy)]
+pub struct Deadline(Instant);
+
+impl Deadline {
+    pub fn start() -> Self {
+        Self(Instant::now() + IMAGE_TIME)
+    }
+
+    pub fn check(self) -> Result<(), Error> {
+        if Instant::now() > self.0 {
+            return Err(Error::Limit(format!("it took longer than the limit of {} s", IMAGE_TIME.as_secs())));
+        }
+        Ok(())
+    }
+}
+
+pub fn too_large(what: &str, limit: u64) -> Error {
+    let limit =
+        if limit >= 1 << 30 { format!("{} GiB", limit >> 30) } else { format!("{} MiB", limit >> 20) };
+    Error::Limit(format!("{what} is larger than the limit of {limit}"))
+}
+
+pub fn too_many(things: &str, limit: usize) -> Error {
+    Error::Limit(format!("it has more than the limit of {limit} {things}"))
+}

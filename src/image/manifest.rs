@@ -1,0 +1,199 @@
+//! Indexes, manifests and configs, in their OCI and Docker forms, and the choice of a platform.
+
+use oci_client::manifest::{self as oci, ImageIndexEntry, OciDescriptor, OciImageManifest, OciManifest};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::digest::Digest;
+use super::error::Error;
+use super::limits;
+
+pub const MEDIA_TYPES: [&str; 4] = [
+    oci::OCI_IMAGE_INDEX_MEDIA_TYPE,
+    oci::OCI_IMAGE_MEDIA_TYPE,
+    oci::IMAGE_MANIFEST_LIST_MEDIA_TYPE,
+    oci::IMAGE_MANIFEST_MEDIA_TYPE,
+];
+const CONFIG_TYPES: [&str; 2] = [oci::IMAGE_CONFIG_MEDIA_TYPE, oci::IMAGE_DOCKER_CONFIG_MEDIA_TYPE];
+
+/// A container image's manifest, once it is checked.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Manifest {
+    pub config: Blob,
+    /// The lowest comes first.
+    pub layers: Vec<Blob>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Blob {
+    pub digest: Digest,
+    pub size: u64,
+}
+
+/// How an image starts.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Config {
+    pub entrypoint: Option<Vec<String>>,
+    pub cmd: Option<Vec<String>>,
+    pub env: Option<Vec<String>>,
+    pub working_dir: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct ConfigFile {
+    pub config: Option<Config>,
+    #[serde(default)]
+    pub rootfs: RootFs,
+}
+
+#[derive(Default, Deserialize)]
+pub struct RootFs {
+    /// The digests of the layers once they are decompressed.
+    pub diff_ids: Option<Vec<Digest>>,
+}
+
+impl Config {
+    pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.env.iter().flatten().filter_map(|pair| pair.split_once('='))
+    }
+}
+
+pub fn parse<T: DeserializeOwned>(what: &str, bytes: &[u8]) -> Result<T, Error> {
+    // serde's own message would quote the input.
+    serde_json::from_slice(bytes)
+        .map_err(|_| Error::Damaged(format!("its {what} is not in OCI's or Docker's current format")))
+}
+
+pub fn check_layer_count(count: usize) -> Result<(), Error> {
+    if count > limits::LAYERS {
+        return Err(limits::too_many("layers", limits::LAYERS));
+    }
+    Ok(())
+}
+
+/// The Linux image under `top`: the one whose config is `running` if there is one, else amd64, else
+/// arm64. `fetch` gives `None` for a manifest that is absent, as other platforms' are in an archive.
+pub fn choose(
+    top: OciManifest,
+    running: Option<&Digest>,
+    mut fetch: impl FnMut(&Digest) -> Result<Option<OciManifest>, Error>,
+) -> Result<Manifest, Error> {
+    let mut pending = match top {
+        OciManifest::Image(manifest) => return image(&manifest),
+        OciManifest::ImageIndex(index) => candidates(index.manifests),
+    };
+    let mut first = None;
+    for _ in 0..limits::MANIFESTS {
+        let Some(entry) = pending.pop() else { break };
+        let manifest = match fetch(&checked(&entry.digest)?)? {
+            Some(OciManifest::ImageIndex(index)) => {
+                pending.extend(candidates(index.manifests));
+                continue;
+            }
+            Some(OciManifest::Image(manifest)) if is_image(&manifest) => image(&manifest)?,
+            _ => continue,
+        };
+        if running.is_none_or(|digest| *digest == manifest.config.digest) {
+            return Ok(manifest);
+        }
+        first.get_or_insert(manifest);
+    }
+    first.ok_or_else(|| Error::Unsuitable("it has no image for Linux".into()))
+}
+
+/// The entries that can be Linux images, with the best last. Attestations have the system `unknown`.
+fn candidates(mut entries: Vec<ImageIndexEntry>) -> Vec<ImageIndexEntry> {
+    entries.retain(|entry| {
+        MEDIA_TYPES.contains(&entry.media_type.as_str())
+            && entry.platform.as_ref().is_none_or(|platform| platform.os.to_string() == "linux")
+    });
+    entries.sort_by_key(|entry| {
+        match entry.platform.as_ref().map(|platform| platform.architecture.to_string()).as_deref() {
+            Some("amd64") => 0,
+            None => 1,
+            Some("arm64") => 2,
+            Some(_) => 3,
+        }
+    });
+    entries.reverse();
+    entries
+}
+
+fn is_image(manifest: &OciImageManifest) -> bool {
+    CONFIG_TYPES.contains(&manifest.config.media_type.as_str())
+}
+
+fn image(manifest: &OciImageManifest) -> Result<Manifest, Error> {
+    if !is_image(manifest) {
+        return Err(Error::Unsuitable("it is an artifact such as a chart, not a container image".into()));
+    }
+    check_layer_count(manifest.layers.len())?;
+    let blob = |it: &OciDescriptor| Ok(Blob { digest: checked(&it.digest)?, size: it.size.unsigned_abs() });
+    let layers: Result<_, Error> = manifest.layers.iter().map(blob).collect();
+    Ok(Manifest { config: blob(&manifest.config)?, layers: layers? })
+}
+
+pub fn checked(digest: &str) -> Result<Digest, Error> {
+    Digest::parse(digest)
+        .ok_or_else(|| Error::Damaged("it has a digest that is not SHA-256 or SHA-512".into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn index(platforms: &[&str]) -> Value {
+        let entry = |platform: &&str| {
+            let described = platform.split_once('/').map(|(os, cpu)| json!({"os": os, "architecture": cpu}));
+            let digest = Digest::of(platform.as_bytes());
+            json!({"mediaType": MEDIA_TYPES[1], "digest": digest, "size": 1, "platform": described})
+        };
+        json!({"schemaVersion": 2, "manifests": platforms.iter().map(entry).collect::<Vec<_>>()})
+    }
+
+    fn manifest(config: &Digest, media_type: &str) -> Value {
+        json!({"schemaVersion": 2, "config": {"mediaType": media_type, "digest": config, "size": 1}, "layers": []})
+    }
+
+    /// Each platform's config has the digest of its name. The entry `nested` is an index.
+    fn chosen(platforms: &[&str], running: Option<&str>) -> Result<Digest, Error> {
+        let fetch = |digest: &Digest| {
+            let manifest = manifest(digest, CONFIG_TYPES[0]);
+            let document = if *digest == Digest::of(b"nested") { index(&["linux/amd64"]) } else { manifest };
+            Ok(serde_json::from_value(document).ok())
+        };
+        let running = running.map(|platform| Digest::of(platform.as_bytes()));
+        let top = serde_json::from_value(index(platforms)).unwrap();
+        choose(top, running.as_ref(), fetch).map(|manifest| manifest.config.digest)
+    }
+
+    #[test]
+    fn amd64_is_preferred_and_attestations_are_skipped() {
+        let platforms = ["unknown/unknown", "windows/amd64", "linux/arm64", "linux/amd64"];
+        assert_eq!(chosen(&platforms, None), Ok(Digest::of(b"linux/amd64")));
+        assert_eq!(chosen(&platforms[..3], None), Ok(Digest::of(b"linux/arm64")));
+        assert!(matches!(chosen(&platforms[..2], None), Err(Error::Unsuitable(_))));
+    }
+
+    #[test]
+    fn indexes_nest() {
+        assert_eq!(chosen(&["nested"], None), Ok(Digest::of(b"linux/amd64")));
+    }
+
+    #[test]
+    fn the_config_that_runs_picks_its_platform() {
+        let platforms = ["linux/amd64", "linux/arm64"];
+        assert_eq!(chosen(&platforms, Some("linux/arm64")), Ok(Digest::of(b"linux/arm64")));
+        assert_eq!(chosen(&platforms, Some("another")), Ok(Digest::of(b"linux/amd64")));
+    }
+
+    #[test]
+    fn a_chart_is_not_an_image() {
+        let chart = manifest(&Digest::of(b""), "application/vnd.cncf.helm.config.v1+json");
+        let error = image(&serde_json::from_value(chart).unwrap()).unwrap_err();
+        assert!(error.to_string().contains("not a container image"));
+    }
+}

@@ -1,0 +1,166 @@
+//! A command line on its way through init processes, shells and scripts.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::layer::base_name;
+use super::shell::{self, Command, absolute};
+
+const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+const SHELLS: [&str; 5] = ["sh", "bash", "ash", "dash", "zsh"];
+
+/// Programs that run the rest of their command line: their name, their options that take a value,
+/// and how many operands come before the command.
+const WRAPPERS: [(&str, &[&str], usize); 14] = [
+    ("tini", &["-p", "-e"], 0),
+    ("tini-static", &["-p", "-e"], 0),
+    ("dumb-init", &["-r", "--rewrite"], 0),
+    ("catatonit", &[], 0),
+    ("docker-init", &[], 0),
+    ("env", &["-u", "--unset"], 0),
+    ("busybox", &[], 0),
+    ("nohup", &[], 0),
+    ("nice", &["-n"], 0),
+    ("gosu", &[], 1),
+    ("su-exec", &[], 1),
+    ("go-runner", &["-log-file", "--log-file"], 0),
+    ("kube-log-runner", &["-log-file", "--log-file"], 0),
+    ("linkerd-await", &["-p", "--port", "-b", "--backoff", "-t", "--timeout"], 0),
+];
+
+/// The process that does a container's work.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Process {
+    /// Its first word is the program, as it was named.
+    pub words: Vec<String>,
+    /// With the working folder under `PWD`.
+    pub env: BTreeMap<String, String>,
+    /// No script on the way works out any of the words.
+    pub is_exact: bool,
+    /// Another program that a script on the way runs.
+    pub also_runs: Option<String>,
+}
+
+/// What came of reading a script.
+pub enum Step {
+    /// The words are now those of the command that it ends in.
+    Entered,
+    Chores,
+    Unclear,
+}
+
+impl Process {
+    pub fn absolute(&self, path: &str) -> String {
+        absolute(self.env.get("PWD").map_or("/", String::as_str), path)
+    }
+
+    /// The last value of `--name=VALUE` or `--name VALUE`.
+    pub fn flag(&self, name: &str) -> Option<&str> {
+        self.words.iter().enumerate().rev().find_map(|(index, word)| match word.strip_prefix(name)? {
+            "" => self.words.get(index + 1).map(String::as_str),
+            rest => rest.strip_prefix('='),
+        })
+    }
+
+    /// Where the first word may be, in order.
+    pub(super) fn candidates(&self) -> Vec<String> {
+        let first = &self.words[0];
+        if first.contains('/') {
+            return vec![self.absolute(first)];
+        }
+        let folders = self.env.get("PATH").map_or(DEFAULT_PATH, String::as_str).split(':');
+        folders.map(|folder| absolute(&self.absolute(folder), first)).collect()
+    }
+
+    pub(super) fn is_shell(&self) -> bool {
+        SHELLS.contains(&base_name(&self.words[0]))
+    }
+
+    pub(super) fn drop_wrappers(&mut self) {
+        let mut words = std::mem::take(&mut self.words).into_iter().peekable();
+        while let Some(first) = words.peek() {
+            if base_name(first) == "dlv" {
+                // `dlv [OPTIONS] exec [OPTIONS] PROGRAM [-- ARGUMENTS]`.
+                let rest = words.skip_while(|word| word != "exec").skip(1);
+                self.words =
+                    rest.skip_while(|word| word.starts_with('-')).filter(|word| word != "--").collect();
+                return;
+            }
+            let Some(&(_, valued, operands)) = WRAPPERS.iter().find(|(name, ..)| *name == base_name(first))
+            else {
+                break;
+            };
+            words.next();
+            while let Some(word) =
+                words.next_if(|word| word.starts_with('-') || shell::assignment(word).is_some())
+            {
+                if let Some((name, value)) = shell::assignment(&word) {
+                    self.env.insert(name.into(), value.into());
+                } else if valued.contains(&word.as_str()) {
+                    words.next();
+                }
+            }
+            words.by_ref().take(operands).for_each(drop);
+        }
+        self.words = words.collect();
+    }
+
+    /// `sh -c TEXT [ARGUMENTS]`, or `sh FILE [ARGUMENTS]`.
+    pub(super) fn enter_shell(&mut self) -> Step {
+        let mut words = self.words.iter().skip(1).cloned();
+        let mut is_inline = false;
+        let operand = loop {
+            let Some(word) = words.next() else { return Step::Unclear };
+            match word.strip_prefix('-') {
+                None => break word,
+                Some(long) if long.starts_with('-') => {}
+                Some(letters) => {
+                    is_inline |= letters.contains('c');
+                    // `-o pipefail`.
+                    if letters.ends_with('o') {
+                        words.next();
+                    }
+                }
+            }
+        };
+        let arguments = words.collect_vec();
+        if is_inline {
+            return self.run(&operand, &arguments);
+        }
+        self.words = [vec![self.absolute(&operand)], arguments].concat();
+        Step::Entered
+    }
+
+    pub(super) fn enter_script(&mut self, text: &str) -> Step {
+        let line = text.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or("sh");
+        let interpreter: Vec<String> = line.split_whitespace().map(Into::into).collect();
+        if interpreter.iter().any(|word| SHELLS.contains(&base_name(word))) {
+            return self.run(text, &self.words.clone());
+        }
+        self.words.splice(..0, interpreter);
+        Step::Entered
+    }
+
+    /// Branches may end in different commands, as long as the program is the same.
+    fn run(&mut self, text: &str, arguments: &[String]) -> Step {
+        let script = shell::read(text, arguments, &self.env);
+        self.env = script.variables;
+        self.also_runs = self.also_runs.take().or(script.also_runs);
+        let mut ending: Option<Self> = None;
+        for Command { words, is_exact } in script.endings {
+            let mut next = Self { words, is_exact: self.is_exact && is_exact, ..self.clone() };
+            next.drop_wrappers();
+            if let Some(earlier) = ending {
+                if earlier.words.first() != next.words.first() {
+                    return Step::Unclear;
+                }
+                next.is_exact &= earlier.is_exact && earlier.words == next.words;
+            }
+            ending = Some(next);
+        }
+        let Some(ending) = ending else { return Step::Chores };
+        *self = ending;
+        Step::Entered
+    }
+}

@@ -1,0 +1,351 @@
+//! What the Operator SDK's Helm operator does with a chart.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+
+use serde_json::Value;
+
+use super::expression::operands;
+use super::objects::{self, Object};
+use super::step::{Action, Certainty, Kind, Step, group_of, is_literal};
+use super::template::{self, Dialect, Line};
+use super::text;
+use crate::image::{Error, Files, Process, limits};
+
+/// With its subcharts, once they are decompressed.
+const CHART_BYTES: u64 = 64 << 20;
+const MAX_DEPTH: usize = 8;
+
+/// A chart's files, by their path within it.
+type Chart = BTreeMap<String, Vec<u8>>;
+
+/// The steps for one entry of the watches file, which is at `file`.
+pub fn steps(
+    entry: &Value,
+    kind: &Kind,
+    file: &str,
+    process: &Process,
+    files: &mut Files,
+) -> Result<Vec<Step>, Error> {
+    let secret = Kind::new("", "Secret");
+    let own = [
+        Action::Informer(kind.clone()),
+        kind.request("", &["get", "update"]),
+        kind.request("status", &["update"]),
+        Action::Own(kind.clone()),
+        // Helm keeps each release in Secrets.
+        secret.request("", &["get", "list", "watch", "create", "update", "delete"]),
+    ];
+    let mut steps: Vec<Step> = own.into_iter().map(|action| Step::new(action, Certainty::On, file)).collect();
+    let overrides = entry["overrideValues"].as_object().cloned().unwrap_or_default();
+    if !overrides.is_empty() {
+        steps.push(Step::new(Action::RecordEvents, Certainty::On, file));
+    }
+    let mut values = Value::Null;
+    for (path, value) in overrides {
+        // They are parsed as `helm --set` parses its values.
+        let value = value.as_str().and_then(|text| text.parse().ok()).map_or(value, Value::Bool);
+        let keys = path.rsplit('.').take(crate::yaml::MAX_DEPTH);
+        overlay(&mut values, &keys.fold(value, |value, key| serde_json::json!({key: value})));
+    }
+    let folder = process.absolute(entry["chart"].as_str().unwrap_or_default());
+    let watches_dependents = entry["watchDependentResources"] != false;
+    let mut reader = Reader { steps, watches_dependents, room: CHART_BYTES };
+    let chart = reader.load(files, &folder)?;
+    reader.chart(&chart, &folder, &values, Certainty::On, 0)?;
+    Ok(reader.steps)
+}
+
+struct Reader {
+    steps: Vec<Step>,
+    watches_dependents: bool,
+    /// What is left of [`CHART_BYTES`].
+    room: u64,
+}
+
+impl Reader {
+    fn load(&mut self, files: &mut Files, folder: &str) -> Result<Chart, Error> {
+        let mut chart = Chart::new();
+        for path in files.list(folder)? {
+            let folders: Vec<&str> = path.rsplit('/').skip(1).collect();
+            let is_template = folders.contains(&"templates") && !path.ends_with("NOTES.txt");
+            let is_read = is_template
+                || !folders.contains(&"crds") && path.ends_with(".yaml")
+                || path.ends_with(".tgz");
+            let bytes = if is_read { files.small(&format!("{folder}/{path}"))? } else { None };
+            self.charge(bytes.as_ref().map_or(0, |bytes| bytes.len() as u64))?;
+            chart.insert(path, bytes.unwrap_or_default());
+        }
+        Ok(chart)
+    }
+
+    fn unpack(&mut self, archive: &[u8]) -> Result<Chart, Error> {
+        let mut chart = Chart::new();
+        let mut tar = tar::Archive::new(flate2::read::GzDecoder::new(archive).take(self.room));
+        for entry in tar.entries()? {
+            let mut entry = entry?;
+            self.charge(entry.size().saturating_add(512))?;
+            let mut bytes = Vec::new();
+            entry.read_to_end(&mut bytes)?;
+            if let Some((_, path)) = String::from_utf8_lossy(&entry.path_bytes()).split_once('/') {
+                chart.insert(path.into(), bytes);
+            }
+        }
+        Ok(chart)
+    }
+
+    fn charge(&mut self, bytes: u64) -> Result<(), Error> {
+        self.room =
+            self.room.checked_sub(bytes).ok_or_else(|| limits::too_large("its chart", CHART_BYTES))?;
+        Ok(())
+    }
+
+    fn unread(&mut self, what: &str, certainty: Certainty, file: &str) {
+        self.steps.push(Step::new(Action::Unread(what.into()), certainty, file));
+    }
+
+    /// `given` are the values that a parent chart or the watches file sets.
+    fn chart(
+        &mut self,
+        chart: &Chart,
+        folder: &str,
+        given: &Value,
+        certainty: Certainty,
+        depth: usize,
+    ) -> Result<(), Error> {
+        if !chart.contains_key("Chart.yaml") || depth > MAX_DEPTH {
+            self.unread("there is no chart there", certainty, folder);
+            return Ok(());
+        }
+        let mut values = chart
+            .get("values.yaml")
+            .map_or(Ok(Value::Null), |bytes| text::yaml(bytes))
+            .unwrap_or_else(|cause| {
+                self.unread(&cause, certainty, &format!("{folder}/values.yaml"));
+                Value::Null
+            });
+        overlay(&mut values, given);
+        for (path, bytes) in chart {
+            let file = format!("{folder}/{path}");
+            if path.starts_with("crds/")
+                && [".yaml", ".yml", ".json"].iter().any(|ending| path.ends_with(ending))
+            {
+                let create =
+                    Kind::new("apiextensions.k8s.io", "CustomResourceDefinition").request("", &["create"]);
+                self.steps.push(Step::new(create, certainty, &file));
+            } else if path.starts_with("templates/") && !path.ends_with("NOTES.txt") {
+                self.template(&text::decoded(bytes), &file, &values, certainty);
+            }
+        }
+        for (name, subchart) in self.subcharts(chart)? {
+            for (given, is_enabled) in uses(chart, &subchart, &values) {
+                let certainty = certainty.min(Certainty::of(is_enabled));
+                self.charge(subchart.values().map(|bytes| bytes.len() as u64).sum::<u64>() / 4 + 512)?;
+                self.chart(&subchart, &format!("{folder}/charts/{name}"), &given, certainty, depth + 1)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn subcharts(&mut self, chart: &Chart) -> Result<BTreeMap<String, Chart>, Error> {
+        let mut subcharts = BTreeMap::<String, Chart>::new();
+        for (path, bytes) in chart {
+            // Helm passes over names that start so.
+            let Some(path) = path.strip_prefix("charts/").filter(|path| !path.starts_with(['_', '.'])) else {
+                continue;
+            };
+            if let Some((name, path)) = path.split_once('/') {
+                subcharts.entry(name.into()).or_default().insert(path.into(), bytes.clone());
+            } else if path.ends_with(".tgz") {
+                subcharts.insert(path.into(), self.unpack(bytes)?);
+            }
+        }
+        Ok(subcharts)
+    }
+
+    fn template(&mut self, text: &str, file: &str, values: &Value, certainty: Certainty) {
+        let template = template::read(text, Dialect::Go(values));
+        let mut steps: Vec<Step> = template.lookups.iter().flat_map(|call| lookup(call, file)).collect();
+        // A file whose name starts with `_` only defines things.
+        if !file.rsplit('/').next().is_some_and(|name| name.starts_with('_')) {
+            for object in objects::find(&template.lines) {
+                steps.extend(self.deploy(&object).into_iter().map(|action| object.step(action, file)));
+            }
+        }
+        for mut step in steps {
+            step.certainty = step.certainty.min(certainty);
+            self.steps.push(step);
+        }
+    }
+
+    fn deploy(&self, object: &Object) -> Vec<Action> {
+        // The operator never runs a chart's tests.
+        if object
+            .hook
+            .as_ref()
+            .is_some_and(|hooks| hooks.split(',').all(|hook| hook.trim().starts_with("test")))
+        {
+            return Vec::new();
+        }
+        let Some(kind) = &object.kind else {
+            return vec![Action::Unread("the kind of an object is computed".into())];
+        };
+        let mut actions = Vec::from_iter(object.grant.clone());
+        if object.hook.is_some() {
+            // A hook is replaced, not patched, and Helm waits for one that runs.
+            let runs = kind.is("batch", "Job") || kind.is("", "Pod");
+            actions.push(kind.request(
+                "",
+                if runs { &["create", "delete", "list", "watch"] } else { &["create", "delete"] },
+            ));
+            return actions;
+        }
+        actions.push(kind.request("", &["get", "create", "patch", "delete"]));
+        if self.watches_dependents {
+            actions.push(Action::Informer(kind.clone()));
+        }
+        actions
+    }
+}
+
+/// Each time that a chart uses a subchart: the values that it gives, and whether it is enabled.
+fn uses(chart: &Chart, subchart: &Chart, values: &Value) -> Vec<(Value, bool)> {
+    let file = |chart: &Chart, name: &str| {
+        chart.get(name).and_then(|bytes| text::yaml(bytes).ok()).unwrap_or_default()
+    };
+    let name = file(subchart, "Chart.yaml")["name"].clone();
+    let lists = ["Chart.yaml", "requirements.yaml"].map(|name| file(chart, name)["dependencies"].clone());
+    let mut dependencies: Vec<&Value> =
+        lists.iter().flat_map(text::items).filter(|it| it["name"] == name).collect();
+    if dependencies.is_empty() {
+        dependencies.push(&Value::Null);
+    }
+    let usage = |dependency: &Value| {
+        let key = dependency["alias"].as_str().or(name.as_str()).unwrap_or_default();
+        let mut given = serde_json::json!({"global": values["global"]});
+        overlay(&mut given, &values[key]);
+        let mut all = serde_json::json!({key: file(subchart, "values.yaml")});
+        overlay(&mut all, values);
+        // The first condition that is set decides; failing that, any tag that is on.
+        let paths = dependency["condition"].as_str().unwrap_or_default().split(',');
+        let mut conditions =
+            paths.filter_map(|path| path.trim().split('.').fold(&all, |value, key| &value[key]).as_bool());
+        let tags =
+            text::items(&dependency["tags"]).iter().filter_map(|tag| values["tags"][tag.as_str()?].as_bool());
+        (given, conditions.next().or(tags.max()).unwrap_or(true))
+    };
+    dependencies.into_iter().map(usage).collect()
+}
+
+/// `lookup APIVERSION KIND NAMESPACE NAME` gets an object, or lists them if the name is empty.
+fn lookup(call: &Line, file: &str) -> Vec<Step> {
+    let action = |arguments: &str| {
+        let words: Vec<&str> = operands(arguments).iter().flat_map(|word| word.split(')').next()).collect();
+        let literal = |index: usize| {
+            words.get(index)?.strip_prefix('"')?.strip_suffix('"').filter(|word| is_literal(word))
+        };
+        let Some(name) = literal(1) else { return Action::Unread("the kind of a lookup is computed".into()) };
+        let kind = Kind { group: literal(0).map(|version| group_of(version).into()), name: name.into() };
+        kind.request("", if words.get(3) == Some(&"\"\"") { &["list"] } else { &["get"] })
+    };
+    let starts = call.text.match_indices("lookup ").map(|(start, _)| start);
+    let calls = starts.filter(|&start| start == 0 || call.text[..start].ends_with([' ', '(', '='])).take(8);
+    let step = |start: usize| Step {
+        line: call.number,
+        ..Step::new(action(&call.text[start + "lookup ".len()..]), call.certainty, file)
+    };
+    calls.map(step).collect()
+}
+
+fn overlay(values: &mut Value, top: &Value) {
+    match (values, top) {
+        (_, Value::Null) => {}
+        (Value::Object(fields), Value::Object(top)) => {
+            for (key, value) in top {
+                overlay(fields.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (values, top) => *values = top.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::super::step::lines;
+    use super::*;
+    use crate::image::{Image, Launch};
+
+    const SERVICE: &str = "apiVersion: v1\nkind: Service";
+
+    /// The steps that come from the chart at `/c`.
+    fn read(mut entry: Value, entries: &[&str]) -> Vec<String> {
+        entry["chart"] = "c".into();
+        let mut image = Image::of(json!({}), &[&["c/Chart.yaml=name: c"], entries].concat());
+        let process = Launch::default().process(&image.config);
+        let mut steps =
+            image.remember(&(), |files| steps(&entry, &Kind::new("g", "K"), "w", &process, files)).unwrap();
+        steps.retain(|step| step.file != "w");
+        lines(&steps)
+    }
+
+    fn unwatched(entries: &[&str]) -> Vec<String> {
+        read(json!({"watchDependentResources": false}), entries)
+    }
+
+    #[test]
+    fn what_a_chart_deploys_is_written_and_watched() {
+        let steps =
+            read(json!({}), &[&format!("c/templates/a.yaml={SERVICE}"), "c/templates/NOTES.txt=Hello"]);
+        assert_eq!(steps, ["get,create,patch,delete Service", "informer Service"]);
+    }
+
+    #[test]
+    fn the_watches_file_overrides_the_default_values() {
+        let template = format!("c/templates/a.yaml={{{{ if .Values.a.b }}}}\n{SERVICE}\n{{{{ end }}}}");
+        let entries = [template.as_str(), "c/values.yaml=a: {b: true}"];
+        assert_eq!(read(json!({}), &entries)[1], "informer Service");
+        assert_eq!(read(json!({"overrideValues": {"a.b": "false"}}), &entries)[1], "informer Service Off");
+    }
+
+    #[test]
+    fn a_test_is_not_deployed_and_another_hook_is_not_patched() {
+        let hook = |name| {
+            format!(
+                "c/templates/a.yaml=apiVersion: batch/v1\nkind: Job\nmetadata:\n  annotations:\n    \"helm.sh/hook\": {name}"
+            )
+        };
+        assert_eq!(read(json!({}), &[&hook("test")]), [""; 0]);
+        assert_eq!(read(json!({}), &[&hook("pre-install")]), ["create,delete,list,watch Job.batch"]);
+    }
+
+    #[test]
+    fn a_subchart_follows_its_condition() {
+        let entries = [
+            "c/Chart.yaml=dependencies: [{name: db, condition: db.enabled}]",
+            "c/charts/db/Chart.yaml=name: db",
+            "c/charts/db/values.yaml=enabled: false",
+            &format!("c/charts/db/templates/a.yaml={SERVICE}"),
+        ];
+        assert_eq!(unwatched(&entries), ["get,create,patch,delete Service Off"]);
+        assert_eq!(
+            unwatched(&[&entries[..], &["c/values.yaml=db: {enabled: true}"]].concat()),
+            ["get,create,patch,delete Service"]
+        );
+    }
+
+    #[test]
+    fn crds_and_lookups_are_requests_too() {
+        let entries = [
+            "c/crds/a.yaml=",
+            "c/templates/a.yaml={{ $all := (lookup \"v1\" \"Node\" \"\" \"\").items }}{{ $b := lookup $v $k $n $n }}",
+        ];
+        let expected = [
+            "create CustomResourceDefinition.apiextensions.k8s.io",
+            "list Node",
+            "unread: the kind of a lookup is computed",
+        ];
+        assert_eq!(unwatched(&entries), expected);
+    }
+}

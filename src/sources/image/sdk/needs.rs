@@ -1,0 +1,224 @@
+//! A Helm or Ansible operator's steps as needs, given its settings and what the cluster serves.
+
+use itertools::Itertools;
+
+use super::step::{Action, Certainty, Kind, Step, Watch};
+use crate::model::{
+    Access, Basis, BindingWrite, Coverage, Discovery, Effect, Need, NeedScope, NeededBy, Omission,
+    OmissionKind, Origin, Provenance, RBAC_GROUP, Requirement, Resolved, Resource, ResourceName, RoleKind,
+    RoleWrite, SourceKind, WatchBasis, Watching,
+};
+use crate::probe::{WatchRequest, Watched};
+use crate::sources::installation::Installation;
+use crate::sources::names::plural;
+use crate::sources::source::{Collected, Source};
+use crate::workload::{Settings, Value};
+
+const WATCH_NAMESPACE: &str = "WATCH_NAMESPACE";
+
+pub struct Operator<'a>(pub &'a [Watch]);
+
+impl Source for Operator<'_> {
+    fn watched(&self, installation: &Installation) -> Option<Watched> {
+        let (watching, source) = match setting(&settings(installation), WATCH_NAMESPACE, false) {
+            Value::Unset if installation.workload.is_none() => return None,
+            Value::Unset => (Watching::All, format!("{WATCH_NAMESPACE} is not set")),
+            Value::Set(names) if names.trim().is_empty() => {
+                (Watching::All, format!("{WATCH_NAMESPACE} is empty"))
+            }
+            Value::Set(names) => {
+                let names = names.split(',').map(str::trim).filter(|name| !name.is_empty());
+                (Watching::Listed(names.unique().map(Into::into).collect()), WATCH_NAMESPACE.into())
+            }
+            Value::Unknown(reason) => {
+                (Watching::Unknown(why_unknown(WATCH_NAMESPACE, &reason)), "not known".into())
+            }
+        };
+        Some(Watched::new(WatchRequest::Known(watching), WatchBasis::Stated, source))
+    }
+
+    fn coverage(&self, _: &Installation) -> Coverage {
+        Coverage::Complete
+    }
+
+    fn collect(&self, installation: &Installation, _: &Watching) -> Collected {
+        let mut collected = Collected { needs: of_flags(&settings(installation)), ..Collected::default() };
+        for watch in self.0 {
+            for step in &watch.steps {
+                match need(step, watch, installation.discovery) {
+                    Ok(need) => collected.needs.push(need),
+                    // Nothing that is optional can hide a gap.
+                    Err(_) if step.certainty == Certainty::Off => {}
+                    Err(omission) => collected.omissions.push(omission),
+                }
+            }
+        }
+        collected
+    }
+}
+
+fn settings(installation: &Installation) -> Settings {
+    installation.settings(installation.default_container())
+}
+
+fn need(step: &Step, watch: &Watch, discovery: &Discovery) -> Result<Need, Omission> {
+    let origin = Origin { file: step.file.as_str().into(), line: step.line };
+    let omission = |kind, what: &str| {
+        let message = format!("{origin}: {what}. Add what that needs with --need, beside --pull always.");
+        Omission::new(kind, message).at(Some(origin.clone()))
+    };
+    let mut provenance = Provenance::new(SourceKind::Image, watch.kind.name.as_str(), Basis::Stated);
+    let mut scope = step.namespace.as_deref().map_or(NeedScope::Watched, NeedScope::namespace);
+    let mut certainty = step.certainty;
+    let mut resource = |kind: &Kind| {
+        let found = resource_of(kind, discovery);
+        // A template asks whether an API is served before it uses it.
+        if certainty == Certainty::Unknown && !matches!(found, Some((_, true))) {
+            certainty = Certainty::Off;
+        }
+        let unknown =
+            || omission(OmissionKind::UnresolvedKind, &format!("no served resource is a {}", kind.name));
+        found.map(|(resource, _)| resource).ok_or_else(unknown)
+    };
+    let requirement = match &step.action {
+        Action::Request { kind, subresource, verbs } => Requirement::Resource {
+            resource: ResourceName { subresource: subresource.clone(), ..resource(kind)? },
+            verbs: verbs.clone(),
+            names: Vec::new(),
+        },
+        Action::Informer(kind) => {
+            (provenance.by, scope) = (NeededBy::Informer, NeedScope::Watched);
+            // The manager gives up on a controller whose own kind does not sync.
+            provenance.effect = (*kind == watch.kind).then_some(Effect::Exits);
+            Requirement::verbs(resource(kind)?, &["list", "watch"])
+        }
+        Action::Own(kind) => Requirement::Owner { owner: resource(kind)?, adopts: Vec::new() },
+        Action::RecordEvents => {
+            provenance = provenance.optional();
+            Requirement::Events { group: String::new(), about: Some(resource(&watch.kind)?) }
+        }
+        Action::CreateRole { kind, name, rules } => Requirement::Role(RoleWrite {
+            kind: role_kind(kind),
+            name: name.clone(),
+            verbs: vec!["create".into()],
+            rules: rules.clone(),
+            copies: None,
+            aggregation_rule: false,
+            bound: false,
+        }),
+        Action::Bind { kind, role_kind: of_role, role } => {
+            let cluster_wide = kind == "ClusterRoleBinding";
+            if cluster_wide {
+                scope = NeedScope::Cluster;
+            }
+            binding(watch, cluster_wide, of_role, role)
+                .ok_or_else(|| omission(OmissionKind::UnresolvedCall, "the role that is bound is computed"))?
+        }
+        Action::Unread(what) => return Err(omission(OmissionKind::UnresolvedCall, what)),
+    };
+    let provenance = provenance.at(Some(origin.clone())).because(format!("see {origin}"));
+    let provenance = match certainty {
+        Certainty::On => provenance,
+        Certainty::Unknown => provenance.undecided(&format!("it depends on a condition at {origin}")),
+        Certainty::Off => provenance.optional(),
+    };
+    Ok(Need::new(requirement, scope, provenance))
+}
+
+/// Also says whether it is served. `None` if nothing tells its group.
+fn resource_of(kind: &Kind, discovery: &Discovery) -> Option<(ResourceName, bool)> {
+    let typed =
+        ResourceName { name: kind.name.clone(), group: kind.group.clone(), subresource: String::new() };
+    match discovery.resolve(&typed) {
+        Resolved::Served(served) => Some((ResourceName::exact(&served.group, &served.plural), true)),
+        _ => Some((ResourceName::exact(kind.group.as_ref()?, &plural(&kind.name)), false)),
+    }
+}
+
+/// A binding is to a role that is deployed beside it, if one can be meant, or else to the cluster's.
+fn binding(watch: &Watch, cluster_wide: bool, of_role: &str, role: &str) -> Option<Requirement> {
+    let mut deployed = Vec::new();
+    for step in watch.steps.iter().filter(|step| step.certainty != Certainty::Off) {
+        if let Action::CreateRole { kind, name, rules } = &step.action
+            && (kind == of_role || of_role.is_empty())
+            && name == role
+        {
+            deployed.push(rules.as_slice());
+        }
+    }
+    let role_kind = role_kind(of_role);
+    if !deployed.is_empty() {
+        let bind = Access::new("bind", Resource::new(RBAC_GROUP, role_kind.plural()).named(role));
+        return Some(Requirement::Hold { rules: deployed.concat(), unless: Some(bind) });
+    }
+    if role.is_empty() || of_role.is_empty() {
+        return None;
+    }
+    let verbs = vec!["create".into()];
+    Some(Requirement::Binding(BindingWrite { cluster_wide, role_kind, role: role.into(), verbs }))
+}
+
+fn role_kind(kind: &str) -> RoleKind {
+    if kind == "ClusterRole" { RoleKind::ClusterRole } else { RoleKind::Role }
+}
+
+/// What both bases need for their flags.
+fn of_flags(settings: &Settings) -> Vec<Need> {
+    let text = |flag| match setting(settings, flag, false) {
+        Value::Set(value) if !value.is_empty() => Some(value),
+        _ => None,
+    };
+    let mut needs = Vec::new();
+    if let Some(provenance) =
+        enabled_by(settings, &["--leader-elect", "--enable-leader-election"], "leader election")
+    {
+        let lease = Requirement::Resource {
+            resource: ResourceName::exact("coordination.k8s.io", "leases"),
+            verbs: ["get", "create", "update"].map(Into::into).into(),
+            names: text("--leader-election-id").into_iter().collect(),
+        };
+        let scope =
+            text("--leader-election-namespace").as_deref().map_or(NeedScope::Own, NeedScope::namespace);
+        let events = Requirement::Events { group: String::new(), about: None };
+        needs.push(Need::new(events, scope.clone(), provenance.optional()));
+        needs.push(Need::new(lease, scope, Provenance { effect: Some(Effect::Hangs), ..provenance }));
+    }
+    if let Some(provenance) = enabled_by(settings, &["--metrics-require-rbac"], "metrics") {
+        for (group, plural) in
+            [("authentication.k8s.io", "tokenreviews"), ("authorization.k8s.io", "subjectaccessreviews")]
+        {
+            let review = Requirement::verbs(ResourceName::exact(group, plural), &["create"]);
+            let provenance = Provenance { effect: Some(Effect::Degrades), ..provenance.clone() };
+            needs.push(Need::new(review, NeedScope::Cluster, provenance));
+        }
+    }
+    needs
+}
+
+/// The reason for what one of these flags turns on, unless they are all off.
+fn enabled_by(settings: &Settings, flags: &[&str], by: &str) -> Option<Provenance> {
+    let provenance = Provenance::new(SourceKind::Image, by, Basis::Stated);
+    let mut undecided = None;
+    for flag in flags {
+        match setting(settings, flag, true) {
+            Value::Set(value) if ["true", "t", "1"].contains(&value.to_lowercase().as_str()) => {
+                return Some(provenance.because(format!("{flag} is on")));
+            }
+            Value::Unknown(reason) => undecided = undecided.or(Some(why_unknown(flag, &reason))),
+            _ => {}
+        }
+    }
+    Some(provenance.undecided(&undecided?))
+}
+
+fn setting(settings: &Settings, name: &str, is_boolean: bool) -> Value {
+    match settings.overridden(name) {
+        Some(value) => Value::Set(value.into()),
+        None if name.starts_with('-') => settings.flag(name, is_boolean).pop().unwrap_or(Value::Unset),
+        None => settings.env(name),
+    }
+}
+
+fn why_unknown(name: &str, reason: &str) -> String {
+    format!("{name} is not known, because {reason}. Pass --set {}=VALUE", name.trim_start_matches('-'))
+}

@@ -1,0 +1,119 @@
+//! The requests that Ansible's Kubernetes modules make, from the arguments of one task.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::objects::{self, Object};
+use super::step::{Action, Certainty, Kind, group_of, is_literal};
+use super::template::{self, Dialect};
+
+static CLUSTER_TOOL: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(?:^|[\s/;|&("']|\\n)(kubectl|oc|helm)[\s"']"#).unwrap());
+static LOOKUP: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"\b(?:lookup|query|q)\(\s*['"](?:[a-z_]+\.[a-z_]+\.)?k8s['"]([^)]*)"#).unwrap()
+});
+static KEYWORD_ARGUMENT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(\w+)\s*=\s*(?:'([^']*)'|"([^"]*)"|[^,]*)"#).unwrap());
+
+/// A module's name without its collection.
+pub fn module_name(key: &str) -> &str {
+    key.rsplit('.').next().unwrap_or(key)
+}
+
+/// The objects that a template, or a definition within a task, writes out.
+pub fn objects_in(text: &str) -> Vec<Object> {
+    objects::find(&template::read(text, Dialect::Jinja).lines)
+}
+
+/// The object that a task's own `kind`, `api_version` and `namespace` name.
+pub fn named_object(arguments: &Value) -> Object {
+    let field = |names: &[&str]| names.iter().find_map(|name| arguments[name].as_str());
+    let version = field(&["api_version", "api", "version"]).unwrap_or("v1");
+    // The default version finds a kind of any group, if the core group has none of that name.
+    let group = (is_literal(version) && version != "v1").then(|| group_of(version).into());
+    let kind = field(&["kind"]).filter(|kind| is_literal(kind)).map(|name| Kind { group, name: name.into() });
+    let namespace =
+        field(&["namespace"]).map(|name| if is_literal(name) { name.into() } else { String::new() });
+    Object { kind, certainty: Certainty::On, line: 0, namespace, hook: None, grant: None }
+}
+
+/// What the `k8s` module does to an object, each with how certain it is.
+pub fn write(object: &Object, arguments: &Value) -> Vec<(Action, Certainty)> {
+    let Some(kind) = &object.kind else { return vec![(computed_kind(), Certainty::On)] };
+    let change = if arguments["force"] == true { "update" } else { "patch" };
+    let (present, absent) = match arguments["state"].as_str().unwrap_or("present") {
+        "patched" => return vec![(kind.request("", &["get", "patch"]), Certainty::On)],
+        "present" => (Certainty::On, Certainty::Off),
+        "absent" => (Certainty::Off, Certainty::On),
+        _ => (Certainty::Unknown, Certainty::Unknown),
+    };
+    let mut actions = vec![(kind.request("", &["get"]), Certainty::On)];
+    if present != Certainty::Off {
+        actions.push((kind.request("", &["create", change]), present));
+        actions.extend(object.grant.clone().map(|grant| (grant, present)));
+    }
+    if absent != Certainty::Off {
+        actions.push((kind.request("", &["delete"]), absent));
+    }
+    actions
+}
+
+/// What any module but `k8s` asks for.
+pub fn other(module: &str, arguments: &Value) -> Vec<Action> {
+    let pod = Kind::new("", "Pod");
+    let of_kind = |actions: &dyn Fn(&Kind) -> Vec<Action>| match named_object(arguments).kind {
+        Some(kind) => actions(&kind),
+        None => vec![computed_kind()],
+    };
+    match module {
+        "k8s_info" | "k8s_facts" => of_kind(&|kind| {
+            vec![kind.request("", if arguments["name"].is_null() { &["list"] } else { &["get"] })]
+        }),
+        "k8s_status" => {
+            let replaces = arguments["replace"] == true || arguments["force"] == true;
+            of_kind(&|kind| {
+                vec![
+                    kind.request("", &["get"]),
+                    kind.request("status", if replaces { &["update"] } else { &["patch"] }),
+                ]
+            })
+        }
+        "k8s_json_patch" => of_kind(&|kind| vec![kind.request("", &["get", "patch"])]),
+        "k8s_scale" => of_kind(&|kind| vec![kind.request("", &["get"]), kind.request("scale", &["patch"])]),
+        "k8s_service" => vec![Kind::new("", "Service").request("", &["get", "create", "patch"])],
+        // The Python client opens a WebSocket, which is a GET.
+        "k8s_exec" | "k8s_cp" => vec![pod.request("", &["get"]), pod.request("exec", &["get"])],
+        "k8s_log" => vec![pod.request("log", &["get"])],
+        "k8s_cluster_info" | "helm_repository" | "helm_template" | "helm_pull" | "helm_plugin" => Vec::new(),
+        "shell" | "command" | "raw" => match CLUSTER_TOOL.captures(&arguments.to_string()) {
+            Some(tool) => vec![Action::Unread(format!("a task runs {}", &tool[1]))],
+            None => Vec::new(),
+        },
+        "script" => vec![Action::Unread("a task runs a script".into())],
+        _ if module == "helm"
+            || ["k8s_", "helm_", "openshift_"].iter().any(|start| module.starts_with(start)) =>
+        {
+            vec![Action::Unread(format!("a task uses the module {module}"))]
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The reads that `lookup('k8s', kind='Pod')` and its like make anywhere in a text.
+pub fn lookups(text: &str) -> Vec<Action> {
+    let read = |call: regex::Captures| {
+        let mut arguments = Value::Null;
+        for found in KEYWORD_ARGUMENT.captures_iter(&call[1]) {
+            let name = if &found[1] == "resource_name" { "name" } else { &found[1] };
+            arguments[name] = found.get(2).or(found.get(3)).map_or("{{", |value| value.as_str()).into();
+        }
+        if arguments["cluster_info"].is_null() { other("k8s_info", &arguments) } else { Vec::new() }
+    };
+    LOOKUP.captures_iter(text).flat_map(read).collect()
+}
+
+fn computed_kind() -> Action {
+    Action::Unread("the kind of an object is computed".into())
+}
