@@ -30,18 +30,6 @@ pub fn can_be_lock(resource: &Resource) -> bool {
         .any(|(group, plural)| resource.is(group, plural))
 }
 
-/// A Kind's plural as controller-gen forms it, irregular nouns aside.
-pub fn plural(kind: &str) -> String {
-    let word = kind.to_lowercase();
-    let ends = |endings: &[&str]| endings.iter().any(|ending| word.ends_with(ending));
-    match word.strip_suffix('y') {
-        Some(stem) if !ends(&["ay", "ey", "oy", "uy"]) => format!("{stem}ies"),
-        _ if ends(&["ss", "us", "is", "as", "x", "ch", "sh"]) => word + "es",
-        _ if ends(&["s"]) => word,
-        _ => word + "s",
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

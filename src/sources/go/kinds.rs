@@ -8,7 +8,6 @@ use super::types::Type;
 use crate::manifests::BUILT_IN_RESOURCES;
 use crate::model::text::plural;
 use crate::model::{PolicyRule, Resource};
-use crate::sources::names::plural;
 
 pub struct Kinds<'a> {
     project: &'a Project<'a>,

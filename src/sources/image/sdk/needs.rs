@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::step::{Action, Certainty, Kind, Step, Watch};
+use crate::model::text::plural;
 use crate::model::{
     Access, Basis, BindingWrite, Coverage, Discovery, Effect, Need, NeedScope, NeededBy, Omission,
     OmissionKind, Origin, Provenance, RBAC_GROUP, Requirement, Resolved, Resource, ResourceName, RoleKind,
@@ -10,7 +11,6 @@ use crate::model::{
 };
 use crate::probe::{WatchRequest, Watched};
 use crate::sources::installation::Installation;
-use crate::sources::names::plural;
 use crate::sources::source::{Collected, Source};
 use crate::workload::{Settings, Value};
 
