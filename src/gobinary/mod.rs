@@ -23,7 +23,6 @@ pub use unreadable::{MAX_BYTES, Unreadable};
 pub use when::*;
 
 /// Goes up whenever the same executable may give another [`Program`], so that cached ones are dropped.
-#[allow(dead_code, reason = "it is for the cache of images")]
 pub const ANALYSER_VERSION: u32 = 1;
 
 /// Reads an executable. The work is bounded by its size.

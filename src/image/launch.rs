@@ -107,7 +107,7 @@ impl Launch {
         let step = match base_name(&first) {
             name if is_known(name) => return Ok(Some(Program::Named(name.into()))),
             name if shell::is_cluster_tool(name) => return Ok(Some(Program::ClusterTool(name.into()))),
-            name if shell::is_chore(name) => Step::Chores,
+            _ if shell::is_chore(&first) => Step::Chores,
             _ if process.is_shell() => process.enter_shell(),
             _ => {
                 let paths = process.candidates();
@@ -236,6 +236,7 @@ mod tests {
     #[test]
     fn utilities_and_cluster_tools_are_not_looked_for() {
         assert_eq!(run("sleep", &[]), "Chores");
+        assert_eq!(run("/app/install", &["app/install="]), r#"File("/app/install")"#);
         assert!(run("sh -c 'chown 1 /data'", &[]).starts_with("Chores"));
         assert_eq!(run("sh -c 'kubectl wait'", &[]), r#"ClusterTool("kubectl") wait"#);
     }

@@ -42,8 +42,15 @@ pub struct Command {
     pub is_exact: bool,
 }
 
-pub fn is_chore(name: &str) -> bool {
-    CHORES.split(' ').any(|chore| chore == name)
+pub fn is_chore(command: &str) -> bool {
+    command == "/pause" || is_of_system(command) && CHORES.split(' ').any(|chore| chore == base_name(command))
+}
+
+/// Whether a command can be one of the system's utilities, and not a program of the image's author.
+fn is_of_system(command: &str) -> bool {
+    command
+        .rsplit_once('/')
+        .is_none_or(|(folder, _)| ["/bin", "/sbin", "/usr/bin", "/usr/sbin"].contains(&folder))
 }
 
 pub fn is_cluster_tool(name: &str) -> bool {
@@ -73,17 +80,15 @@ pub fn read(text: &str, arguments: &[String], environment: &BTreeMap<String, Str
                 script.variables.insert("PWD".into(), absolute(here, folder));
             }
             ["shift", ..] | ["set", "--", ..] => _ = script.changed.insert("@".into()),
-            [first, ..] if is_chore(base_name(first)) => {}
+            [first, ..] if is_chore(first) => {}
             _ => others.push(command),
         }
     }
     if script.endings.is_empty() {
         script.endings.extend(others.pop());
     }
-    // The system's own utilities are not called by their path.
-    let is_own =
-        |name: &String| name.contains('/') && !name.starts_with("/bin/") && !name.starts_with("/usr/bin/");
-    let own_program = others.into_iter().map(|mut command| command.words.remove(0)).find(is_own);
+    let mut programs = others.into_iter().map(|mut command| command.words.remove(0));
+    let own_program = programs.find(|program| !is_of_system(program));
     script.also_runs = script.also_runs.or(own_program);
     script
 }

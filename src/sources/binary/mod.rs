@@ -15,9 +15,7 @@ mod source;
 mod startup;
 mod weigh;
 
-#[allow(unused_imports, reason = "an image gives one for each of its programs")]
-pub use source::Binary;
-pub use source::FORMAT;
+pub use source::{Binary, FORMAT};
 
 #[cfg(test)]
 mod tests;

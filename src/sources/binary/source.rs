@@ -20,8 +20,6 @@ pub struct Binary {
     /// For messages.
     pub name: String,
     pub program: Arc<Program>,
-    /// The container that runs it. `None` is the one that is taken for the operator.
-    pub container: Option<String>,
 }
 
 fn read(input: Input) -> anyhow::Result<Found> {
@@ -31,17 +29,14 @@ fn read(input: Input) -> anyhow::Result<Found> {
     }
     let mut bytes = Vec::with_capacity(size as usize);
     input.bytes.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
-    let binary = Binary { name: input.name.into(), program: gobinary::read(&bytes)?.into(), container: None };
+    let binary = Binary { name: input.name.into(), program: gobinary::read(&bytes)?.into() };
     Ok(Found { sources: vec![Box::new(binary)], ..Found::recognised() })
 }
 
 impl Binary {
     fn startup(&self, installation: &Installation) -> Startup<'_> {
-        let container = match (&self.container, installation.workload) {
-            (Some(name), Some(workload)) => workload.pod.container(name),
-            _ => installation.default_container(),
-        };
-        Startup::new(&self.program, installation.settings(container), container.is_some(), installation.own)
+        let settings = installation.settings(installation.default_container());
+        Startup::new(&self.program, settings, installation.workload.is_some(), installation.own)
     }
 }
 

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use super::advice::OTHER_SOURCES;
 use super::sdk::{self, Base, Watch};
-use crate::image::{Digest, Error, Image, Launch, Process, Program};
+use crate::gobinary::{self, ANALYSER_VERSION, Unreadable};
+use crate::image::{Digest, Error, Files, Image, Launch, Process, Program, limits};
 use crate::workload::{Container, Startup};
 
 /// Interpreters, each without the version that may end its name, and their languages.
@@ -32,10 +34,11 @@ pub struct Contents {
 }
 
 pub enum Code {
+    Go(Arc<gobinary::Program>),
     Sdk(Base, Vec<Watch>),
     /// It never calls the API server.
     Chores,
-    /// Why it is not read, as a clause.
+    /// Why it is not read, and what to give instead.
     Unread(String),
 }
 
@@ -55,12 +58,23 @@ pub fn launch(container: &Container) -> Launch {
 }
 
 pub fn read(image: &mut Image, launch: &Launch) -> Reading {
-    let is_known = |name: &str| Base::of_program(name).is_some() || language(name).is_some();
-    let (process, program) = launch.follow(image, is_known)?;
+    let is_interpreter = |name: &str| language(name).is_some();
+    let (mut process, mut program) =
+        launch.follow(image, |name| is_interpreter(name) || Base::of_program(name).is_some())?;
+    let mut of_sdk = None;
+    if let Program::Named(name) = &program
+        && let Some(base) = Base::of_program(name)
+    {
+        of_sdk = sdk_code(base, image, launch, &process)?;
+        if of_sdk.is_none() {
+            // Other programs have had the names of the SDK's.
+            (process, program) = launch.follow(image, is_interpreter)?;
+        }
+    }
     let is_followed = !matches!(program, Program::Unknown(_) | Program::Chores);
-    let code = match code(image, launch, &process, program) {
-        Err(Error::Unsuitable(cause)) => Code::Unread(cause),
-        code => code?,
+    let code = match of_sdk {
+        Some(code) => code,
+        None => code(image, program)?,
     };
     let given = launch.process(&image.config);
     let changed = process.env.iter().filter(|(name, value)| given.env.get(*name) != Some(value));
@@ -74,20 +88,48 @@ pub fn read(image: &mut Image, launch: &Launch) -> Reading {
     Ok(Arc::new(Contents { digest, stands_in_for, startup, code, also_runs: process.also_runs }))
 }
 
-fn code(image: &mut Image, launch: &Launch, process: &Process, program: Program) -> Result<Code, Error> {
-    Ok(match program {
-        Program::Named(name) => match Base::of_program(&name) {
-            Some(base) => match sdk::read(base, image, launch, process)? {
-                Some(watches) => Code::Sdk(base, watches),
-                None => Code::Unread(format!("it runs {name}, but has no watches file")),
-            },
-            None => Code::Unread(format!("its language, {}, is not read", language(&name).unwrap_or(&name))),
-        },
-        Program::File(path) => Code::Unread(format!("{path} is not read")),
-        Program::Chores => Code::Chores,
-        Program::ClusterTool(name) => Code::Unread(format!("it runs {name}, whose commands are not read")),
-        Program::Unknown(cause) => Code::Unread(cause),
-    })
+/// `None` if the image has no watches file.
+fn sdk_code(
+    base: Base,
+    image: &mut Image,
+    launch: &Launch,
+    process: &Process,
+) -> Result<Option<Code>, Error> {
+    match sdk::read(base, image, launch, process) {
+        Ok(watches) => Ok(watches.map(|watches| Code::Sdk(base, watches))),
+        Err(Error::Unsuitable(cause)) => Ok(Some(Code::Unread(explained(&cause)))),
+        Err(error) => Err(error),
+    }
+}
+
+fn code(image: &mut Image, program: Program) -> Result<Code, Error> {
+    let cause = match program {
+        Program::File(path) => {
+            return match image.remember(&("go", ANALYSER_VERSION, &path), |files| analyse(files, &path))? {
+                Ok(program) => Ok(Code::Go(Arc::new(program))),
+                Err(explanation) => Ok(Code::Unread(explanation)),
+            };
+        }
+        Program::Chores => return Ok(Code::Chores),
+        Program::Named(name) => format!("its language, {}, is not read", language(&name).unwrap_or(&name)),
+        Program::ClusterTool(name) => format!("it runs {name}, whose commands are not read"),
+        Program::Unknown(cause) => cause,
+    };
+    Ok(Code::Unread(explained(&cause)))
+}
+
+/// Why a file is no readable Go program is an answer too, so that it is not fetched again.
+fn analyse(files: &mut Files, path: &str) -> Result<Result<gobinary::Program, String>, Error> {
+    let file = files.file(path)?.ok_or_else(|| Error::Damaged(format!("{path} is missing from it")))?;
+    let bytes = files.read(&file, limits::PROGRAM_BYTES)?;
+    Ok(gobinary::read(&bytes).map_err(|error| match error {
+        Unreadable::NotGo => explained(&format!("{path} is not a Go program, and its language is not read")),
+        error => format!("{path}: {error}."),
+    }))
+}
+
+fn explained(cause: &str) -> String {
+    format!("{cause}. {OTHER_SOURCES}")
 }
 
 fn language(program: &str) -> Option<&'static str> {

@@ -1,16 +1,18 @@
 //! The images of a workload's containers, as a source of needs.
 //!
 //! `fetcher` gets each image once. `contents` finds what a container runs of it, which is cached and
-//! depends on no cluster. `containers` turns that into needs.
+//! depends on no cluster. `container` turns that into needs, and `pod` adds them up.
 
 mod advice;
 mod archives;
-mod containers;
+mod container;
 mod contents;
 mod fetcher;
+mod pod;
 mod sdk;
 
 pub use archives::Archives;
-pub use containers::{ContainerImage, Images};
+pub use container::ContainerImage;
 pub use contents::{Reading, launch};
 pub use fetcher::{Fetcher, Wanted};
+pub use pod::Images;

@@ -64,7 +64,7 @@ fn settings(installation: &Installation) -> Settings {
 fn need(step: &Step, watch: &Watch, discovery: &Discovery) -> Result<Need, Omission> {
     let origin = Origin { file: step.file.as_str().into(), line: step.line };
     let omission = |kind, what: &str| {
-        let message = format!("{origin}: {what}. Add what that needs with --need, beside --pull always.");
+        let message = format!("{origin}: {what}. Add what that needs with --need.");
         Omission::new(kind, message).at(Some(origin.clone()))
     };
     let mut provenance = Provenance::new(SourceKind::Image, watch.kind.name.as_str(), Basis::Stated);

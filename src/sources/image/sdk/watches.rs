@@ -31,7 +31,7 @@ impl Base {
     }
 }
 
-/// `None` if the image has no watches file: other programs have had these names.
+/// `None` if the image has no watches file.
 pub fn read(
     base: Base,
     image: &mut Image,
