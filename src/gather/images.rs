@@ -62,6 +62,15 @@ impl Gatherer<'_> {
         self.pulling.image.is_some() || !self.given.archives.is_empty()
     }
 
+    /// Whether `--image`, or an archive, has an image of the same name as one of the workload's.
+    pub(super) fn has_given_image(&self, operator: &Operator) -> bool {
+        let mut containers = operator.workload.iter().flat_map(|workload| &workload.pod.spec.containers);
+        containers.any(|Container { image, .. }| {
+            self.pulling.image.as_ref().is_some_and(|given| is_namesake(given, image))
+                || self.given.archives.find(image).is_some()
+        })
+    }
+
     /// Whether the images that a workload names are fetched.
     fn is_pull_due(&self, operator: &Operator) -> bool {
         match self.pulling.when {

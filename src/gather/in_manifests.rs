@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::gatherer::{Gatherer, Operator};
+use super::pulling::Pull;
 use crate::manifests::Kind;
 use crate::model::text::list;
 use crate::model::{Omission, OmissionKind, OmissionStatus, RunError};
@@ -23,18 +24,19 @@ impl Gatherer<'_> {
             objects.retain(|object| olm::owner(&object.labels).is_none());
         }
         let all: Vec<Operator> = objects.into_iter().map(Operator::running).try_collect()?;
-        let has_any_probe = all.iter().any(|operator| self.has_probe(operator));
+        let has_any_source = all.iter().any(|operator| self.has_source(operator));
+        let reads_every_image = self.pulling.when == Pull::Always && !self.given.states_needs();
         let is_only = all.len() == 1 && !has_csv;
         let (mut chosen, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|operator| {
-            if has_any_probe {
-                self.has_probe(operator)
+            if has_any_source {
+                self.has_source(operator) || reads_every_image && self.looks_like_operator(operator)
             } else {
                 is_only || self.looks_like_operator(operator)
             }
         });
         let is_unclear =
             chosen.is_empty() && !others.is_empty() || chosen.len() > 1 && self.given.states_needs();
-        if is_unclear && !has_csv && !has_any_probe {
+        if is_unclear && !has_csv && !has_any_source {
             chosen.extend(others);
             return Err(format!("name the workload to check; the manifests have {}", names(&chosen)).into());
         }
@@ -74,6 +76,10 @@ impl Gatherer<'_> {
         Grants::of(policy, &operator.subject)
             .all()
             .any(|grant| !grant.is_for_everyone && grant.role.is_some())
+    }
+
+    fn has_source(&self, operator: &Operator) -> bool {
+        self.has_probe(operator) || self.has_given_image(operator)
     }
 
     /// Whether a probe that is given, or else a built-in one, is about its image.

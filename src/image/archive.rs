@@ -105,7 +105,8 @@ impl Archive {
             name.parse().is_ok_and(|it: Reference| is_from_repository(&it) && it.tag() == wanted.tag())
         })
         .or_else(|| only(&|name| name.parse().is_ok_and(|it| is_from_repository(&it))))
-        .or_else(|| only(&|name| wanted.tag() == Some(name)))
+        // A layout may name its images by their tags alone. That tells them apart, but a sidecar may share one.
+        .or_else(|| only(&|name| self.images.len() > 1 && wanted.tag() == Some(name)))
     }
 
     /// One of the images, by its place in [`Self::names`].

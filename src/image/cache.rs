@@ -1,6 +1,7 @@
 //! What was learnt from images, kept between runs. It is only ever a shortcut: an entry that is
 //! missing or damaged is worked out again, and one that cannot be written is not.
 
+use std::collections::HashMap;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -15,30 +16,41 @@ use super::digest::Digest;
 /// Older entries are removed, as no release of an operator runs for ever.
 const MAX_AGE: Duration = Duration::from_secs(90 * 24 * 3600);
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Cache {
     folder: Option<PathBuf>,
+    /// The entries that could not be written, so that at least this run does their work once.
+    unwritten: HashMap<Digest, String>,
 }
 
 impl Cache {
     pub fn of_user() -> Self {
         let base = etcetera::choose_base_strategy().ok();
-        Self { folder: base.map(|base| base.cache_dir().join("rbac-probe").join("images")) }
+        let folder = base.map(|base| base.cache_dir().join("rbac-probe").join("images"));
+        Self { folder, ..Self::default() }
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: &impl Serialize) -> Option<T> {
-        let text = fs::read_to_string(self.path(key)?).ok()?;
+        let name = name(key);
+        if let Some(json) = self.unwritten.get(&name) {
+            return serde_json::from_str(json).ok();
+        }
+        let text = fs::read_to_string(self.folder.as_ref()?.join(name.hex())).ok()?;
         // Damage that leaves valid JSON could drop a need, so each entry starts with its digest.
         let (digest, json) = text.split_once('\n')?;
         Digest::parse(digest)?.verify(json.as_bytes()).ok()?;
         serde_json::from_str(json).ok()
     }
 
-    pub fn put(&self, key: &impl Serialize, value: &impl Serialize) {
-        let (Some(folder), Some(path)) = (&self.folder, self.path(key)) else { return };
-        if let Err(error) = write(folder, &path, value) {
-            tracing::debug!("not cached in {}: {error}", folder.display());
+    pub fn put(&mut self, key: &impl Serialize, value: &impl Serialize) {
+        let (name, json) = (name(key), to_json(value));
+        if let Some(folder) = &self.folder {
+            match write(folder, &name, &json) {
+                Ok(()) => return,
+                Err(error) => tracing::debug!("not cached in {}: {error}", folder.display()),
+            }
         }
+        self.unwritten.insert(name, json);
     }
 
     pub fn remove_old_entries(&self) {
@@ -49,20 +61,22 @@ impl Cache {
             }
         }
     }
+}
 
-    fn path(&self, key: &impl Serialize) -> Option<PathBuf> {
-        let key = serde_json::to_vec(&(env!("CARGO_PKG_VERSION"), key)).ok()?;
-        Some(self.folder.as_ref()?.join(Digest::of(&key).hex()))
-    }
+fn name(key: &impl Serialize) -> Digest {
+    Digest::of(to_json(&(env!("CARGO_PKG_VERSION"), key)).as_bytes())
+}
+
+fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("what is cached has only strings as the keys of its maps")
 }
 
 /// By renaming, so that a parallel run sees a whole entry or none. Only the user may read it.
-fn write(folder: &Path, path: &Path, value: &impl Serialize) -> io::Result<()> {
-    let json = serde_json::to_string(value)?;
+fn write(folder: &Path, name: &Digest, json: &str) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     write!(file, "{}\n{json}", Digest::of(json.as_bytes()))?;
-    file.persist(path)?;
+    file.persist(folder.join(name.hex()))?;
     Ok(())
 }
 
@@ -72,7 +86,7 @@ mod tests {
 
     fn cache() -> (tempfile::TempDir, Cache) {
         let folder = tempfile::tempdir().unwrap();
-        let cache = Cache { folder: Some(folder.path().join("new")) };
+        let mut cache = Cache { folder: Some(folder.path().join("new")), ..Cache::default() };
         cache.put(&"key", &[1, 2]);
         (folder, cache)
     }
@@ -86,17 +100,24 @@ mod tests {
 
     #[test]
     fn an_altered_entry_is_a_miss() {
-        let (_folder, cache) = cache();
-        let path = cache.path(&"key").unwrap();
+        let (folder, cache) = cache();
+        let path = folder.path().join("new").join(name(&"key").hex());
         fs::write(&path, fs::read_to_string(&path).unwrap().replace("[1,2]", "[1,3]")).unwrap();
         assert_eq!(cache.get::<[u8; 2]>(&"key"), None);
     }
 
     #[test]
+    fn what_cannot_be_written_lasts_for_the_run() {
+        let mut cache = Cache { folder: Some("/dev/null/images".into()), ..Cache::default() };
+        cache.put(&"key", &1);
+        assert_eq!(cache.get(&"key"), Some(1));
+    }
+
+    #[test]
     fn only_old_entries_are_removed() {
-        let (_folder, cache) = cache();
+        let (folder, mut cache) = cache();
         cache.put(&"old", &1);
-        let file = fs::File::options().write(true).open(cache.path(&"old").unwrap()).unwrap();
+        let file = fs::File::open(folder.path().join("new").join(name(&"old").hex())).unwrap();
         file.set_modified(std::time::SystemTime::now() - MAX_AGE * 2).unwrap();
         cache.remove_old_entries();
         assert_eq!((cache.get::<u8>(&"old"), cache.get(&"key")), (None, Some([1, 2])));

@@ -12,28 +12,26 @@ use secrecy::{ExposeSecret, SecretString};
 use super::limits;
 use super::reference::{DOCKER_HUB, Reference};
 
-/// Azure's registries take an identity token as the password of this user.
-const TOKEN_USER: &str = "00000000-0000-0000-0000-000000000000";
-
 #[derive(Clone, Debug)]
 pub struct Credential {
-    pub user: String,
-    pub password: SecretString,
+    /// `None` if the secret is an identity token, and no password.
+    pub user: Option<String>,
+    pub secret: SecretString,
     /// Where it was found, for messages.
     pub origin: String,
 }
 
 impl Credential {
     pub fn new(found: DockerCredential, origin: String) -> Self {
-        let (user, password) = match found {
-            DockerCredential::UsernamePassword(user, password) => (user, password),
-            DockerCredential::IdentityToken(token) => (TOKEN_USER.into(), token),
+        let (user, secret) = match found {
+            DockerCredential::UsernamePassword(user, password) => (Some(user), password),
+            DockerCredential::IdentityToken(token) => (None, token),
         };
-        Self { user, password: password.into(), origin }
+        Self { user, secret: secret.into(), origin }
     }
 
     pub fn is_same(&self, other: &Self) -> bool {
-        self.user == other.user && self.password.expose_secret() == other.password.expose_secret()
+        self.user == other.user && self.secret.expose_secret() == other.secret.expose_secret()
     }
 }
 
@@ -115,6 +113,6 @@ mod tests {
         )
         .unwrap();
         let found = search_file(file.path(), &["a.test/b/c", "a.test/b", "a.test"]).unwrap().unwrap();
-        assert_eq!(found.user, "path");
+        assert_eq!(found.user.unwrap(), "path");
     }
 }

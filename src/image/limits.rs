@@ -27,9 +27,9 @@ pub const TEXT_BYTES: u64 = 4 << 20;
 /// Linux's own limit.
 pub const LINKS: usize = 40;
 
-/// To connect and be answered.
+/// For a registry's first answer.
 pub const ANSWER_TIME: Duration = Duration::from_secs(5);
-/// A download may be silent for this long.
+/// Once it has answered, it may be silent for this long, as a mirror is while it fetches for itself.
 pub const STALL_TIME: Duration = Duration::from_secs(15);
 pub const HELPER_TIME: Duration = Duration::from_secs(10);
 pub const IMAGE_TIME: Duration = Duration::from_secs(300);

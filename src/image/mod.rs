@@ -8,6 +8,7 @@
 
 mod archive;
 mod cache;
+mod challenge;
 mod credentials;
 mod digest;
 mod downloads;

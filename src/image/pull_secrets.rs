@@ -85,7 +85,7 @@ mod tests {
     fn users(content: Value, image: &str) -> Vec<String> {
         let mut secrets = PullSecrets::default();
         secrets.add("s", content.to_string().as_bytes());
-        secrets.matching(&image.parse().unwrap()).into_iter().map(|credential| credential.user).collect()
+        secrets.matching(&image.parse().unwrap()).into_iter().flat_map(|credential| credential.user).collect()
     }
 
     #[test]

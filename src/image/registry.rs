@@ -8,13 +8,12 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
 use std::{env, fs};
 
 use bytes::Bytes;
 use oci_client::client::{Certificate, CertificateEncoding, ClientConfig, ClientProtocol};
 use oci_client::errors::OciDistributionError;
-use reqwest::header::{ACCEPT, LOCATION};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
 use reqwest::{RequestBuilder, Response, StatusCode, Url, redirect};
 
 use super::error::Error;
@@ -35,6 +34,7 @@ pub struct Registry {
     is_local: bool,
     /// Only on loopback, and only until the registry turns out to speak TLS.
     is_plain: AtomicBool,
+    has_answered: AtomicBool,
     /// What would fail every further request, so that it costs its time once.
     failure: OnceLock<Error>,
 }
@@ -55,6 +55,7 @@ impl Registry {
             authorities,
             is_local,
             is_plain: is_local.into(),
+            has_answered: false.into(),
             failure: OnceLock::new(),
         })
     }
@@ -115,8 +116,7 @@ impl Registry {
             if self.is_at(&url) {
                 request = prepare(request);
             }
-            let sent = self.wait(limits::ANSWER_TIME, async { request.send().await })?;
-            let response = sent.map_err(|error| self.failed(&error))?;
+            let response = self.send(request)?;
             let location = response.headers().get(LOCATION).and_then(|to| url.join(to.to_str().ok()?).ok());
             match location {
                 Some(next) if response.status().is_redirection() => url = next,
@@ -129,16 +129,31 @@ impl Registry {
         Err(self.unusable("it redirects without end"))
     }
 
+    /// A form for its token service. No redirect is followed.
+    pub fn post(&self, url: &Url, form: &[(&str, &str)]) -> Result<Response, Error> {
+        let body = form_urlencoded::Serializer::new(String::new()).extend_pairs(form).finish();
+        self.send(
+            self.http.post(url.clone()).header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(body),
+        )
+    }
+
+    fn send(&self, request: RequestBuilder) -> Result<Response, Error> {
+        let response = self.wait(async { request.send().await })?.map_err(|error| self.failed(&error))?;
+        self.has_answered.store(true, Relaxed);
+        Ok(response)
+    }
+
     /// The next part of a body.
     pub fn chunk(&self, response: &mut Response) -> Result<Option<Bytes>, Error> {
-        self.wait(limits::STALL_TIME, response.chunk())?.map_err(|error| self.failed(&error))
+        self.wait(response.chunk())?.map_err(|error| self.failed(&error))
     }
 
     /// Blocks, since layers are read by blocking decoders. It is for a runtime's blocking threads.
-    pub fn wait<T>(&self, limit: Duration, work: impl Future<Output = T>) -> Result<T, Error> {
+    pub fn wait<T>(&self, work: impl Future<Output = T>) -> Result<T, Error> {
         if let Some(failure) = self.failure.get() {
             return Err(failure.clone());
         }
+        let limit = if self.has_answered.load(Relaxed) { limits::STALL_TIME } else { limits::ANSWER_TIME };
         let done =
             tokio::runtime::Handle::current().block_on(async { tokio::time::timeout(limit, work).await });
         done.map_err(|_| self.give_up(self.unusable(&format!("no answer in {} s", limit.as_secs()))))

@@ -6,13 +6,12 @@ use std::time::Duration;
 use itertools::Itertools;
 use oci_client::RegistryOperation;
 use oci_client::secrets::RegistryAuth;
-use reqwest::header::WWW_AUTHENTICATE;
-use reqwest::{Response, StatusCode, Url};
+use reqwest::{Response, StatusCode};
 use secrecy::ExposeSecret;
 
+use super::challenge::TokenService;
 use super::credentials::{self, Credential};
 use super::error::Error;
-use super::limits;
 use super::pull_secrets::PullSecrets;
 use super::reference::Reference;
 use super::registry::Registry;
@@ -48,10 +47,11 @@ impl Repository {
         let mut response = self.request(path)?;
         // A host that the registry redirects to may not ask for the registry's credentials.
         if response.status() == StatusCode::UNAUTHORIZED && self.registry.is_at(response.url()) {
-            if !realms(&response).iter().all(|realm| self.registry.may_refer_to(realm)) {
+            let service = TokenService::named_by(&response);
+            if service.as_ref().is_some_and(|service| !self.registry.may_refer_to(&service.realm)) {
                 return Err(self.registry.unusable("it asks to sign in over plain HTTP"));
             }
-            response = self.sign_in(path)?;
+            response = self.sign_in(path, service.as_ref())?;
         }
         match response.status() {
             StatusCode::OK => Ok(response),
@@ -60,18 +60,16 @@ impl Repository {
     }
 
     /// Tries each credential, and then none, as a stale login must not hide a public image.
-    fn sign_in(&mut self, path: &str) -> Result<Response, Error> {
+    fn sign_in(&mut self, path: &str, service: Option<&TokenService>) -> Result<Response, Error> {
         let stored = credentials::stored(&self.image);
         let mut credentials = self.pull_secrets.matching(&self.image);
         credentials.extend(stored.iter().flatten().cloned());
-        let basic =
-            |it: &Credential| RegistryAuth::Basic(it.user.clone(), it.password.expose_secret().into());
         let mut not_found = None;
-        for login in credentials.iter().map(basic).chain([RegistryAuth::Anonymous]) {
-            match self.authenticate(login) {
+        for credential in credentials.iter().map(Some).chain([None]) {
+            self.auth = match self.authenticate(credential, service) {
                 Err(Error::Denied { .. }) => continue,
-                other => other?,
-            }
+                auth => auth?,
+            };
             let response = self.request(path)?;
             match response.status() {
                 StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {}
@@ -92,13 +90,26 @@ impl Repository {
         not_found.ok_or(Error::Denied { host: self.registry.name.clone(), tried })
     }
 
-    fn authenticate(&mut self, login: RegistryAuth) -> Result<(), Error> {
+    fn authenticate(
+        &self,
+        credential: Option<&Credential>,
+        service: Option<&TokenService>,
+    ) -> Result<RegistryAuth, Error> {
+        let login = match credential {
+            None => RegistryAuth::Anonymous,
+            Some(Credential { user: Some(user), secret, .. }) => {
+                RegistryAuth::Basic(user.clone(), secret.expose_secret().into())
+            }
+            Some(Credential { user: None, secret, .. }) => {
+                let service = service.ok_or_else(|| self.registry.refusal(401))?;
+                let token =
+                    service.exchange(&self.registry, self.image.repository(), secret.expose_secret())?;
+                return Ok(RegistryAuth::Bearer(token));
+            }
+        };
         let client = self.registry.oci_client()?;
-        let asked = client.auth(&self.image, &login, RegistryOperation::Pull);
-        let token = self.registry.wait(limits::ANSWER_TIME, asked)?;
-        self.auth =
-            token.map_err(|error| self.registry.client_failed(error))?.map_or(login, RegistryAuth::Bearer);
-        Ok(())
+        let token = self.registry.wait(client.auth(&self.image, &login, RegistryOperation::Pull))?;
+        Ok(token.map_err(|error| self.registry.client_failed(error))?.map_or(login, RegistryAuth::Bearer))
     }
 
     fn request(&self, path: &str) -> Result<Response, Error> {
@@ -107,32 +118,5 @@ impl Repository {
             RegistryAuth::Basic(user, password) => request.basic_auth(user, Some(password)),
             RegistryAuth::Anonymous => request,
         })
-    }
-}
-
-/// The token services that a challenge names.
-fn realms(response: &Response) -> Vec<Url> {
-    let headers = response.headers().get_all(WWW_AUTHENTICATE).iter().flat_map(|value| value.to_str());
-    let challenges = headers.flat_map(http_auth::ChallengeParser::new).flatten();
-    challenges
-        .filter(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer"))
-        .flat_map(|challenge| challenge.params)
-        .filter(|(name, _)| name.eq_ignore_ascii_case("realm"))
-        .flat_map(|(_, realm)| realm.to_unescaped().parse())
-        .collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_bearer_challenge_names_a_token_service() {
-        let named = |header: &str| {
-            let response = http::Response::builder().header(WWW_AUTHENTICATE, header).body("").unwrap();
-            realms(&response.into()).iter().join(" ")
-        };
-        assert_eq!(named(r#"Bearer service="a,b",realm="http://auth.test/token""#), "http://auth.test/token");
-        assert_eq!(named(r#"Basic realm="http://only.a.label.test""#), "");
     }
 }

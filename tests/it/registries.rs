@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 
 use crate::support::image::layer;
-use crate::support::registry::{PASSWORD, USER, encoded_login};
+use crate::support::registry::{IDENTITY_TOKEN, PASSWORD, PROXIED_NAME, USER, encoded_login};
 use crate::support::{Answer, Image, Output, Plugin, Registry, Relay, deployment, plugin};
 
 const PUBLIC: &str = "public/operator:1";
@@ -49,7 +49,7 @@ fn assert_not_read(plugin: Plugin, cause: &str) -> Output {
 #[track_caller]
 fn assert_keeps_secrets(output: &Output) {
     // Every token that the token service gives starts with the last.
-    for secret in [PASSWORD, &encoded_login(), "signed-url", "eyJ0eXAi"] {
+    for secret in [PASSWORD, IDENTITY_TOKEN, &encoded_login(), "signed-url", "eyJ0eXAi"] {
         assert!(!format!("{output:?}").contains(secret), "{secret} is in {output:?}");
     }
 }
@@ -115,6 +115,16 @@ fn a_token_is_anonymous_for_a_public_image_even_after_a_stale_login() {
 }
 
 #[test]
+fn an_identity_token_is_exchanged_at_the_token_service() {
+    let registry = Registry::with_tokens();
+    let host = &registry.host;
+    let with_token =
+        |token: &str| home_with(".docker/config.json", json!({"auths": {host: {"identitytoken": token}}}));
+    assert_read(check(host, PRIVATE, &with_token(IDENTITY_TOKEN)));
+    assert_not_read(check(host, PRIVATE, &with_token("old")), "private or does not exist");
+}
+
+#[test]
 fn credentials_are_sent_only_to_their_own_registry() {
     let registry = Registry::with_password();
     let other = registry.relay(|_| Answer::Pass);
@@ -166,6 +176,16 @@ fn a_mirror_takes_the_place_of_the_registry() {
     let mirror = format!("--registry-mirror={}={}/public", original.host, registry().host);
     assert_read(check(&original.host, "operator:1", &nobody()).arg(mirror));
     assert_eq!(original.count(|_| true), 0);
+}
+
+#[test]
+fn any_other_registry_is_reached_through_the_proxy() {
+    let (registry, authority) = Registry::with_tls();
+    let (proxy, home) = (registry.relay(|_| Answer::Tunnel), nobody());
+    let host = registry.host.replace("127.0.0.1", PROXIED_NAME);
+    write(&home.path().join(format!(".docker/certs.d/{host}/ca.crt")), &authority);
+    assert_read(check(&host, PUBLIC, &home).env("HTTPS_PROXY", format!("http://{}", proxy.host)));
+    assert_ne!(proxy.count(|request| request.path == host), 0);
 }
 
 #[test]

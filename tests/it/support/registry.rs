@@ -1,5 +1,6 @@
 //! A real container registry on loopback.
 
+use std::collections::HashMap;
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
@@ -15,6 +16,9 @@ use super::{RUNTIME, root};
 
 pub const USER: &str = "reader";
 pub const PASSWORD: &str = "s3cret-pw";
+pub const IDENTITY_TOKEN: &str = "s3cret-identity";
+/// Another name of the registry with TLS, which the plugin does not take for loopback.
+pub const PROXIED_NAME: &str = "registry.localhost";
 const PASSWORD_BCRYPT: &str = "$2b$04$1Q8MMHyf.EDJCnW/pm./c.i7aJJLWew.KEP4QLnDp8D2Liafl4qzi";
 
 static PROGRAM: LazyLock<String> = LazyLock::new(|| {
@@ -68,8 +72,10 @@ impl Registry {
         let authority =
             rcgen::CertifiedIssuer::self_signed(params, rcgen::KeyPair::generate().unwrap()).unwrap();
         let key = rcgen::KeyPair::generate().unwrap();
-        let own =
-            rcgen::CertificateParams::new(["127.0.0.1".into()]).unwrap().signed_by(&key, &authority).unwrap();
+        let own = rcgen::CertificateParams::new(["127.0.0.1".into(), PROXIED_NAME.into()])
+            .unwrap()
+            .signed_by(&key, &authority)
+            .unwrap();
         let http = json!({"tls": {"certificate": "crt", "key": "key"}});
         let registry =
             Self::beside_shared(&[("crt", &own.pem()), ("key", &key.serialize_pem())], json!({"http": http}));
@@ -158,13 +164,14 @@ pub fn encoded_login() -> String {
 }
 
 fn token(request: &Request, identity: &rcgen::CertifiedKey<rcgen::KeyPair>) -> Answer {
-    let is_user = request.authorization == format!("Basic {}", encoded_login());
+    let query = request.path.split_once('?').map_or(&*request.form, |(_, query)| query);
+    let fields: HashMap<_, _> = form_urlencoded::parse(query.as_bytes()).collect();
+    let is_user = request.authorization == format!("Basic {}", encoded_login())
+        || fields.get("refresh_token").is_some_and(|token| token == IDENTITY_TOKEN);
     if !is_user && !request.authorization.is_empty() {
         return Answer::Status(401, String::new());
     }
-    let mut query = form_urlencoded::parse(request.path.split_once('?').unwrap().1.as_bytes());
-    let scope = query.find(|(name, _)| name == "scope").unwrap().1;
-    let name = scope.split(':').nth(1).unwrap();
+    let name = fields["scope"].split(':').nth(1).unwrap();
     let actions: &[&str] = if is_user || !name.starts_with("private/") { &["pull"] } else { &[] };
     let header = json!({"typ": "JWT", "alg": "ES256", "x5c": [BASE64_STANDARD.encode(identity.cert.der())]});
     let access = json!([{"type": "repository", "name": name, "actions": actions}]);
@@ -177,5 +184,6 @@ fn token(request: &Request, identity: &rcgen::CertifiedKey<rcgen::KeyPair>) -> A
         &random,
     );
     let signature = BASE64_URL_SAFE_NO_PAD.encode(key.unwrap().sign(&random, message.as_bytes()).unwrap());
-    Answer::Status(200, json!({"token": format!("{message}.{signature}")}).to_string())
+    let field = if request.form.is_empty() { "token" } else { "access_token" };
+    Answer::Status(200, json!({field: format!("{message}.{signature}")}).to_string())
 }

@@ -9,6 +9,8 @@ pub struct Request {
     /// With its query.
     pub path: String,
     pub authorization: String,
+    /// That of a POST.
+    pub form: String,
 }
 
 #[derive(Clone)]
@@ -27,6 +29,8 @@ pub enum Answer {
     Alter,
     /// The real answer, without its last bytes.
     Truncate,
+    /// For a CONNECT to any host: a tunnel to the registry.
+    Tunnel,
 }
 
 pub struct Relay {
@@ -68,14 +72,18 @@ impl Relay {
 
 fn serve(mut client: TcpStream, upstream: &str, decide: &dyn Fn(&Request) -> Answer) -> io::Result<()> {
     let mut reader = BufReader::new(&client);
-    if !reader.fill_buf()?.starts_with(b"GET ") {
+    // Anything else is a try of TLS.
+    if !reader.fill_buf()?.first().is_some_and(u8::is_ascii_uppercase) {
         return Ok(());
     }
     let head: Vec<String> =
-        reader.lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let authorization = head.iter().find_map(|line| line.strip_prefix("authorization: ")).unwrap_or_default();
-    let request =
-        Request { path: head[0].split(' ').nth(1).unwrap().into(), authorization: authorization.into() };
+        reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let header = |start: &str| head.iter().find_map(|line| line.strip_prefix(start)).unwrap_or_default();
+    let request = Request {
+        path: head[0].split(' ').nth(1).unwrap().into(),
+        authorization: header("authorization: ").into(),
+        form: io::read_to_string(reader.take(header("content-length: ").parse().unwrap_or(0)))?,
+    };
     let real = || -> io::Result<Vec<u8>> {
         let (mut server, mut answer) = (TcpStream::connect(upstream)?, Vec::new());
         write!(server, "{}\r\nconnection: close\r\n\r\n", head.join("\r\n"))?;
@@ -103,6 +111,13 @@ fn serve(mut client: TcpStream, upstream: &str, decide: &dyn Fn(&Request) -> Ans
             let body = memchr::memmem::find(&answer, b"\r\n\r\n").unwrap() + 4;
             answer[body + 4] ^= 1;
             answer
+        }
+        Answer::Tunnel => {
+            let mut server = TcpStream::connect(upstream)?;
+            let (mut from, mut to) = (client.try_clone()?, server.try_clone()?);
+            client.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
+            std::thread::spawn(move || io::copy(&mut from, &mut to));
+            return io::copy(&mut server, &mut client).map(drop);
         }
         Answer::Truncate => real().map(|answer| answer[..answer.len() - 10].into())?,
     };

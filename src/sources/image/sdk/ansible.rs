@@ -7,7 +7,9 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::{Map, Value};
 
+use super::loops::{concatenation, loop_of, with_item};
 use super::objects::Object;
+use super::place::Place;
 use super::step::{Action, Certainty, Kind, Step, is_literal};
 use super::{tasks, text};
 use crate::image::{Error, Files, Process};
@@ -19,8 +21,6 @@ static FILE_LOOKUP: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"^\s*\{\{\s*lookup\(\s*['"](?:ansible\.builtin\.)?(?:template|file)['"]\s*,\s*([^,)]*)"#)
         .unwrap()
 });
-static ITEM: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{\{\s*(item(?:\.\w+)?)\s*\}\}").unwrap());
-
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{\{\s*(\w+)\s*\}\}").unwrap());
 
 /// The steps for one entry of the watches file, which is at `file`.
@@ -63,50 +63,10 @@ struct Reader<'a, 'f> {
     variables: Map<String, Value>,
 }
 
-/// Where a task stands.
-#[derive(Clone)]
-struct Place {
-    file: String,
-    /// The folder of its role or playbook.
-    base: String,
-    certainty: Certainty,
-    depth: usize,
-}
-
 #[derive(Clone, Copy)]
 enum Content {
     Plays,
     Tasks,
-}
-
-impl Place {
-    fn folder(&self) -> &str {
-        self.file.rsplit_once('/').map_or("", |(folder, _)| folder)
-    }
-
-    fn at_most(&self, certainty: Certainty) -> Self {
-        Self { certainty: self.certainty.min(certainty), ..self.clone() }
-    }
-
-    /// The place within a task or a role's entry, which may have a condition.
-    fn within(&self, task: &Value) -> Self {
-        let loops_over_variable = loop_of(task).is_some_and(|items| !items.is_array());
-        let is_conditional = !task["when"].is_null() || loops_over_variable;
-        let certainty = if is_conditional { Certainty::Unknown } else { Certainty::On };
-        // The operator gets by without what a task may fail to do.
-        self.at_most(if task["ignore_errors"] == true { Certainty::Off } else { certainty })
-    }
-
-    /// Where Ansible looks for a file that a task names.
-    fn candidates(&self, name: &str, folders: &[&str]) -> Vec<String> {
-        if name.starts_with('/') {
-            return vec![name.into()];
-        }
-        let mut paths: Vec<String> =
-            folders.iter().map(|folder| format!("{}/{folder}/{name}", self.base)).collect();
-        paths.extend([self.folder(), &self.base].map(|folder| format!("{folder}/{name}")));
-        paths
-    }
 }
 
 impl Reader<'_, '_> {
@@ -326,7 +286,7 @@ impl Reader<'_, '_> {
             match value.as_str().map(|text| (text, FILE_LOOKUP.captures(text))) {
                 Some((_, Some(call))) => names.push(concatenation(&call[1], item)),
                 Some((text, None)) => texts.push((place.file.clone(), text.to_owned())),
-                None => texts.push((place.file.clone(), block_yaml(value))),
+                None => texts.push((place.file.clone(), tasks::block_yaml(value))),
             }
         }
         for name in &names {
@@ -386,77 +346,12 @@ fn not_found(name: &str) -> String {
     }
 }
 
-fn loop_of(task: &Value) -> Option<&Value> {
-    task.as_object()?
-        .iter()
-        .find(|(key, _)| *key == "loop" || key.starts_with("with_"))
-        .map(|(_, items)| items)
-}
-
 fn one_or_many(value: &Value) -> &[Value] {
     match value {
         Value::Null => &[],
         Value::Array(items) => items,
         one => std::slice::from_ref(one),
     }
-}
-
-/// `item` or `item.field`.
-fn item_value<'a>(expression: &str, item: &'a Value) -> Option<&'a str> {
-    match expression.strip_prefix("item")? {
-        "" => item.as_str(),
-        field => item[field.strip_prefix('.')?].as_str(),
-    }
-}
-
-/// The value with `{{ item }}` filled in. `visit` sees each of its strings.
-fn with_item(value: &Value, item: &Value, visit: &mut impl FnMut(&str)) -> Value {
-    match value {
-        Value::String(text) => {
-            let filled = |found: &Captures| {
-                item_value(&found[1], item).filter(|it| it.len() < 256).unwrap_or(&found[0]).to_owned()
-            };
-            let text = ITEM.replace_all(text, filled);
-            visit(&text);
-            text.into()
-        }
-        Value::Array(values) => values.iter().map(|value| with_item(value, item, visit)).collect(),
-        Value::Object(fields) => {
-            fields.iter().map(|(key, value)| (key.clone(), with_item(value, item, visit))).collect()
-        }
-        other => other.clone(),
-    }
-}
-
-/// The value of `'folder/' + item + '.j2'`.
-fn concatenation(expression: &str, item: &Value) -> String {
-    let parts = expression.split(['+', '~']).map(str::trim);
-    parts
-        .map(|part| {
-            if part.starts_with(['\'', '"']) {
-                part.trim_matches(['\'', '"'])
-            } else {
-                item_value(part, item).unwrap_or("{{")
-            }
-        })
-        .collect()
-}
-
-/// A definition as the text of a template, with the fields that say what it is and what it grants.
-fn block_yaml(definition: &Value) -> String {
-    let mut text = String::from("spec:\n");
-    for key in ["apiVersion", "kind", "rules"].into_iter().filter(|key| !definition[key].is_null()) {
-        text += &format!("{key}: {}\n", definition[key]);
-    }
-    for key in ["metadata", "roleRef"] {
-        text += &format!("{key}:\n");
-        for field in
-            ["kind", "name", "namespace"].into_iter().filter(|field| !definition[key][field].is_null())
-        {
-            text += &format!("  {field}: {}\n", definition[key][field]);
-        }
-    }
-    text
 }
 
 #[cfg(test)]

@@ -6,8 +6,10 @@
 mod ansible;
 mod expression;
 mod helm;
+mod loops;
 mod needs;
 mod objects;
+mod place;
 mod step;
 mod tasks;
 mod template;

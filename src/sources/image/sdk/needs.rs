@@ -10,6 +10,7 @@ use crate::model::{
     RoleWrite, SourceKind, WatchBasis, Watching,
 };
 use crate::probe::{WatchRequest, Watched};
+use crate::sources::framework;
 use crate::sources::installation::Installation;
 use crate::sources::source::{Collected, Source};
 use crate::workload::{Settings, Value};
@@ -173,24 +174,17 @@ fn of_flags(settings: &Settings) -> Vec<Need> {
         enabled_by(settings, &["--leader-elect", "--enable-leader-election"], "leader election")
     {
         let lease = Requirement::Resource {
-            resource: ResourceName::exact("coordination.k8s.io", "leases"),
-            verbs: ["get", "create", "update"].map(Into::into).into(),
+            resource: framework::leases(),
+            verbs: framework::LOCK_VERBS.map(Into::into).into(),
             names: text("--leader-election-id").into_iter().collect(),
         };
         let scope =
             text("--leader-election-namespace").as_deref().map_or(NeedScope::Own, NeedScope::namespace);
-        let events = Requirement::Events { group: String::new(), about: None };
-        needs.push(Need::new(events, scope.clone(), provenance.optional()));
+        needs.push(framework::events("", None, scope.clone(), &provenance));
         needs.push(Need::new(lease, scope, Provenance { effect: Some(Effect::Hangs), ..provenance }));
     }
     if let Some(provenance) = enabled_by(settings, &["--metrics-require-rbac"], "metrics") {
-        for (group, plural) in
-            [("authentication.k8s.io", "tokenreviews"), ("authorization.k8s.io", "subjectaccessreviews")]
-        {
-            let review = Requirement::verbs(ResourceName::exact(group, plural), &["create"]);
-            let provenance = Provenance { effect: Some(Effect::Degrades), ..provenance.clone() };
-            needs.push(Need::new(review, NeedScope::Cluster, provenance));
-        }
+        needs.extend(framework::metrics_reviews(&provenance));
     }
     needs
 }

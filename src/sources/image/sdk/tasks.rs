@@ -27,6 +27,23 @@ pub fn objects_in(text: &str) -> Vec<Object> {
     objects::find(&template::read(text, Dialect::Jinja).lines)
 }
 
+/// A definition as the text of a template, with the fields that say what it is and what it grants.
+pub fn block_yaml(definition: &Value) -> String {
+    let mut text = String::from("spec:\n");
+    for key in ["apiVersion", "kind", "rules"].into_iter().filter(|key| !definition[key].is_null()) {
+        text += &format!("{key}: {}\n", definition[key]);
+    }
+    for key in ["metadata", "roleRef"] {
+        text += &format!("{key}:\n");
+        for field in
+            ["kind", "name", "namespace"].into_iter().filter(|field| !definition[key][field].is_null())
+        {
+            text += &format!("  {field}: {}\n", definition[key][field]);
+        }
+    }
+    text
+}
+
 /// The object that a task's own `kind`, `api_version` and `namespace` name.
 pub fn named_object(arguments: &Value) -> Object {
     let field = |names: &[&str]| names.iter().find_map(|name| arguments[name].as_str());
