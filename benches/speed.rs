@@ -1,7 +1,7 @@
 //! Measures whole runs of the plugin beside the API server's own review rate, on one control plane.
 //!
-//! `cargo bench` runs every part, and `cargo bench -- small large` some. It needs h2load (nghttp2)
-//! and GNU time.
+//! `cargo bench` runs every part, and `cargo bench -- small large` some. It needs h2load (nghttp2),
+//! curl and GNU time. `OPERATOR` names the Go program for the part `image`.
 
 #![allow(clippy::print_stdout, reason = "the figures are its output")]
 
@@ -10,13 +10,14 @@
 mod support;
 
 use std::ffi::OsStr;
-use std::io::Write;
+use std::io::{self, Write};
 use std::ops::Range;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use support::{BINARY, Front, Plane, Plugin, Reply, account, deployment, rule};
+use support::{Answer, BINARY, Front, Image, Plane, Plugin, Registry, Reply, account, deployment, rule};
 
 const RESOURCES: &str = "pods services endpoints configmaps secrets serviceaccounts persistentvolumeclaims events \
     deployments.apps statefulsets.apps daemonsets.apps replicasets.apps jobs.batch cronjobs.batch \
@@ -38,6 +39,9 @@ fn main() {
     let is_wanted = |part: &str| parts.is_empty() || parts.iter().any(|wanted| wanted == part);
     if is_wanted("logs") {
         logs();
+    }
+    if is_wanted("image") {
+        image(&Plane::start(&[("AUDIT", "0")], &[]));
     }
     if is_wanted("scan") {
         scan(&Plane::start(&[("AUDIT", "0")], &[]));
@@ -217,6 +221,54 @@ fn scan(plane: &Plane) {
         "scan -A over 200 workloads: {seconds:.2} s, {requests} requests, {discovery} discovery, \
          {first_pages} RBAC lists in {pages} pages"
     );
+}
+
+fn image(plane: &Plane) {
+    let program =
+        std::env::var_os("OPERATOR").map_or_else(|| Plane::program("kube-scheduler"), PathBuf::from);
+    let (image, registry) = (Image::of_program(&program, &[]), Registry::shared());
+    let (name, layer) = (registry.push("operator:1", &image), image.blobs.last().unwrap());
+    let url = format!("http://{}/v2/operator/blobs/{}", registry.host, support::image::digest(layer));
+    plane.apply(&(account("ops", "") + &deployment("ops", &format!("image: '{name}'"))));
+    let check = |arguments: &str, home: &tempfile::TempDir| {
+        let env = [("KUBECONFIG", plane.kubeconfig.as_os_str()), ("HOME", home.path().as_os_str())];
+        timed(&format!("{BINARY} deploy/operator -n ops --pull auto {arguments}"), &env, 1)
+    };
+    let [seconds, megabytes, download, analysis, ratio] = medians(|| {
+        let (home, download) = (tempfile::tempdir().unwrap(), download_and_decompress(&url));
+        let analysis = check(&format!("--from {}", program.display()), &home).seconds;
+        let Measured { seconds, megabytes } = check("", &home);
+        [seconds, megabytes, download, analysis, seconds / (download + analysis)]
+    });
+    println!(
+        "An image with a program of {} MB in a layer of {} MB, first run: {seconds:.2} s, {ratio:.2} times the \
+         download's {download:.2} s and the {analysis:.2} s of --from (target 1.5), {megabytes:.0} MB (target 200)",
+        program.metadata().unwrap().len() >> 20,
+        layer.len() >> 20
+    );
+
+    let (relay, home) = (registry.relay(|_| Answer::Pass), tempfile::tempdir().unwrap());
+    plane.apply(&deployment("ops", &format!("image: '{}/operator:1'", relay.host)));
+    let probe = plane.file(&plane.plugin("learn deploy/operator -n ops").pulling(&home).exits(0).stdout);
+    let blobs_before = relay.count(|request| request.is_for_blob());
+    let [seconds, added] = medians(|| {
+        let (with_probe, with_image) = (check(&format!("-p {}", probe.display()), &home), check("", &home));
+        [with_image.seconds, with_image.seconds - with_probe.seconds]
+    });
+    println!(
+        "The same, second run: {seconds:.2} s, {:.0} ms more than with its needs in a probe (target 50), {} blobs",
+        added * 1000.0,
+        relay.count(|request| request.is_for_blob()) - blobs_before
+    );
+}
+
+/// The seconds that it takes with the plugin's own decompressor, which is faster than gzip.
+fn download_and_decompress(url: &str) -> f64 {
+    let start = Instant::now();
+    let mut curl = Plugin::of("curl", "--silent --fail").arg(url).spawn();
+    io::copy(&mut flate2::read::GzDecoder::new(curl.stdout.take().unwrap()), &mut io::sink()).unwrap();
+    assert!(curl.wait().unwrap().success());
+    start.elapsed().as_secs_f64()
 }
 
 /// One line in a hundred is a refusal.

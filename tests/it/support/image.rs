@@ -80,6 +80,13 @@ impl Image {
         Self { blobs, manifests: vec![(MANIFEST, manifest.to_string().into())] }
     }
 
+    /// As kubebuilder's Dockerfile makes one: a base, and the program in a layer above it.
+    pub fn of_program(program: &Path, env: &[&str]) -> Self {
+        let layers =
+            [layer().file("etc/passwd", ""), layer().file("manager", std::fs::read(program).unwrap())];
+        Self::new(json!({"Entrypoint": ["/manager"], "Env": env}), layers)
+    }
+
     /// A Helm operator for `Widget.images.test`, whose chart deploys one object of this core kind.
     pub fn helm(kind: &str) -> Self {
         Self::helm_with(&format!("apiVersion: v1\nkind: {kind}\n"), &[])
