@@ -21,7 +21,7 @@ pub const IDENTITY_TOKEN: &str = "s3cret-identity";
 pub const PROXIED_NAME: &str = "registry.localhost";
 const PASSWORD_BCRYPT: &str = "$2b$04$1Q8MMHyf.EDJCnW/pm./c.i7aJJLWew.KEP4QLnDp8D2Liafl4qzi";
 
-static PROGRAM: LazyLock<String> = LazyLock::new(|| {
+pub static PROGRAM: LazyLock<String> = LazyLock::new(|| {
     let output = Command::new(root("scripts/install-registry")).stderr(Stdio::inherit()).output().unwrap();
     assert!(output.status.success(), "the registry could not be installed");
     String::from_utf8(output.stdout).unwrap().trim().into()
