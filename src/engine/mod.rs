@@ -6,6 +6,8 @@ mod existence;
 mod explain;
 mod how;
 mod settings;
+#[cfg(test)]
+mod tests;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;

@@ -326,10 +326,13 @@ fn every_built_in_probe_can_be_extended() {
     for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/probes")).unwrap() {
         let text = std::fs::read_to_string(entry.unwrap().path()).unwrap();
         let needs = needs_of(&text, &Watching::All);
-        assert_eq!(
-            needs_of(&probe_text(&needs, &context(&Watching::All)), &Watching::All).is_empty(),
-            needs.is_empty()
-        );
-        assert!(extended(&text, "list,watch,delete dbs.x.io").contains("- resource: dbs.x.io\n"));
+        let longer = needs_of(&extended(&text, "list,watch,delete dbs.x.io"), &Watching::All);
+        let (added, kept): (Vec<_>, Vec<_>) = longer
+            .iter()
+            .map(|need| &need.requirement)
+            .partition(|it| matches!(it, Requirement::Resource { resource, .. } if resource.name == "dbs"));
+        let dbs = |verbs| Requirement::verbs(ResourceName::exact("x.io", "dbs"), verbs);
+        assert_eq!(added, [&dbs(&["list"]), &dbs(&["watch"]), &dbs(&["delete"])]);
+        assert!(kept.into_iter().eq(needs.iter().map(|need| &need.requirement)));
     }
 }

@@ -4,6 +4,8 @@ mod checks;
 mod node;
 mod planner;
 mod requests;
+#[cfg(test)]
+mod tests;
 mod writes;
 
 pub use checks::{Plan, Write, Written};

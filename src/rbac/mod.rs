@@ -3,12 +3,16 @@
 
 mod diagnose;
 mod excess;
+#[cfg(test)]
+pub mod fixtures;
 mod grants;
 mod lint;
 mod policy;
 mod related;
 mod risk;
 mod synthesize;
+#[cfg(test)]
+mod tests;
 
 pub use diagnose::Diagnosis;
 pub use excess::{Excess, ExcessKind, excess};

@@ -187,6 +187,7 @@ fn meaning(code: &str) -> &str {
         "unknown" => "A check got no answer",
         "inconclusive" => "The run could not tell whether there are gaps",
         "missing-service-account" => "The ServiceAccount does not exist",
+        "no-token" => "The pod does not get its account's token",
         "invalid-role-copy" => "The operator copies rules that a Role cannot hold",
         "role-refused" => "A dry run of a role that the operator writes was refused",
         "invalid-setting" => "The operator refuses to start with its settings",

@@ -1,0 +1,5 @@
+mod causes;
+mod excess;
+mod grants;
+mod lint;
+mod synthesize;
