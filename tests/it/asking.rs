@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Plane, account, grant, rule};
+use crate::support::{Front, Plane, Reply, account, grant, rule};
 
 const IMPERSONATE: &str =
     "{apiGroups: [''], resources: [serviceaccounts], resourceNames: [operator], verbs: [impersonate]}";
@@ -121,5 +121,28 @@ fn a_user_is_checked_with_its_groups() {
         plane
             .plugin(&format!("--subject-user u --subject-group ask-team --need list:nodes --method {method}"))
             .exits(0);
+    }
+}
+
+#[test]
+fn a_gateway_that_drops_or_replaces_impersonation_never_answers_for_somebody_else() {
+    let plane = Plane::shared();
+    plane.apply(&account("gateway", &rule("", "pods", "list")));
+    plane.apply(
+        &(account("gateway-boss", "")
+            + &grant("", "gateway-boss", "gateway-boss:operator", &rule("*", "*", "*"))),
+    );
+    for impostor in [None, Some("system:serviceaccount:gateway-boss:operator")] {
+        let front = Front::start(Some(plane), move |_| Reply::Impersonate(impostor));
+        let check = |arguments: &str| {
+            plane
+                .plugin(&format!("--watch-namespaces gateway -o json {arguments}"))
+                .env("KUBECONFIG", front.kubeconfig(plane))
+        };
+        let refused = check("--sa gateway:operator --need list:secrets").exits(1);
+        assert_eq!(refused.says("drops or replaces impersonation").json()["assessments"][0]["method"], "sar");
+        check("--sa gateway:operator --need list:pods").exits(0);
+        check("--sa gateway:operator --need list:secrets --method impersonate").exits(3);
+        check("--as system:serviceaccount:gateway:operator --need list:secrets").exits(3);
     }
 }

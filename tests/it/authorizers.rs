@@ -162,22 +162,22 @@ fn one_disagreement_means_a_review_for_each_check() {
 
 #[test]
 fn a_scan_reads_discovery_and_rbac_once_and_in_pages() {
-    let plane = Plane::shared();
+    let plane = Plane::start(&[], &[]);
     let workloads = (0..5).map(|number| {
         deployment("scanned", "image: x").replace("name: operator,", &format!("name: operator-{number},"))
     });
     plane.apply(&(account("scanned", &rule("", "pods", "list,watch")) + &workloads.collect::<String>()));
-    let front = Front::start(Some(plane), |_| Reply::Pass);
-    plane
-        .plugin("scan -n scanned --strict")
-        .env("KUBECONFIG", front.kubeconfig(plane))
-        .exits(1)
-        .says("5 failed");
-    for list in [
-        "/apis",
-        "/apis/rbac.authorization.k8s.io/v1/rolebindings?limit=500",
-        "/api/v1/namespaces/scanned/events?limit=500&fieldSelector=type%3DWarning",
-    ] {
-        assert_eq!(front.count(|seen| seen.path == list), 1, "{list}");
+    // These sort first, so the operator's own binding is on the second page.
+    for number in 0..500 {
+        let binding =
+            json!({"metadata": {"name": format!("b{number}")}, "roleRef": {"kind": "Role", "name": "none"}});
+        let path = "/apis/rbac.authorization.k8s.io/v1/namespaces/default/rolebindings";
+        assert_eq!(plane.request(&plane.admin_token, "POST", path, &binding).0, 201);
     }
+    let front = Front::start(Some(&plane), |_| Reply::Pass);
+    let scan = plane.plugin("scan -n scanned --strict").env("KUBECONFIG", front.kubeconfig(&plane));
+    scan.exits(1).says("5 failed").says("Role scanned/operator grants this");
+    let requests = |path: &str| front.count(|seen| seen.path.split('?').next() == Some(path));
+    assert_eq!(requests("/apis/rbac.authorization.k8s.io/v1/rolebindings"), 2);
+    assert_eq!((requests("/apis"), requests("/api/v1/namespaces/scanned/events")), (1, 1));
 }

@@ -1,6 +1,6 @@
 //! Bad input gets exit 2 and its cause; odd but valid input is read.
 
-use crate::support::{BINARY, Plugin, account, plugin, root};
+use crate::support::{BINARY, Plugin, account, grant, plugin, root, rule};
 
 const CHECK: &str = "--manifests - --sa ops:operator --need get:/version";
 
@@ -36,15 +36,15 @@ fn a_bad_probe_gets_its_line_and_a_suggestion() {
 
 #[test]
 fn manifests_are_read_as_people_save_them() {
-    let text = account("ops", "");
+    let text = account("ops", &rule("", "pods", "list")) + &grant("", "empty", "ops:operator", "");
     let utf16: Vec<u8> =
         format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for content in [
-        utf16,
-        format!("\u{feff}{text}").into(),
-        text.replace("rules: []", "rules: null").replace("k8s.io/v1", "k8s.io/v1beta1").into(),
-    ] {
-        plugin(CHECK).stdin(content).exits(0).says("No cluster was asked");
+    for content in [utf16, format!("\u{feff}{text}").into(), text.replace("rules: []", "rules: null").into()]
+    {
+        let output = plugin(&format!("{CHECK} --need list:pods --watch-namespaces ops -o json"))
+            .stdin(content)
+            .exits(0);
+        assert_eq!((output.checks("allowed").len(), output.findings().len()), (2, 0));
     }
 }
 
@@ -81,7 +81,8 @@ fn a_secrets_value_is_never_quoted() {
         format!("{secret}  other: *s3cret\n"),
         secret.replace("s3cret", "!!int s3cret"),
     ] {
-        let output = plugin(CHECK).stdin(broken).run();
+        let output = plugin(CHECK).stdin(broken).exits(2);
+        output.says("(standard input):");
         assert!(!format!("{output:?}").contains("s3cret"), "{output:?}");
     }
 }

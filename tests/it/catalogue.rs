@@ -11,7 +11,7 @@ fn comment<'a>(text: &'a str, key: &str) -> &'a str {
     text.lines().find_map(|line| line.strip_prefix(&format!("# {key}: "))).unwrap_or_default()
 }
 
-fn stub_crd(name: &str) -> String {
+pub fn stub_crd(name: &str) -> String {
     let (plural, group) = name.split_once('.').unwrap();
     format!(
         "---\n{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: {name}}},

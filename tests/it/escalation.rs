@@ -143,7 +143,9 @@ fn a_live_csv_is_placed_by_its_operator_group() {
 
 #[test]
 fn a_bundle_goes_to_the_namespace_that_is_named() {
-    plugin(&format!("--manifests {CSV} -n widgets")).run().says("as widgets:operator");
+    let check = plugin(&format!("--manifests {CSV} -n widgets --need list:configmaps -o json")).exits(0);
+    assert_eq!(check.json()["checks"][0]["subject"], "system:serviceaccount:widgets:operator");
+    assert!(!check.stdout.contains("placeholder"));
 }
 
 #[test]

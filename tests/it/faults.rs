@@ -192,3 +192,64 @@ fn wait_outlasts_each_missing_piece_and_prints_one_report() {
     assert_eq!(PLANE.plugin(&format!("{ALLOWED} --need get:secrets --wait 2s")).exits(1).gaps().len(), 1);
     assert!(start.elapsed() >= Duration::from_secs(2));
 }
+
+#[test]
+fn the_deadline_ends_a_run_that_only_computes() {
+    let namespaces = (0..10_000).map(|number| format!("n{number}")).collect::<Vec<_>>().join(",");
+    let check = crate::support::plugin(
+        "--sa ops:operator --need *:*.* --manifests - --timeout 1s --watch-namespaces",
+    );
+    check.arg(namespaces).stdin(account("ops", "")).exits(3).says("deadline of 1s");
+}
+
+#[test]
+fn after_a_failed_try_wait_sees_a_pass_last() {
+    let run = |is_refused: fn(usize) -> bool| {
+        let tries = AtomicUsize::new(0);
+        let front = Front::start(Some(&PLANE), move |seen| {
+            if seen.path == "/api" {
+                tries.fetch_add(1, SeqCst);
+            }
+            if seen.is_access_review() && is_refused(tries.load(SeqCst)) {
+                Reply::Status(201, json!({"status": {"allowed": false}}).to_string())
+            } else {
+                Reply::Pass
+            }
+        });
+        let code = through(&front, &format!("{ALLOWED} --wait 5s")).run().code;
+        (code, front.count(|seen| seen.path == "/api"))
+    };
+    assert_eq!(run(|_| false), (0, 1));
+    assert!(matches!(run(|tries| tries == 1), (0, 3..)));
+    assert_eq!(run(|tries| tries % 2 == 1).0, 1);
+}
+
+#[test]
+fn a_scan_that_loses_a_workload_to_a_fault_does_not_pass() {
+    let operator = |name: &str| {
+        let workload = crate::support::deployment("scan-faults", "image: 'habitat/habitat-operator:v0.8.1'");
+        let objects = [
+            account("scan-faults", ""),
+            grant("", "scan-faults-operator", "scan-faults:operator", &rule("*", "*", "*")),
+            workload,
+        ];
+        objects
+            .concat()
+            .replace("ame: operator", &format!("ame: {name}"))
+            .replace("-faults-operator", &format!("-faults-{name}"))
+    };
+    PLANE.apply(
+        &[operator("first"), operator("second"), crate::catalogue::stub_crd("habitats.habitat.sh")]
+            .join("---\n"),
+    );
+    let scan = |front: &Front| through(front, "scan -n scan-faults");
+    scan(&Front::start(Some(&PLANE), |_| Reply::Pass)).exits(0);
+    let failing = Front::start(Some(&PLANE), |seen| {
+        if seen.path.contains("/serviceaccounts/second") {
+            Reply::Status(500, String::new())
+        } else {
+            Reply::Pass
+        }
+    });
+    scan(&failing).exits(3).says("500");
+}

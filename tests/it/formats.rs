@@ -103,7 +103,7 @@ fn a_run_without_a_gap_need_not_be_a_pass() {
 }
 
 #[test]
-fn a_scan_passes_beside_guesswork_but_not_on_it() {
+fn a_scan_passes_beside_inferred_needs_but_not_on_them() {
     let unknown =
         account("ops", &rule("", "pods", "get,list,watch")) + &deployment("ops", "image: a/operator");
     assert_every_format(3, || plugin("check --manifests - deploy/operator -n ops").stdin(&unknown));

@@ -1,5 +1,6 @@
 //! Drives the real executable against a real API server.
 
+mod applying;
 mod archives;
 mod asking;
 mod authorizers;
@@ -8,11 +9,13 @@ mod catalogue;
 mod causes;
 mod completion;
 mod connecting;
-mod doubts;
 mod escalation;
 mod faults;
+mod forged_logs;
 mod formats;
 mod images;
+mod layers;
+mod omissions;
 mod oracle;
 mod readme;
 mod recipes;
@@ -22,4 +25,5 @@ mod released;
 mod stories;
 mod support;
 mod troubleshooting;
+mod undecided;
 mod verdicts;

@@ -8,7 +8,7 @@ use fastrand::Rng;
 use itertools::{Itertools, iproduct};
 use serde_json::{Value, json};
 
-use crate::support::{Output, Plane, eventually, plugin};
+use crate::support::{Output, Plane, eventually, plugin, seeds};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 const VERBS: [&str; 8] = ["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
@@ -24,10 +24,6 @@ const RESOURCES: [(&str, &str, bool); 9] = [
     ("apps", "deployments/scale", true),
     ("coordination.k8s.io", "leases", true),
 ];
-
-fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("ORACLE_SEEDS").map_or(10, |count| count.parse().unwrap())
-}
 
 /// One seed's two namespaces, the first of which has the account.
 struct Setup {

@@ -47,14 +47,33 @@ fn every_command_runs_against_a_broken_operator() {
     ] {
         std::fs::write(dir.path().join(name), text).unwrap();
     }
-    let statuses = blocks("sh").into_iter().filter(|line| line.contains("kubectl rbac-probe")).map(|line| {
+    let lines = blocks("sh").into_iter().filter(|line| line.contains("kubectl rbac-probe")).collect_vec();
+    let gap = "list and watch namespaces";
+    let expected = [
+        (1, gap),
+        (1, gap),
+        (0, ""),
+        (0, "PASS"),
+        (0, "granted but not needed"),
+        (1, "<failure"),
+        (1, "of 1 operator, 1 failed"),
+        (1, "| `namespaces` |"),
+        (1, "list and watch secrets"),
+    ];
+    for (line, (status, words)) in lines.iter().zip_eq(expected) {
         let line =
             line.replace("my-operator", OPERATOR).replace(" ops", " onepassword").replace(" 2m", " 1s");
         let script = format!("PATH={}:{}:$PATH; {line}", Plane::program("").display(), HELM.display());
-        Plugin::of("sh", "-c").arg(script).env("KUBECONFIG", &plane.kubeconfig).dir(dir.path()).run().code
-    });
-    // Only fix, the what-if with that fix, and excess find nothing to fail on.
-    assert_eq!(statuses.collect_vec(), [1, 1, 0, 0, 0, 1, 1, 1, 1]);
+        Plugin::of("sh", "-c")
+            .arg(script)
+            .env("KUBECONFIG", &plane.kubeconfig)
+            .dir(dir.path())
+            .exits(status)
+            .says(words);
+    }
+    assert!(
+        std::fs::read_to_string(dir.path().join("fix.yaml")).unwrap().contains("resources: [namespaces]")
+    );
 }
 
 #[test]

@@ -4,13 +4,7 @@ use std::io::Write;
 
 use serde_json::{Value, json};
 
-use crate::support::{Front, Plane, Reply, account, deployment, grant, plugin, root, rule};
-
-fn refusal(namespace: &str, verb: &str, resource: &str) -> String {
-    format!(
-        r#"{resource} is forbidden: User "system:serviceaccount:{namespace}:operator" cannot {verb} resource "{resource}" in API group "" in the namespace "{namespace}""#
-    )
-}
+use crate::support::{Front, Output, Plane, Reply, account, deployment, grant, plugin, refusal, root, rule};
 
 #[test]
 fn a_real_refusal_is_read_back_fixed_and_then_allowed() {
@@ -123,41 +117,78 @@ fn inference_does_not_nag_about_a_leader_election_role() {
     assert_eq!((output.checks("allowed").len(), output.checks("forbidden").len()), (5, 0));
 }
 
-#[test]
-fn a_workloads_logs_and_events_are_read_and_a_failure_to_is_a_note() {
+/// An operator that may list Pods, with these pods and their phases.
+fn running(namespace: &str, pods: &[(&str, &str)]) -> &'static Plane {
     let plane = Plane::shared();
-    let pod = "---\n{apiVersion: v1, kind: Pod, metadata: {name: operator-1, namespace: logs, labels: {app: operator}}, spec: {serviceAccountName: operator, containers: [{name: main, image: x}]}}\n";
-    let event = json!({"apiVersion": "v1", "kind": "Event", "metadata": {"name": "e", "namespace": "logs"}, "type": "Warning", "involvedObject": {"name": "thing", "namespace": "logs"}, "message": refusal("logs", "create", "services")});
-    plane.apply(
-        &[account("logs", ""), deployment("logs", "image: x"), pod.into(), format!("---\n{event}")].concat(),
-    );
-    // The control plane has no kubelet.
-    let kubelet = |reply: fn(&str) -> Reply| {
+    plane.apply(&(account(namespace, &rule("", "pods", "list")) + &deployment(namespace, "image: x")));
+    for (name, phase) in pods {
+        let path = format!("/api/v1/namespaces/{namespace}/pods");
+        let pod = json!({"metadata": {"name": name, "labels": {"app": "operator"}},
+            "spec": {"serviceAccountName": "operator", "containers": [{"name": "main", "image": "x"}]}});
+        assert_eq!(plane.request(&plane.admin_token, "POST", &path, &pod).0, 201);
+        let status = json!({"status": {"phase": phase}});
+        assert_eq!(
+            plane.request(&plane.admin_token, "PATCH", &format!("{path}/{name}/status"), &status).0,
+            200
+        );
+    }
+    plane
+}
+
+/// The control plane has no kubelet, so `log` answers for it, given the request's path.
+fn with_logs(namespace: &str, arguments: &str, status: i32, log: fn(&str) -> Reply) -> Output {
+    let plane = Plane::shared();
+    let front =
         Front::start(
             Some(plane),
-            move |seen| if seen.path.contains("/log?") { reply(&seen.path) } else { Reply::Pass },
-        )
-    };
-    let run = |front: &Front, extra: &str| {
-        plane
-            .plugin(&format!("deploy/operator -n logs -o json {extra}"))
-            .env("KUBECONFIG", front.kubeconfig(plane))
-    };
-    let working = kubelet(|path| {
+            move |seen| if seen.path.contains("/log?") { log(&seen.path) } else { Reply::Pass },
+        );
+    let check = format!("deploy/operator -n {namespace} --watch-namespaces {namespace} -o json {arguments}");
+    plane.plugin(&check).env("KUBECONFIG", front.kubeconfig(plane)).exits(status)
+}
+
+#[test]
+fn a_workloads_current_and_previous_logs_and_its_events_are_read() {
+    let event = json!({"apiVersion": "v1", "kind": "Event", "metadata": {"name": "e", "namespace": "logs"}, "type": "Warning", "involvedObject": {"name": "thing", "namespace": "logs"}, "message": refusal("logs", "create", "services")});
+    running("logs", &[("operator-1", "Running")]).apply(&event.to_string());
+    let log = |path: &str| {
         Reply::Status(
             200,
             refusal("logs", "delete", if path.contains("previous=true") { "secrets" } else { "pods" }),
         )
-    });
+    };
     assert_eq!(
-        run(&working, "").exits(1).checks("forbidden"),
+        with_logs("logs", "", 1, log).checks("forbidden"),
         ["create services @logs", "delete pods @logs", "delete secrets @logs"]
     );
-    run(&working, "--no-logs").exits(3);
-    let broken = kubelet(|_| Reply::Status(500, String::new()));
+    with_logs("logs", "--need list:pods --no-logs", 0, log);
+}
+
+#[test]
+fn a_log_that_fails_to_load_stops_a_pass_and_one_that_may_not_be_read_does_not() {
+    running("no-logs", &[("operator-1", "Running")]);
+    with_logs("no-logs", "--need list:pods", 0, |_| Reply::Status(200, String::new()));
+    let failed = with_logs("no-logs", "--need list:pods", 3, |_| Reply::Status(500, String::new()));
+    assert_eq!(failed.omissions(), ["unavailable"]);
+    with_logs("no-logs", "--need list:pods", 0, |_| Reply::Status(403, String::new()))
+        .says("logs could not be read");
+}
+
+#[test]
+fn evicted_pods_do_not_hide_the_log_of_the_one_that_runs() {
+    let names: Vec<String> = (0..12).map(|number| format!("a-{number}")).collect();
+    let mut pods: Vec<_> = names.iter().map(|name| (name.as_str(), "Failed")).collect();
+    pods.push(("z", "Running"));
+    running("evicted", &pods);
+    let log = |path: &str| {
+        Reply::Status(
+            200,
+            if path.contains("/z/") { refusal("evicted", "get", "secrets") } else { String::new() },
+        )
+    };
     assert_eq!(
-        run(&broken, "").exits(1).says("logs could not be read").checks("forbidden"),
-        ["create services @logs"]
+        with_logs("evicted", "--need list:pods", 1, log).checks("forbidden"),
+        ["get secrets @evicted"]
     );
 }
 
@@ -193,7 +224,7 @@ fn a_scan_judges_each_operator_and_counts_the_rest() {
     all.says("of 4 operators, 1 failed, 1 passed and 2 could not be judged")
         .says("fix deploy/jaeger-operator -n jaeger-helm");
     all.says("Passed over 1 workload").says("Deployment bad/operator");
-    scan(story("habitat-one-namespace")).exits(0);
+    assert!(scan(story("habitat-one-namespace")).exits(0).stdout.starts_with("PARTLY JUDGED"));
     scan(String::new()).exits(3);
 }
 

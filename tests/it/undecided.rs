@@ -1,14 +1,13 @@
 //! What a run cannot know never becomes a pass, and a fix never claims more than it closes.
 
-use crate::support::{Plugin, account, deployment, grant, plugin, rule};
+use crate::support::{Plane, Plugin, account, deployment, eventually, file, grant, plugin, rule};
 
 /// The account has these rules at home. The operator's version is not known, nor is `$(HIDDEN)`.
 fn run(rules: &str, probe: &str, arguments: &str) -> Plugin {
     let env =
         "[{name: WATCH_NAMESPACE, value: ops}, {name: HIDDEN, valueFrom: {secretKeyRef: {name: s, key: k}}}]";
     let manifests = account("ops", rules) + &deployment("ops", &format!("image: x, env: {env}"));
-    let (_, path) = tempfile::NamedTempFile::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap().keep().unwrap();
-    std::fs::write(&path, format!("{{apiVersion: rbac-probe/v1, kind: Probe, name: p, {probe}}}")).unwrap();
+    let path = file(&format!("{{apiVersion: rbac-probe/v1, kind: Probe, name: p, {probe}}}"));
     plugin(&format!("{arguments} --manifests - -p")).arg(path).stdin(manifests)
 }
 
@@ -101,4 +100,78 @@ fn an_upgrade_loses_the_grants_of_the_csv_that_it_replaces() {
     check("other.v0.9.0", "").exits(0);
     check("widgets.v0.9.0", "").exits(1);
     check("other.v0.9.0", "csv/widgets.v1.0.0 --sa ops:nobody").exits(2).says("--installer");
+}
+
+#[test]
+fn fix_does_not_pass_where_check_proves_nothing() {
+    let optional = needs("{resource: pods, verbs: [list], optional: true}");
+    for command in ["check", "fix"] {
+        run(&rule("", "pods", "list"), &optional, command).exits(3).says("No check is required");
+    }
+}
+
+#[test]
+fn an_operator_that_refuses_to_start_fails() {
+    let probe = format!("watch: [{{from: UNSET, unset: exit}}], {}", needs("{path: /version, verbs: [get]}"));
+    assert_eq!(run("", &probe, "-o json").exits(1).findings(), ["invalid-setting"]);
+    run("", &probe, "--set UNSET=ops").exits(0);
+}
+
+#[test]
+fn offline_an_absent_crd_does_not_show_that_it_is_not_served() {
+    let widgets = "{resource: widgets.example.com, verbs: [list], when: {served: widgets.example.com}}";
+    let probe = needs(&format!("{{path: /version, verbs: [get]}}, {widgets}"));
+    run("", &probe, "").exits(3).says("--include-crds");
+    run("", &probe, "--set widgets.example.com=false").exits(0);
+    run(&rule("example.com", "widgets", "list"), &probe, "").exits(0);
+}
+
+#[test]
+fn offline_an_absent_namespace_does_not_show_that_none_matches() {
+    let probe = needs("{path: /version, verbs: [get]}, {resource: secrets, verbs: [list]}");
+    run("", &probe, "--watch-selector team=a").exits(3).says("labelled team=a");
+}
+
+#[test]
+fn an_api_that_does_not_answer_may_still_be_served() {
+    let plane = Plane::start(&[], &[]);
+    let dead = "---\n{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.dead.example.com},
+        spec: {group: dead.example.com, version: v1, groupPriorityMinimum: 1, versionPriority: 1,
+               insecureSkipTLSVerify: true, service: {namespace: ops, name: absent}}}\n";
+    plane.apply(&account("ops", ""));
+    let widgets =
+        "{resource: widgets.dead.example.com, verbs: [list], when: {served: widgets.dead.example.com}}";
+    let needs = needs(&format!("{{path: /version, verbs: [get]}}, {widgets}"));
+    let probe = file(&format!("{{apiVersion: rbac-probe/v1, kind: Probe, name: p, {needs}}}"));
+    let check = || plane.plugin("--sa ops:operator -p").arg(&probe);
+    check().exits(0);
+    plane.apply(dead);
+    eventually("the API is registered", || check().run().code != 0);
+    check().exits(3).says("dead.example.com is registered, but does not answer");
+}
+
+#[test]
+fn a_bound_aggregated_role_is_a_promise_of_its_parts() {
+    let promise = grant("", "all", "ops:operator", "")
+        .replace("rules: []", "aggregationRule: {clusterRoleSelectors: [{matchLabels: {into: all}}]}")
+        + &format!(
+            "---\n{{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {{name: part, labels: {{into: all}}}}, rules: [{}]}}",
+            rule("", "nodes", "list")
+        );
+    let check = plugin("--from - -o json --manifests").arg(file(&account("ops", ""))).stdin(promise);
+    assert_eq!(check.exits(1).checks("forbidden"), ["list nodes @"]);
+}
+
+#[test]
+fn generate_keeps_a_reconciler_that_is_named_installer() {
+    let probe =
+        "reconcilers: [{name: installer, serviceAccount: helper, needs: [{resource: nodes, verbs: [list]}]}]";
+    run("", probe, "generate").exits(0).says("name: helper").says("nodes");
+}
+
+#[test]
+fn the_library_refuses_an_empty_list_of_watched_namespaces() {
+    let run = rbac_probe::Run::new("ops", "sa/operator").manifests(file(&account("ops", "")));
+    let error = run.watch_namespaces([""; 0]).check().unwrap_err();
+    assert!(error.to_string().contains("the list of watched namespaces is empty"), "{error}");
 }

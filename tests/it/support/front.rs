@@ -35,6 +35,8 @@ pub enum Reply {
     Reset,
     /// Half of the real answer, and then the stream breaks.
     Truncate,
+    /// It is passed on as impersonating this user, or nobody, whatever the client asked for.
+    Impersonate(Option<&'static str>),
 }
 
 pub struct Front {
@@ -145,6 +147,13 @@ impl Shared {
                 anyhow::bail!("reset");
             }
             Reply::Delay(delay) => tokio::time::sleep(delay).await,
+            Reply::Impersonate(user) => {
+                head.headers.remove("impersonate-user");
+                head.headers.remove("impersonate-group");
+                if let Some(user) = user {
+                    head.headers.insert("impersonate-user", user.parse()?);
+                }
+            }
             Reply::Pass | Reply::Truncate => {}
         }
         let (mut head, body) =

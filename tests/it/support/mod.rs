@@ -25,6 +25,26 @@ pub fn root(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// A new file, in the build's own temporary folder.
+pub fn file(text: &str) -> PathBuf {
+    folder(&[("input.yaml", text)]).join("input.yaml")
+}
+
+/// A new folder with these files.
+pub fn folder(files: &[(&str, &str)]) -> PathBuf {
+    let dir = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap().keep();
+    for (name, text) in files {
+        std::fs::create_dir_all(dir.join(name).parent().unwrap()).unwrap();
+        std::fs::write(dir.join(name), text).unwrap();
+    }
+    dir
+}
+
+/// `ORACLE_SEEDS=200` runs the seeded tests for longer.
+pub fn seeds() -> std::ops::Range<u64> {
+    0..std::env::var("ORACLE_SEEDS").map_or(10, |count| count.parse().unwrap())
+}
+
 /// For what the API server does a moment after a write, such as aggregation.
 #[track_caller]
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
@@ -90,5 +110,12 @@ spec:
     metadata: {{labels: {{app: operator}}}}
     spec: {{serviceAccountName: operator, containers: [{{name: main, {container}}}]}}
 "
+    )
+}
+
+/// What the API server says to the account `operator` of a namespace, about a core resource there.
+pub fn refusal(namespace: &str, verb: &str, resource: &str) -> String {
+    format!(
+        r#"{resource} is forbidden: User "system:serviceaccount:{namespace}:operator" cannot {verb} resource "{resource}" in API group "" in the namespace "{namespace}""#
     )
 }
