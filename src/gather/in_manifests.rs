@@ -9,7 +9,6 @@ use crate::model::text::list;
 use crate::model::{Omission, OmissionKind, OmissionStatus, RunError};
 use crate::olm;
 use crate::probe::catalogue;
-use crate::rbac::Grants;
 use crate::workload::Image;
 
 impl Gatherer<'_> {
@@ -69,13 +68,6 @@ impl Gatherer<'_> {
         if !bystanders.is_empty() {
             chosen[0].notes.push(format!("Also in the manifests, and not checked: {}.", names(&bystanders)));
         }
-    }
-
-    fn has_own_grants(&self, operator: &Operator) -> bool {
-        let Some(policy) = &self.snapshot.policy else { return false };
-        Grants::of(policy, &operator.subject)
-            .all()
-            .any(|grant| !grant.is_for_everyone && grant.role.is_some())
     }
 
     fn has_source(&self, operator: &Operator) -> bool {

@@ -49,8 +49,7 @@ impl Gatherer<'_> {
 
     /// Every workload that looks like an operator, in one namespace or, if it is empty, in all.
     pub async fn scanned(&self, namespace: &str) -> Result<Gathered, RunError> {
-        let mut survey = self.survey(namespace).await?;
-        self.read_images(&mut survey.operators).await?;
+        let survey = self.survey(namespace).await?;
         let subjects = stream::iter(&survey.operators).map(|operator| self.collect(operator));
         let mut gathered = self.gathered(subjects.buffered(WORKLOADS_AT_ONCE).concat().await);
         gathered.unreadable = survey.unreadable;

@@ -3,12 +3,13 @@
 use futures::future::try_join_all;
 
 use super::gatherer::{Gatherer, Operator};
+use super::pulling::Pull;
 use crate::cluster::ApiError;
 use crate::manifests::{Kind, Object};
-use crate::model::{Assessment, Blocker, Failure, PolicyRule, Profile, Subject};
+use crate::model::{Assessment, Blocker, Failure, PolicyRule, Profile, RunError, Subject};
 use crate::olm;
 use crate::probe::catalogue;
-use crate::rbac::{Grants, Policy, RelatedRbac, unused};
+use crate::rbac::{Grants, Policy, RelatedRbac, Role, is_for_others, unused};
 
 #[derive(Default)]
 pub struct Survey {
@@ -19,20 +20,56 @@ pub struct Survey {
 }
 
 impl Gatherer<'_> {
-    /// In one namespace, or in all if it is empty.
-    pub(super) async fn survey(&self, namespace: &str) -> Result<Survey, ApiError> {
-        let mut survey = Survey::default();
+    /// In one namespace, or in all if it is empty. The operators come with their images.
+    pub(super) async fn survey(&self, namespace: &str) -> Result<Survey, RunError> {
+        let (mut survey, mut others) = (Survey::default(), Vec::new());
         for object in self.controllers(namespace).await? {
             match Operator::running(&object) {
                 Ok(operator) if self.looks_like_operator(&operator) => survey.operators.push(operator),
-                Ok(_) => survey.passed_over += 1,
+                Ok(other) => others.push(other),
                 Err(cause) => survey.unreadable.push(unreadable(&object, &cause)),
             }
+        }
+        self.read_images(&mut survey.operators).await?;
+        survey.passed_over = others.len();
+        // They come second, so that they take nothing from the operators' download budget.
+        let mut suspects = self.suspects(others, &survey.operators);
+        self.read_images(&mut suspects).await?;
+        for operator in suspects.into_iter().filter(|suspect| suspect.images.run_manager()) {
+            survey.passed_over -= 1;
+            survey.operators.push(operator);
         }
         survey
             .operators
             .sort_by_key(|operator| operator.workload.as_ref().map(|workload| workload.id.clone()));
         Ok(survey)
+    }
+
+    /// Those whose image alone can tell whether they are operators: they have an account that is granted
+    /// nothing. Many applications do, so it takes a stray role or `--pull always` to fetch their images.
+    fn suspects(&self, mut others: Vec<Operator>, operators: &[Operator]) -> Vec<Operator> {
+        let Some(policy) = &self.snapshot.policy else { return Vec::new() };
+        let mut strays = unbound_watchers(policy);
+        for operator in operators {
+            let grants = Grants::of(policy, &operator.subject);
+            strays.retain(|role| !is_meant_for(role, operator, &grants));
+        }
+        others.retain(|other| {
+            let may_be_its_own = |role: &&Role| {
+                role.id.scope.namespace().is_none_or(|name| other.subject.namespace() == Some(name))
+            };
+            has_account(other)
+                && (self.pulling.when == Pull::Always || strays.iter().any(may_be_its_own))
+                && !self.has_own_grants(other)
+        });
+        others
+    }
+
+    pub(super) fn has_own_grants(&self, operator: &Operator) -> bool {
+        let Some(policy) = &self.snapshot.policy else { return false };
+        Grants::of(policy, &operator.subject)
+            .all()
+            .any(|grant| !grant.is_for_everyone && grant.role.is_some())
     }
 
     pub(super) async fn controllers(&self, namespace: &str) -> Result<Vec<Object>, ApiError> {
@@ -53,19 +90,26 @@ impl Gatherer<'_> {
         let mut own = grants.all().filter(|grant| !grant.is_for_everyone);
         // A binding whose role is gone may well have let it watch.
         own.any(|grant| grant.role.is_none() || allows_watching(grant.rules()))
-            || has_lost_binding(operator, policy, &grants)
+            || has_account(operator)
+                && unbound_watchers(policy).iter().any(|role| is_meant_for(role, operator, &grants))
     }
 }
 
-/// Whether a role that was plainly meant for it would let it watch, but nothing binds that role.
-fn has_lost_binding(operator: &Operator, policy: &Policy, grants: &Grants) -> bool {
-    // The workloads of a chart share its labels, but one that needs the API server has an account.
-    if operator.subject.name() == "default" {
-        return false;
-    }
+/// The workloads of a chart share its labels, but one that needs the API server has an account.
+fn has_account(operator: &Operator) -> bool {
+    operator.subject.name() != "default"
+}
+
+/// The roles that would let an operator watch, but that nothing binds.
+fn unbound_watchers(policy: &Policy) -> Vec<&Role> {
+    let mut roles = unused(policy);
+    roles.retain(|role| allows_watching(&role.rules) && !is_for_others(role));
+    roles
+}
+
+fn is_meant_for(role: &Role, operator: &Operator, grants: &Grants) -> bool {
     let labels = operator.workload.iter().flat_map(|it| [&it.labels, &it.pod.metadata.labels]).collect();
-    let related = RelatedRbac { subject: &operator.subject, labels };
-    unused(policy).iter().any(|role| allows_watching(&role.rules) && related.owns(role, grants))
+    RelatedRbac { subject: &operator.subject, labels }.owns(role, grants)
 }
 
 fn allows_watching(rules: &[PolicyRule]) -> bool {

@@ -92,7 +92,7 @@ impl RelatedRbac<'_> {
 
     /// Whether a role's labels or name tie it to the subject.
     pub fn owns(&self, role: &Role, grants: &Grants) -> bool {
-        if role.is_default() || FOR_OTHERS.iter().any(|word| role.id.name.contains(word)) {
+        if is_for_others(role) {
             return false;
         }
         let bound = grants.all().filter(|grant| !grant.is_for_everyone).filter_map(|grant| grant.role);
@@ -120,6 +120,11 @@ impl RelatedRbac<'_> {
             || is_namesake
             || is_at_home && words.contains(&self.subject.name())
     }
+}
+
+/// Whether a role is Kubernetes' own, or is shipped for people and scrapers.
+pub fn is_for_others(role: &Role) -> bool {
+    role.is_default() || FOR_OTHERS.iter().any(|word| role.id.name.contains(word))
 }
 
 /// The roles that no binding names and no other role aggregates.

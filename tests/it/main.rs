@@ -1,7 +1,6 @@
 //! Drives the real executable against a real API server.
 
 mod applying;
-mod archives;
 mod asking;
 mod authorizers;
 mod bad_input;
@@ -20,7 +19,6 @@ mod oracle;
 mod readme;
 mod recipes;
 mod recording;
-mod registries;
 mod released;
 mod stories;
 mod support;

@@ -25,6 +25,17 @@ impl Images {
         operator.is_some_and(|image| matches!(image.part(), Part::Manager | Part::Client))
     }
 
+    /// An application may call the API server too, but only an operator runs a manager.
+    pub fn run_manager(&self) -> bool {
+        self.containers.iter().any(|image| image.part() == Part::Manager)
+    }
+
+    /// Whether they hold all the needs of the release that runs.
+    pub fn are_read_in_full(&self, installation: &Installation) -> bool {
+        self.coverage(installation) != Coverage::Partial
+            && self.collect(installation, &Watching::All).omissions.iter().all(|it| it.blocker().is_none())
+    }
+
     /// Its place among the containers. It may be listed after its sidecars.
     fn operator(&self) -> usize {
         let parts = self.containers.iter().map(ContainerImage::part).collect_vec();

@@ -58,6 +58,17 @@ fn of_several_images_the_workload_or_the_flag_names_one() {
 }
 
 #[test]
+fn of_several_workloads_an_archive_is_about_the_one_that_runs_its_image() {
+    let other = account("other", "") + &deployment("other", "image: 'example.test/other-operator:1'");
+    let folder = tempdir().unwrap();
+    let other_file = folder.path().join("other.yaml");
+    std::fs::write(&other_file, format!("---{other}")).unwrap();
+    let arguments = format!("--from image.tar --manifests {}", other_file.display());
+    let output = check(&arguments, &saved("example.test/operator:2", "Service"));
+    assert_eq!(deployed(output.says("ops/deployments/operator")), "services");
+}
+
+#[test]
 fn an_archive_needs_no_workload() {
     let archive = saved("operator:dev", "Service");
     plugin("learn --from -").stdin(&archive).exits(0).says("widgets.images.test").says("services");

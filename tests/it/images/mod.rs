@@ -1,0 +1,8 @@
+//! Needs from container images. Every image that is fetched here is on loopback.
+
+mod archives;
+mod choosing;
+mod install;
+mod programs;
+mod registries;
+mod scanning;
