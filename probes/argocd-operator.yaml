@@ -5,10 +5,10 @@ description: Argo CD operator, which runs Argo CD instances
 operator:
   images: [argoprojlabs/argocd-operator]
   serviceAccount: argocd-operator-controller-manager
-  versions: ">=0.13.0, <0.15.0"
+  versions: ">=0.8.0, <0.19.0"
   repository: https://github.com/argoproj-labs/argocd-operator
 established:
-  read: [v0.13.0]
+  read: [v0.8.0, v0.10.0, v0.13.0, v0.16.0, v0.18.0]
   recorded: [v0.13.0]
 
 watch:
@@ -23,7 +23,6 @@ features:
 informers:
   - resource:
       - argocds.argoproj.io
-      - notificationsconfigurations.argoproj.io
       - configmaps
       - secrets
       - services
@@ -34,6 +33,14 @@ informers:
       - rolebindings.rbac.authorization.k8s.io
     effect: exits
     source: controllers/argocd/util.go
+  - {resource: notificationsconfigurations.argoproj.io, effect: exits, when: &notifications {version: ">=0.10.0"}}
+  - {resource: namespacemanagements.argoproj.io, effect: exits, when: {version: ">=0.16.0"}}
+  - {resource: networkpolicies.networking.k8s.io, lazy: true, when: {version: ">=0.10.1, <0.18.0"}}
+  - {resource: networkpolicies.networking.k8s.io, effect: exits, when: {version: ">=0.18.0"}}
+  - resource: clustertrustbundles.certificates.k8s.io
+    effect: exits
+    when: {version: ">=0.18.0", served: clustertrustbundles.certificates.k8s.io/v1beta1}
+  - {resource: authentications.config.openshift.io, lazy: true, when: {version: ">=0.18.0", served: config.openshift.io/v1}}
   - resource: [namespaces, clusterroles.rbac.authorization.k8s.io, clusterrolebindings.rbac.authorization.k8s.io]
     effect: exits
     reason: watched cluster-wide even when WATCH_NAMESPACE is set
@@ -41,7 +48,7 @@ informers:
   - resource: [argocdexports.argoproj.io, jobs.batch, cronjobs.batch, persistentvolumeclaims]
     effect: exits
     source: controllers/argocdexport/argocdexport_controller.go
-  - resource: [serviceaccounts, pods, networkpolicies.networking.k8s.io, horizontalpodautoscalers.autoscaling]
+  - resource: [serviceaccounts, pods, horizontalpodautoscalers.autoscaling]
     lazy: true
     reason: reconciling an ArgoCD reads these through the cache
   - {resource: routes.route.openshift.io, effect: exits, when: &routes {served: route.openshift.io/v1}}
@@ -52,7 +59,7 @@ informers:
   - {resource: clusterversions.config.openshift.io, lazy: true, when: {served: config.openshift.io/v1}}
   - resource: deploymentconfigs.apps.openshift.io
     effect: exits
-    when: &templates {served: [apps.openshift.io/v1, template.openshift.io/v1]}
+    when: &templates {version: "<0.16.0", served: [apps.openshift.io/v1, template.openshift.io/v1]}
   - {resource: oauthclients.oauth.openshift.io, lazy: true, when: *templates}
 
 reconcilers:
@@ -83,8 +90,16 @@ reconcilers:
           - roles.rbac.authorization.k8s.io
           - rolebindings.rbac.authorization.k8s.io
         verbs: [create, update, delete]
-      - {resource: networkpolicies.networking.k8s.io, verbs: [create, update]}
-      - {resource: notificationsconfigurations.argoproj.io, verbs: [create, delete]}
+      - {resource: networkpolicies.networking.k8s.io, verbs: [create, update], when: {version: ">=0.10.1"}}
+      - {resource: notificationsconfigurations.argoproj.io, verbs: [create, delete], when: *notifications}
+      - resource: namespacemanagements.argoproj.io/status
+        verbs: [update]
+        when: {version: ">=0.16.0", enabled: ALLOW_NAMESPACE_MANAGEMENT_IN_NAMESPACE_SCOPED_INSTANCES}
+      - resource: [configmaps, secrets]
+        verbs: [get, patch]
+        when: {version: ">=0.17.0", not: {equals: {MEMORY_OPTIMIZATION_ENABLED: "false"}}}
+        reason: the cache drops their data, so it reads them live and labels them
+        source: cmd/main.go
       - resource: namespaces
         verbs: [update]
         when: {any: [{feature: source-namespaces}, {set: ARGOCD_CLUSTER_CONFIG_NAMESPACES}, {enabled: REMOVE_MANAGED_BY_LABEL_ON_ARGOCD_DELETION}]}
@@ -174,7 +189,7 @@ reconcilers:
       - {resource: configmaps, verbs: [get], names: [console-config], namespaces: [openshift-console], optional: true}
 
   - name: Keycloak removal
-    when: {feature: keycloak, not: *templates}
+    when: {feature: keycloak, version: "<0.16.0", not: *templates}
     effect: degrades
     source: controllers/argocd/keycloak.go
     needs:
@@ -194,6 +209,7 @@ reconcilers:
       - owner: argocdexports.argoproj.io
 
   - name: notifications
+    when: *notifications
     effect: degrades
     source: controllers/notificationsconfiguration/configmap.go
     needs:

@@ -3,12 +3,17 @@ kind: Probe
 name: cert-manager
 description: cert-manager's controller, which issues and renews certificates
 operator:
-  images: [jetstack/cert-manager-controller]
+  images:
+    - jetstack/cert-manager-controller
+    - cert-manager-controller
+    - bitnami/cert-manager
+    - bitnamilegacy/cert-manager
+    - bitnamisecure/cert-manager
   serviceAccount: cert-manager
-  versions: ">=1.21.0, <1.22.0"
+  versions: ">=1.12.0, <1.22.0"
   repository: https://github.com/cert-manager/cert-manager
 established:
-  read: [v1.21.1]
+  read: [v1.12.0, v1.14.7, v1.15.0, v1.20.0, v1.21.1]
   recorded: [v1.21.1]
 
 settings:
@@ -24,6 +29,8 @@ settings:
     file: {path: $(--config), key: metricsTLSConfig.dynamic.secretNamespace}
   # These exist only as keys of the configuration file.
   enableGatewayAPI: {file: {path: $(--config), key: enableGatewayAPI}}
+  enableGatewayAPIListenerSet: {file: {path: $(--config), key: enableGatewayAPIListenerSet}}
+  ExperimentalGatewayAPISupport: {file: {path: $(--config), key: featureGates.ExperimentalGatewayAPISupport}}
   ServerSideApply: {file: {path: $(--config), key: featureGates.ServerSideApply}}
   ExperimentalCertificateSigningRequestControllers:
     file: {path: $(--config), key: featureGates.ExperimentalCertificateSigningRequestControllers}
@@ -47,14 +54,21 @@ informers:
     source: pkg/controller/acmechallenges/controller.go
   - {resource: clusterissuers.cert-manager.io, when: {watching: all}}
   - resource: [gateways.gateway.networking.k8s.io, httproutes.gateway.networking.k8s.io]
-    when: {any: [{enabled: --enable-gateway-api}, {enabled: enableGatewayAPI}]}
-  - {resource: listenersets.gateway.networking.k8s.io, when: {enabled: --enable-gateway-api-listenerset}}
+    when: &gateway
+      any:
+        - enabled: --enable-gateway-api
+        - enabled: enableGatewayAPI
+        - version: "<1.15.0"
+          any: [{contains: {--feature-gates: ExperimentalGatewayAPISupport=true}}, {enabled: ExperimentalGatewayAPISupport}]
+  - resource: listenersets.gateway.networking.k8s.io
+    when: &listener-sets {any: [{enabled: --enable-gateway-api-listenerset}, {enabled: enableGatewayAPIListenerSet}]}
 
 reconcilers:
   - name: startup
     needs:
       - path: /livez/ping
         verbs: [head]
+        when: {version: ">=1.21.0"}
         optional: true
         reason: only looks for a flow control header, which a refusal carries too
         source: pkg/controller/context.go
@@ -80,7 +94,7 @@ reconcilers:
   - name: Certificate
     effect: degrades
     needs:
-      - {resource: certificates.cert-manager.io, verbs: [get]}
+      - {resource: certificates.cert-manager.io, verbs: [get], when: {version: ">=1.21.0"}}
       - {resource: [certificates.cert-manager.io/status, certificaterequests.cert-manager.io/status], verbs: [update]}
       - {resource: certificaterequests.cert-manager.io, verbs: [create, update, delete]}
       - {resource: secrets, verbs: [get, create, patch, delete]}
@@ -110,7 +124,9 @@ reconcilers:
     effect: degrades
     needs:
       - {resource: orders.acme.cert-manager.io, verbs: [create, delete]}
-      - {resource: challenges.acme.cert-manager.io, verbs: [create, patch, delete]}
+      - {resource: challenges.acme.cert-manager.io, verbs: [create, delete]}
+      - {resource: challenges.acme.cert-manager.io, verbs: [update], when: {version: "<1.20.0"}}
+      - {resource: challenges.acme.cert-manager.io, verbs: [patch], when: {version: ">=1.20.0"}}
       - {resource: [orders.acme.cert-manager.io/status, challenges.acme.cert-manager.io/status], verbs: [update]}
       - owner: [certificaterequests.cert-manager.io, orders.acme.cert-manager.io]
   - name: http01
@@ -122,13 +138,13 @@ reconcilers:
       - {resource: ingresses.networking.k8s.io, verbs: [get, create, update, delete]}
       - owner: challenges.acme.cert-manager.io
   - name: gateway
-    when: {any: [{enabled: --enable-gateway-api}, {enabled: enableGatewayAPI}]}
+    when: *gateway
     effect: degrades
     needs:
       - {resource: certificates.cert-manager.io, verbs: [create, update, delete]}
       - {resource: httproutes.gateway.networking.k8s.io, verbs: [get, create, update, delete]}
       - owner: gateways.gateway.networking.k8s.io
-      - {owner: listenersets.gateway.networking.k8s.io, when: {enabled: --enable-gateway-api-listenerset}}
+      - {owner: listenersets.gateway.networking.k8s.io, when: *listener-sets}
   - name: apply
     when: {any: [{contains: {--feature-gates: ServerSideApply=true}}, {enabled: ServerSideApply}]}
     effect: degrades
@@ -140,6 +156,7 @@ reconcilers:
           - certificaterequests.cert-manager.io/status
           - issuers.cert-manager.io/status
           - orders.acme.cert-manager.io/status
+          - challenges.acme.cert-manager.io
           - challenges.acme.cert-manager.io/status
         verbs: [patch]
       - {resource: clusterissuers.cert-manager.io/status, verbs: [patch], when: {watching: all}}

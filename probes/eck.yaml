@@ -3,12 +3,12 @@ kind: Probe
 name: eck
 description: Elastic Cloud on Kubernetes, which runs Elasticsearch, Kibana and their agents
 operator:
-  images: [eck/eck-operator, eck/eck-operator-ubi, eck/eck-operator-fips, eck/eck-operator-ubi-fips, elastic/eck-operator]
+  images: [eck-operator, eck-operator-ubi, eck-operator-ubi8]
   serviceAccount: elastic-operator
-  versions: ">=3.5.0, <3.6.0"
+  versions: ">=2.9.0, <3.6.0"
   repository: https://github.com/elastic/cloud-on-k8s
 established:
-  read: [v3.5.0]
+  read: [v2.9.0, v2.14.0, v2.15.0, v3.3.0, v3.4.1, v3.5.0]
   recorded: [v3.5.0]
 
 settings:
@@ -46,9 +46,7 @@ informers:
       - agents.agent.k8s.elastic.co
       - elasticmapsservers.maps.k8s.elastic.co
       - logstashes.logstash.k8s.elastic.co
-      - packageregistries.packageregistry.k8s.elastic.co
       - stackconfigpolicies.stackconfigpolicy.k8s.elastic.co
-      - autoopsagentpolicies.autoops.k8s.elastic.co
       - pods
       - services
       - secrets
@@ -58,6 +56,14 @@ informers:
       - daemonsets.apps
       - poddisruptionbudgets.policy
     effect: exits
+  - resource: &since-3-3 [packageregistries.packageregistry.k8s.elastic.co, autoopsagentpolicies.autoops.k8s.elastic.co]
+    when: {version: ">=3.3.0"}
+    effect: exits
+  - resource: endpoints
+    lazy: true
+    when: {version: "<2.14.0"}
+    reason: tells whether Elasticsearch can be reached
+    source: pkg/controller/elasticsearch/services/services.go
   - {resource: persistentvolumeclaims, lazy: true}
   - resource: storageclasses.storage.k8s.io
     lazy: true
@@ -118,7 +124,8 @@ reconcilers:
         reason: validates the Pod template with a dry run
         source: pkg/controller/common/statefulset/validation.go
       - {owner: elasticsearches.elasticsearch.k8s.elastic.co, adopts: [persistentvolumeclaims]}
-      - events: events.k8s.io
+      - {events: core, when: {version: "<3.4.0"}}
+      - {events: events.k8s.io, when: {version: ">=3.4.0"}}
   - name: stack
     effect: degrades
     needs:
@@ -141,9 +148,10 @@ reconcilers:
           - agents.agent.k8s.elastic.co/status
           - elasticmapsservers.maps.k8s.elastic.co/status
           - logstashes.logstash.k8s.elastic.co/status
-          - packageregistries.packageregistry.k8s.elastic.co/status
-          - autoopsagentpolicies.autoops.k8s.elastic.co/status
         verbs: [update]
+      - resource: [packageregistries.packageregistry.k8s.elastic.co/status, autoopsagentpolicies.autoops.k8s.elastic.co/status]
+        verbs: [update]
+        when: {version: ">=3.3.0"}
       - resource: [deployments.apps, daemonsets.apps, statefulsets.apps, services, secrets, configmaps]
         verbs: [create, update, delete]
       - resource: subjectaccessreviews.authorization.k8s.io
@@ -158,13 +166,13 @@ reconcilers:
           - agents.agent.k8s.elastic.co
           - elasticmapsservers.maps.k8s.elastic.co
           - logstashes.logstash.k8s.elastic.co
-          - packageregistries.packageregistry.k8s.elastic.co
-          - autoopsagentpolicies.autoops.k8s.elastic.co
+      - {owner: *since-3-3, when: {version: ">=3.3.0"}}
   - name: config-policy
     effect: degrades
     needs:
       - {resource: stackconfigpolicies.stackconfigpolicy.k8s.elastic.co/status, verbs: [update]}
-      - {resource: secrets, verbs: [create, update, patch, delete]}
+      - {resource: secrets, verbs: [create, update, delete]}
+      - {resource: secrets, verbs: [patch], when: {version: ">=3.5.0"}}
   - name: metrics
     when: {enabled: --metrics-secure}
     needs:

@@ -3,12 +3,16 @@ kind: Probe
 name: gitops-operator
 description: OpenShift GitOps operator, which embeds the Argo CD and Argo Rollouts operators
 operator:
-  images: [redhat-developer/gitops-operator]
+  images:
+    - redhat-developer/gitops-operator
+    - openshift-gitops-1/gitops-rhel8-operator
+    - openshift-gitops-1/gitops-rhel9-operator
   serviceAccount: openshift-gitops-operator-controller-manager
-  versions: ">=1.19.0, <1.20.0"
+  versions: ">=1.13.0, <1.22.0"
   repository: https://github.com/redhat-developer/gitops-operator
 established:
-  read: [3efbdb41, 5a448d94]    # the 1.19 branch, and the development branch after 1.21
+  # The branches of 1.13, 1.16, 1.18, 1.19 and 1.21, and the development branch after 1.21.
+  read: [d2f24b28, 780f7159, 81e51c2e, 3efbdb41, b6e47046, 5a448d94]
 
 watch:
   - {is: all}
@@ -19,7 +23,6 @@ informers:
   - resource:
       - argocds.argoproj.io
       - notificationsconfigurations.argoproj.io
-      - namespacemanagements.argoproj.io
       - rolloutmanagers.argoproj.io
       - namespaces
       - configmaps
@@ -35,6 +38,11 @@ informers:
       - clusterrolebindings.rbac.authorization.k8s.io
     effect: exits
     source: cmd/main.go
+  - {resource: namespacemanagements.argoproj.io, when: {version: ">=1.18.0"}, effect: exits}
+  - resource: deploymentconfigs.apps.openshift.io
+    when: &templates {version: "<1.18.0", served: [apps.openshift.io/v1, template.openshift.io/v1]}
+    effect: exits
+  - {resource: oauthclients.oauth.openshift.io, lazy: true, when: *templates}
   - resource: [serviceaccounts, pods, horizontalpodautoscalers.autoscaling]
     lazy: true
     reason: reconciling an ArgoCD reads these through the cache
@@ -51,7 +59,8 @@ informers:
     when: &prometheus {served: monitoring.coreos.com/v1}
     effect: exits
   - {resource: prometheusrules.monitoring.coreos.com, lazy: true, when: *prometheus}
-  - {resource: [clusterversions.config.openshift.io, ingresses.config.openshift.io], lazy: true, when: {served: config.openshift.io/v1}}
+  - {resource: clusterversions.config.openshift.io, lazy: true, when: {served: config.openshift.io/v1}}
+  - {resource: ingresses.config.openshift.io, lazy: true, when: {version: ">=1.17.0", served: config.openshift.io/v1}}
   - {resource: [consolelinks.console.openshift.io, consoleplugins.console.openshift.io], lazy: true, when: &console {served: console.openshift.io/v1}}
   - {resource: authentications.config.openshift.io, lazy: true, when: {version: ">=1.20.0", served: config.openshift.io/v1}}
   - resource: apiservers.config.openshift.io
@@ -129,15 +138,20 @@ reconcilers:
               verbs: ["*"]
             - {apiGroups: [""], resources: [namespaces, persistentvolumeclaims, persistentvolumes, configmaps], verbs: ["*"]}
             - {apiGroups: [compliance.openshift.io], resources: [scansettingbindings], verbs: ["*"]}
-            - {apiGroups: [""], resources: [serviceaccounts], verbs: [impersonate]}
           bound: true
+      - clusterRole:
+          name: openshift-gitops-openshift-gitops-argocd-application-controller
+          rules: [{apiGroups: [""], resources: [serviceaccounts], verbs: [impersonate]}]
+          bound: true
+        when: {version: ">=1.16.0"}
       - {resource: [clusterroles.rbac.authorization.k8s.io, clusterrolebindings.rbac.authorization.k8s.io], verbs: [update, delete]}
 
   - name: ArgoCD
     effect: degrades
     source: argocd-operator/controllers/argocd/util.go
     needs:
-      - {resource: [argocds.argoproj.io, argocds.argoproj.io/status, namespacemanagements.argoproj.io/status, namespaces], verbs: [update]}
+      - {resource: [argocds.argoproj.io, argocds.argoproj.io/status, namespaces], verbs: [update]}
+      - {resource: namespacemanagements.argoproj.io/status, verbs: [update], when: {version: ">=1.18.0"}}
       - resource:
           - configmaps
           - secrets
@@ -153,7 +167,7 @@ reconcilers:
         verbs: [create, update, delete]
       - resource: [configmaps, secrets]
         verbs: [get, patch]
-        when: {not: {equals: {MEMORY_OPTIMIZATION_ENABLED: "false"}}}
+        when: {version: ">=1.19.0", not: {equals: {MEMORY_OPTIMIZATION_ENABLED: "false"}}}
         reason: the cache drops their data, so it reads them live and labels them
         source: cmd/main.go
       - {resource: notificationsconfigurations.argoproj.io, verbs: [create, delete]}
@@ -164,6 +178,15 @@ reconcilers:
       - {resource: events, verbs: [create], optional: true}
       - owner: argocds.argoproj.io
       - owner: notificationsconfigurations.argoproj.io
+
+  - name: Keycloak
+    when: *templates
+    effect: degrades
+    source: argocd-operator/controllers/argocd/keycloak.go
+    needs:
+      - {resource: templateinstances.template.openshift.io, verbs: [create, delete]}
+      - {resource: deploymentconfigs.apps.openshift.io, verbs: [get, update]}
+      - {resource: oauthclients.oauth.openshift.io, verbs: [get, create, delete]}
 
   - name: GitopsService
     when: *service

@@ -3,12 +3,13 @@ kind: Probe
 name: keda
 description: KEDA's operator, which scales workloads and Jobs on events
 operator:
-  images: [kedacore/keda]
+  images: [kedacore/keda, keda]
+  notCommands: [keda-adapter, keda-admission-webhooks]
   serviceAccount: keda-operator
-  versions: ">=2.20.0, <2.21.0"
+  versions: ">=2.10.0, <2.21.0"
   repository: https://github.com/kedacore/keda
 established:
-  read: [v2.20.2]
+  read: [v2.10.1, v2.11.0, v2.13.0, v2.14.0, v2.19.0, v2.20.2]
   recorded: [v2.20.2]
 
 settings:
@@ -18,6 +19,7 @@ settings:
   --enable-webhook-patching: {default: "true"}
   --enable-apiservice-patching: {default: "true"}
 watch:
+  - {when: {version: "<2.14.0"}, from: WATCH_NAMESPACE, unset: exit, separator: ""}
   - {from: WATCH_NAMESPACE, unset: exit, all: ['""']}
 features:
   aws-identity: A trigger takes its AWS role from the workload's ServiceAccount
@@ -30,10 +32,15 @@ informers:
       - scaledobjects.keda.sh
       - scaledjobs.keda.sh
       - triggerauthentications.keda.sh
-      - cloudeventsources.eventing.keda.sh
       - horizontalpodautoscalers.autoscaling
     effect: exits
-  - resource: [clustertriggerauthentications.keda.sh, clustercloudeventsources.eventing.keda.sh]
+  - {resource: cloudeventsources.eventing.keda.sh, when: {version: ">=2.13.0"}, effect: exits}
+  - resource: clustercloudeventsources.eventing.keda.sh
+    scope: cluster
+    when: {version: ">=2.16.0"}
+    effect: exits
+    reason: watched cluster-wide even when WATCH_NAMESPACE is set
+  - resource: clustertriggerauthentications.keda.sh
     scope: cluster
     effect: exits
     reason: watched cluster-wide even when WATCH_NAMESPACE is set
@@ -54,9 +61,9 @@ informers:
   - {resource: [jobs.batch, pods], lazy: true, source: pkg/scaling/executor/scale_jobs.go}
   - resource: endpointslices.discovery.k8s.io
     lazy: true
-    when: {feature: service-endpoints}
+    when: {feature: service-endpoints, version: ">=2.19.0"}
     source: pkg/scalers/metrics_api_scaler.go
-  - {resource: replicasets.apps, lazy: true, when: {feature: replicasets}}
+  - {resource: replicasets.apps, lazy: true, when: {feature: replicasets, version: ">=2.20.0"}}
 
 reconcilers:
   - name: leader
@@ -100,7 +107,8 @@ reconcilers:
       - {resource: replicasets.apps, verbs: [get], when: {feature: replicasets}}
       - {resource: replicasets.apps/scale, verbs: [get, update], when: {feature: replicasets}}
       - owner: scaledobjects.keda.sh
-      - events: events.k8s.io
+      - {events: core, when: {version: "<2.20.0"}}
+      - {events: events.k8s.io, when: {version: ">=2.20.0"}}
   - name: ScaledJob
     effect: degrades
     needs:
@@ -112,15 +120,20 @@ reconcilers:
     effect: degrades
     needs:
       - {resource: triggerauthentications.keda.sh, verbs: [update]}
-      - {resource: triggerauthentications.keda.sh/status, verbs: [patch]}
+      - {resource: triggerauthentications.keda.sh/status, verbs: [patch], when: {version: ">=2.12.0"}}
       - {resource: clustertriggerauthentications.keda.sh, verbs: [update], scope: cluster}
-      - {resource: clustertriggerauthentications.keda.sh/status, verbs: [patch], scope: cluster}
-      - {resource: serviceaccounts/token, verbs: [create], when: {feature: bound-tokens}}
-      - {events: events.k8s.io, namespaces: [default], reason: events about its cluster-scoped kinds go there}
+      - {resource: clustertriggerauthentications.keda.sh/status, verbs: [patch], scope: cluster, when: {version: ">=2.12.0"}}
+      - {resource: serviceaccounts/token, verbs: [create], when: {feature: bound-tokens, version: ">=2.17.0"}}
+      - events: core
+        namespaces: [default]
+        when: {version: "<2.20.0"}
+        reason: &cluster-events events about its cluster-scoped kinds go there
+      - {events: events.k8s.io, namespaces: [default], when: {version: ">=2.20.0"}, reason: *cluster-events}
   - name: cloud-events
+    when: {version: ">=2.13.0"}
     effect: degrades
     needs:
       - {resource: cloudeventsources.eventing.keda.sh, verbs: [update]}
       - {resource: cloudeventsources.eventing.keda.sh/status, verbs: [patch]}
-      - {resource: clustercloudeventsources.eventing.keda.sh, verbs: [update], scope: cluster}
-      - {resource: clustercloudeventsources.eventing.keda.sh/status, verbs: [patch], scope: cluster}
+      - {resource: clustercloudeventsources.eventing.keda.sh, verbs: [update], scope: cluster, when: {version: ">=2.16.0"}}
+      - {resource: clustercloudeventsources.eventing.keda.sh/status, verbs: [patch], scope: cluster, when: {version: ">=2.16.0"}}

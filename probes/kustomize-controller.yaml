@@ -3,12 +3,12 @@ kind: Probe
 name: kustomize-controller
 description: Flux's kustomize-controller, without the objects that its Kustomizations apply
 operator:
-  images: [fluxcd/kustomize-controller]
+  images: [fluxcd/kustomize-controller, kustomize-controller, flux-kustomize-controller]
   serviceAccount: kustomize-controller
-  versions: ">=1.9.0, <1.10.0"
+  versions: ">=1.0.0, <1.10.0"
   repository: https://github.com/fluxcd/kustomize-controller
 established:
-  read: [v1.9.4]
+  read: [v1.0.0, v1.4.0, v1.7.0, v1.8.0, v1.9.4]
   recorded: [v1.9.4]
 # Unless a Kustomization names an account, the controller applies whatever its source holds as itself.
 partial: true
@@ -33,7 +33,7 @@ informers:
     when: {contains: {--feature-gates: ExternalArtifact=true}}
     effect: exits
   - resource: [secrets, configmaps]
-    when: {not: {contains: {--feature-gates: DisableConfigWatchers=true}}}
+    when: {version: ">=1.7.0", not: {contains: {--feature-gates: DisableConfigWatchers=true}}}
     effect: exits
     reason: watches their metadata, even with caching off
     source: internal/controller/kustomization_manager.go
@@ -66,7 +66,7 @@ reconcilers:
     effect: degrades
     source: internal/controller/kustomization_controller.go
     needs:
-      - {resource: kustomizations.kustomize.toolkit.fluxcd.io, verbs: [get], reason: dependsOn is read uncached}
+      - {resource: kustomizations.kustomize.toolkit.fluxcd.io, verbs: [get], when: {version: ">=1.4.0"}, reason: dependsOn is read uncached}
       - resource: [kustomizations.kustomize.toolkit.fluxcd.io, kustomizations.kustomize.toolkit.fluxcd.io/status]
         verbs: [patch]
       - resource: [secrets, configmaps]

@@ -6,10 +6,10 @@ operator:
   images: [operator-framework/olm]
   command: catalog
   serviceAccount: olm-operator-serviceaccount
-  versions: ">=0.31.0, <0.32.0"
+  versions: ">=0.26.0, <0.47.0"
   repository: https://github.com/operator-framework/operator-lifecycle-manager
 established:
-  read: [v0.31.0]
+  read: [v0.26.0, v0.28.0, v0.31.0, v0.32.0, v0.39.0, v0.46.0]
 
 # Its --namespace is where the global catalogs live, not a limit on what it watches.
 watch:
@@ -34,6 +34,11 @@ informers:
       - rolebindings.rbac.authorization.k8s.io
       - customresourcedefinitions.apiextensions.k8s.io
     source: pkg/controller/operators/catalog/operator.go
+  - {resource: networkpolicies.networking.k8s.io, when: &policies {version: ">=0.32.0"}}
+  - resource: apiservers.config.openshift.io
+    when: {version: ">=0.39.0", served: config.openshift.io/v1}
+    reason: follows the cluster's TLS profile
+    source: pkg/lib/apiserver/syncer.go
 
 reconcilers:
   - name: CatalogSource
@@ -44,7 +49,12 @@ reconcilers:
       - {resource: pods, verbs: [get, create, delete]}
       - {resource: [pods, pods/status], verbs: [patch], reason: promotes the pod of an updated catalog}
       - {resource: [services, serviceaccounts], verbs: [get, create, delete]}
-      - {resource: namespaces, verbs: [get], reason: reads the pod security level, source: pkg/controller/registry/reconciler/reconciler.go}
+      - {resource: networkpolicies.networking.k8s.io, verbs: [create, delete], when: *policies}
+      - resource: namespaces
+        verbs: [get]
+        when: {version: ">=0.28.0"}
+        reason: reads the pod security level
+        source: pkg/controller/registry/reconciler/reconciler.go
       - resource: [roles.rbac.authorization.k8s.io, rolebindings.rbac.authorization.k8s.io]
         verbs: [delete]
         source: pkg/controller/registry/reconciler/configmap.go
@@ -93,7 +103,7 @@ reconcilers:
         verbs: [get, create, update]
         source: pkg/controller/operators/catalog/step.go
       - {resource: secrets, verbs: [list], when: {feature: scoped-installs}, source: pkg/lib/scoped/token_retriever.go}
-      - {resource: serviceaccounts/token, verbs: [create], when: {feature: scoped-installs}, source: pkg/lib/scoped/token_retriever.go}
+      - {resource: serviceaccounts/token, verbs: [create], when: {feature: scoped-installs, version: ">=0.29.0"}}
 
   - name: labeller
     phase: upgrade
@@ -103,6 +113,7 @@ reconcilers:
     needs:
       - {resource: [jobs.batch, customresourcedefinitions.apiextensions.k8s.io], verbs: [patch]}
       - {resource: services, verbs: [update]}
+      - {resource: networkpolicies.networking.k8s.io, verbs: [patch], when: *policies}
 
   - name: cluster status
     when: {set: --writeStatusName, served: config.openshift.io/v1}

@@ -4,10 +4,10 @@ name: olm-install
 description: What installing one ClusterServiceVersion takes; used by `check csv/NAME`
 operator:
   serviceAccount: olm:olm-operator-serviceaccount
-  versions: ">=0.31.0, <0.32.0"
+  versions: ">=0.29.0, <0.47.0"
   repository: https://github.com/operator-framework/operator-lifecycle-manager
 established:
-  read: [v0.31.0]
+  read: [v0.29.0, v0.31.0, v0.46.0]
 
 # The settings come from the CSV: OWNED_CRDS, CONVERTED_CRDS, WEBHOOKS, API_SERVICES and CLUSTER_PERMISSIONS.
 # So do the roles that it grants. A reconciler that names OLM's account stays with it when an

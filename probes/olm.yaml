@@ -6,10 +6,10 @@ operator:
   images: [operator-framework/olm]
   command: olm
   serviceAccount: olm-operator-serviceaccount
-  versions: ">=0.31.0, <0.32.0"
+  versions: ">=0.26.0, <0.47.0"
   repository: https://github.com/operator-framework/operator-lifecycle-manager
 established:
-  read: [v0.31.0]
+  read: [v0.26.0, v0.28.0, v0.31.0, v0.32.0, v0.39.0, v0.46.0]
 
 watch:
   - {from: --watchedNamespaces}
@@ -46,6 +46,10 @@ informers:
   - resource: clusteroperators.config.openshift.io
     when: {set: --writeStatusName}
     source: pkg/controller/operators/openshift/clusteroperator_controller.go
+  - resource: apiservers.config.openshift.io
+    when: {version: ">=0.39.0", served: config.openshift.io/v1}
+    reason: follows the cluster's TLS profile
+    source: pkg/lib/apiserver/syncer.go
 
 reconcilers:
   - name: startup
@@ -94,7 +98,7 @@ reconcilers:
       - {resource: rolebindings.rbac.authorization.k8s.io, verbs: [create]}
       - {resource: serviceaccounts, verbs: [patch], when: {feature: scoped-installs}, source: pkg/lib/scoped/syncer.go}
       - {resource: secrets, verbs: [list], when: {feature: scoped-installs}, source: pkg/lib/scoped/token_retriever.go}
-      - {resource: serviceaccounts/token, verbs: [create], when: {feature: scoped-installs}, source: pkg/lib/scoped/token_retriever.go}
+      - {resource: serviceaccounts/token, verbs: [create], when: {feature: scoped-installs, version: ">=0.29.0"}}
 
   - name: conditions
     scope: cluster
@@ -136,6 +140,7 @@ reconcilers:
 
   - name: uninstall
     phase: uninstall
+    when: {version: ">=0.28.0"}
     effect: degrades
     reason: without it a deleted CSV keeps its finalizer
     source: pkg/controller/operators/olm/operator.go

@@ -3,12 +3,13 @@ kind: Probe
 name: prometheus-operator
 description: Prometheus Operator, which runs Prometheus, Alertmanager and Thanos Ruler
 operator:
-  images: [prometheus-operator/prometheus-operator]
+  images: [prometheus-operator/prometheus-operator, prometheus-operator]
+  notCommands: [prometheus-config-reloader, admission-webhook]
   serviceAccount: prometheus-operator
-  versions: ">=0.92.0, <0.93.0"
+  versions: ">=0.69.0, <0.94.0"
   repository: https://github.com/prometheus-operator/prometheus-operator
 established:
-  read: [v0.92.1]
+  read: [v0.69.0, v0.70.0, v0.72.0, v0.81.0, v0.87.0, v0.92.1, v0.93.0]
   recorded: [v0.92.1]
 
 settings:
@@ -26,13 +27,15 @@ watch:
 
 # Before it starts a controller, the operator reviews its own get, list and watch on the kind and update on its status.
 # Each controller has its own namespaces and starts only if its CRD is served, so its informers are listed with it.
+# Before 0.73 all but the agent's start regardless.
 reconcilers:
   - name: startup
     source: cmd/operator/main.go
     needs:
       - {resource: selfsubjectaccessreviews.authorization.k8s.io, verbs: [create], effect: exits}
       - {resource: storageclasses.storage.k8s.io, verbs: [get], optional: true, reason: validates storageClassName}
-      - {events: events.k8s.io, scope: cluster, reason: events are turned off unless allowed cluster-wide}
+      - {events: core, scope: cluster, when: {version: ">=0.71.0, <0.86.2"}, reason: &events events are turned off unless allowed cluster-wide}
+      - {events: events.k8s.io, scope: cluster, when: {version: ">=0.86.2"}, reason: *events}
   - name: namespaces
     source: pkg/listwatch/listwatch.go
     needs:
@@ -65,14 +68,17 @@ reconcilers:
     source: pkg/prometheus/server/operator.go
     needs:
       - {resource: [statefulsets.apps, secrets, configmaps], verbs: [list, watch], effect: exits}
-      - {resource: statefulsets.apps, verbs: [get, create, update, patch, delete]}
-      - {resource: [secrets, configmaps], verbs: [get, create, update, delete]}
+      - {resource: statefulsets.apps, verbs: [get, create, update, delete]}
+      - {resource: statefulsets.apps, verbs: [patch], when: {version: ">=0.89.0"}}
+      - {resource: secrets, verbs: [get, create, update, delete]}
+      - {resource: configmaps, verbs: [get, create, delete]}
+      - {resource: configmaps, verbs: [update], when: {version: ">=0.89.0"}}
       - {resource: services, verbs: [get, create, update]}
       - {resource: pods, verbs: [list]}
       - {resource: pods, verbs: [delete], when: {equals: {--repair-policy-for-statefulsets: delete}}}
       - {resource: pods/eviction, verbs: [create], when: {equals: {--repair-policy-for-statefulsets: evict}}}
   - name: server
-    when: {served: prometheuses.monitoring.coreos.com}
+    when: {any: [{version: "<0.73.0"}, {served: prometheuses.monitoring.coreos.com}]}
     namespaces: [$(--prometheus-instance-namespaces)]
     effect: degrades
     reason: without it the controller is turned off, with only a warning in the log
@@ -113,15 +119,18 @@ reconcilers:
         effect: degrades
       - {resource: [secrets, configmaps], verbs: [get], effect: degrades, reason: credentials that a monitor refers to}
       - {resource: [secrets, configmaps], verbs: [list, watch], when: {enabled: --watch-referenced-objects-in-all-namespaces}}
-      - resource:
-          - servicemonitors.monitoring.coreos.com/status
-          - podmonitors.monitoring.coreos.com/status
-          - probes.monitoring.coreos.com/status
+      - resource: servicemonitors.monitoring.coreos.com/status
         verbs: [update, patch]
-        when: {contains: {--feature-gates: StatusForConfigurationResources=true}}
+        when: {version: ">=0.85.0", contains: {--feature-gates: StatusForConfigurationResources=true}}
+      - resource: [podmonitors.monitoring.coreos.com/status, probes.monitoring.coreos.com/status]
+        verbs: [update, patch]
+        when: {version: ">=0.86.0", contains: {--feature-gates: StatusForConfigurationResources=true}}
       - resource: scrapeconfigs.monitoring.coreos.com/status
         verbs: [update, patch]
-        when: {served: scrapeconfigs.monitoring.coreos.com, contains: {--feature-gates: StatusForConfigurationResources=true}}
+        when:
+          version: ">=0.86.0"
+          served: scrapeconfigs.monitoring.coreos.com
+          contains: {--feature-gates: StatusForConfigurationResources=true}
         effect: degrades
   - name: rules
     when: {any: [{served: prometheuses.monitoring.coreos.com}, {served: thanosrulers.monitoring.coreos.com}]}
@@ -130,9 +139,9 @@ reconcilers:
       - {resource: prometheusrules.monitoring.coreos.com, verbs: [list, watch]}
       - resource: prometheusrules.monitoring.coreos.com/status
         verbs: [update, patch]
-        when: {contains: {--feature-gates: StatusForConfigurationResources=true}}
+        when: {version: ">=0.87.0", contains: {--feature-gates: StatusForConfigurationResources=true}}
   - name: Alertmanager
-    when: {served: alertmanagers.monitoring.coreos.com}
+    when: &alertmanager {any: [{version: "<0.73.0"}, {served: alertmanagers.monitoring.coreos.com}]}
     namespaces: [$(--alertmanager-instance-namespaces)]
     effect: degrades
     source: pkg/alertmanager/operator.go
@@ -144,7 +153,8 @@ reconcilers:
         verbs: [list, watch]
         when: {enabled: --watch-referenced-objects-in-all-namespaces}
         effect: exits
-      - {resource: statefulsets.apps, verbs: [get, create, update, patch, delete]}
+      - {resource: statefulsets.apps, verbs: [get, create, update, delete]}
+      - {resource: statefulsets.apps, verbs: [patch], when: {version: ">=0.89.0"}}
       - {resource: secrets, verbs: [get, create, update, delete]}
       - {resource: services, verbs: [get, create, update]}
       - {resource: [configmaps, alertmanagerconfigs.monitoring.coreos.com], verbs: [get]}
@@ -153,13 +163,14 @@ reconcilers:
       - {resource: pods/eviction, verbs: [create], when: {equals: {--repair-policy-for-statefulsets: evict}}}
       - owner: alertmanagers.monitoring.coreos.com
   - name: alert-config
-    when: {served: alertmanagers.monitoring.coreos.com}
+    when: *alertmanager
     namespaces: [$(--alertmanager-config-namespaces)]
     needs:
-      - {resource: [alertmanagerconfigs.monitoring.coreos.com, secrets, configmaps], verbs: [list, watch], effect: exits}
+      - {resource: [alertmanagerconfigs.monitoring.coreos.com, secrets], verbs: [list, watch], effect: exits}
+      - {resource: configmaps, verbs: [list, watch], when: {version: ">=0.85.0"}, effect: exits}
       - {resource: [secrets, configmaps], verbs: [get], effect: degrades}
   - name: ThanosRuler
-    when: {served: thanosrulers.monitoring.coreos.com}
+    when: {any: [{version: "<0.73.0"}, {served: thanosrulers.monitoring.coreos.com}]}
     namespaces: [$(--thanos-ruler-instance-namespaces)]
     effect: degrades
     source: pkg/thanos/operator.go
@@ -170,8 +181,11 @@ reconcilers:
         verbs: [patch]
         when: {contains: {--feature-gates: StatusForConfigurationResources=true}}
       - {resource: [statefulsets.apps, configmaps], verbs: [list, watch], effect: exits}
-      - {resource: statefulsets.apps, verbs: [get, create, update, patch, delete]}
-      - {resource: [secrets, configmaps], verbs: [get, create, update, delete]}
+      - {resource: statefulsets.apps, verbs: [get, create, update, delete]}
+      - {resource: statefulsets.apps, verbs: [patch], when: {version: ">=0.89.0"}}
+      - {resource: secrets, verbs: [get, create, update, delete]}
+      - {resource: configmaps, verbs: [get, create, delete]}
+      - {resource: configmaps, verbs: [update], when: {version: ">=0.89.0"}}
       - {resource: services, verbs: [get, create, update]}
       - {resource: pods, verbs: [list]}
       - {resource: pods, verbs: [delete], when: {equals: {--repair-policy-for-statefulsets: delete}}}
@@ -179,8 +193,7 @@ reconcilers:
       - owner: thanosrulers.monitoring.coreos.com
   - name: kubelet
     when: {set: --kubelet-service}
-    # The flag holds NAMESPACE/NAME; the customary namespace is assumed.
-    namespaces: [kube-system]
+    namespaces: [$(namespace of --kubelet-service)]
     effect: degrades
     source: pkg/kubelet/controller.go
     needs:

@@ -3,13 +3,13 @@ kind: Probe
 name: strimzi
 description: Strimzi's Cluster Operator, which runs Apache Kafka
 operator:
-  images: [strimzi/operator]
+  images: [strimzi/operator, strimzi-kafka-operator]
   command: cluster_operator_run.sh
   serviceAccount: strimzi-cluster-operator
-  versions: ">=1.2.0, <1.3.0"
+  versions: ">=0.39.0, <1.3.0"
   repository: https://github.com/strimzi/strimzi-kafka-operator
 established:
-  read: [1.2.0]
+  read: [0.39.0, 0.40.0, 0.45.2, 0.46.0, 0.49.0, 1.1.0, 1.2.0]
 
 settings:
   STRIMZI_NETWORK_POLICY_GENERATION: {default: "true"}
@@ -29,8 +29,14 @@ informers:
       - strimzipodsets.core.strimzi.io
       - pods
     effect: exits
+  - resource: kafkanodepools.kafka.strimzi.io
+    when: &node-pools
+      not: {any: [{enabled: STRIMZI_POD_SET_RECONCILIATION_ONLY}, {contains: {STRIMZI_FEATURE_GATES: -KafkaNodePools}}]}
+    effect: exits
+  - resource: kafkamirrormakers.kafka.strimzi.io
+    when: &mirror-maker {version: "<0.46.0", not: {enabled: STRIMZI_POD_SET_RECONCILIATION_ONLY}}
+    effect: exits
   - resource:
-      - kafkanodepools.kafka.strimzi.io
       - kafkaconnectors.kafka.strimzi.io
       - kafkabridges.kafka.strimzi.io
       - kafkarebalances.kafka.strimzi.io
@@ -54,7 +60,7 @@ reconcilers:
     effect: degrades
     needs:
       - {resource: pods, verbs: [get, create, patch, delete]}
-      - {resource: pods/resize, verbs: [update], when: {feature: in-place-resize}}
+      - {resource: pods/resize, verbs: [update], when: {feature: in-place-resize, version: ">=1.0.0"}}
       - {resource: strimzipodsets.core.strimzi.io, verbs: [get]}
       - {resource: strimzipodsets.core.strimzi.io/status, verbs: [update]}
       - {owner: strimzipodsets.core.strimzi.io, adopts: [pods]}
@@ -63,7 +69,9 @@ reconcilers:
     effect: degrades
     needs:
       - {resource: kafkas.kafka.strimzi.io, verbs: [get]}
-      - {resource: [kafkas.kafka.strimzi.io/status, kafkanodepools.kafka.strimzi.io/status], verbs: [update]}
+      - {resource: kafkas.kafka.strimzi.io/status, verbs: [update]}
+      - {resource: kafkanodepools.kafka.strimzi.io/status, verbs: [update], when: *node-pools}
+      - {resource: statefulsets.apps, verbs: [get], when: {version: "<0.46.0"}, reason: looks for one that an older release left}
       - {resource: strimzipodsets.core.strimzi.io, verbs: [create, update, delete]}
       - resource: [secrets, configmaps, services, persistentvolumeclaims]
         verbs: [get, list, watch, create, patch, delete]
@@ -89,9 +97,10 @@ reconcilers:
         reason: OpenShift asks for it when a listener chooses its host
       - resource: tlsroutes.gateway.networking.k8s.io
         verbs: [get, list, watch, create, patch, delete]
-        when: {served: tlsroutes.gateway.networking.k8s.io/v1}
+        when: {version: ">=1.1.0", served: tlsroutes.gateway.networking.k8s.io/v1}
         reason: listed for every Kafka once the API is served
-      - {resource: nodes, verbs: [get], when: {feature: node-ports}}
+      - {resource: nodes, verbs: [list], when: {feature: node-ports, version: "<0.46.0"}}
+      - {resource: nodes, verbs: [get], when: {feature: node-ports, version: ">=0.46.0"}}
       - {resource: events.events.k8s.io, verbs: [create], optional: true, reason: says why a Pod was restarted}
       - owner: [kafkas.kafka.strimzi.io, kafkanodepools.kafka.strimzi.io]
   - name: entity-operator
@@ -108,7 +117,12 @@ reconcilers:
             - {apiGroups: [kafka.strimzi.io], resources: [kafkatopics, kafkausers], verbs: [get, list, watch, create, update, patch]}
             - {apiGroups: [kafka.strimzi.io], resources: [kafkatopics], verbs: [delete]}
             - {apiGroups: [kafka.strimzi.io], resources: [kafkatopics/status, kafkausers/status], verbs: [get, update, patch]}
-            - {apiGroups: [kafka.strimzi.io], resources: [kafkatopics/finalizers, kafkausers/finalizers], verbs: [update]}
+      - role: {bound: true, rules: [{apiGroups: [""], resources: [events], verbs: [create]}]}
+        when: {version: "<0.41.0"}
+      - role:
+          bound: true
+          rules: [{apiGroups: [kafka.strimzi.io], resources: [kafkatopics/finalizers, kafkausers/finalizers], verbs: [update]}]
+        when: {version: ">=0.49.0"}
   - name: node-access
     when: {any: [{feature: rack-awareness}, {feature: node-ports}]}
     effect: degrades
@@ -140,6 +154,13 @@ reconcilers:
       - {resource: builds.build.openshift.io, verbs: [get], when: {served: build.openshift.io/v1}}
       - {resource: imagestreams.image.openshift.io, verbs: [get], when: {served: image.openshift.io/v1}}
       - owner: [kafkaconnects.kafka.strimzi.io, kafkaconnectors.kafka.strimzi.io, kafkamirrormaker2s.kafka.strimzi.io]
+  - name: MirrorMaker
+    when: *mirror-maker
+    effect: degrades
+    needs:
+      - {resource: kafkamirrormakers.kafka.strimzi.io, verbs: [get]}
+      - {resource: kafkamirrormakers.kafka.strimzi.io/status, verbs: [update]}
+      - owner: kafkamirrormakers.kafka.strimzi.io
   - name: Bridge
     when: {not: {enabled: STRIMZI_POD_SET_RECONCILIATION_ONLY}}
     effect: degrades
@@ -152,6 +173,7 @@ reconcilers:
     when: {not: {enabled: STRIMZI_POD_SET_RECONCILIATION_ONLY}}
     effect: degrades
     needs:
-      - {resource: kafkarebalances.kafka.strimzi.io, verbs: [get, create, patch, delete]}
+      - {resource: kafkarebalances.kafka.strimzi.io, verbs: [get, patch]}
+      - {resource: kafkarebalances.kafka.strimzi.io, verbs: [create, delete], when: {version: ">=0.44.0"}}
       - {resource: kafkarebalances.kafka.strimzi.io/status, verbs: [update]}
       - owner: kafkarebalances.kafka.strimzi.io

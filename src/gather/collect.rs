@@ -7,7 +7,7 @@ use super::gatherer::{Credentials, Gatherer, Operator, SubjectNeeds};
 use crate::manifests::Kind;
 use crate::model::{AccountKind, Coverage, FindingCode, Profile, Subject};
 use crate::probe::{Probe, SecondAccount};
-use crate::sources::{Collected, Installation, NamedBy, Source, merge};
+use crate::sources::{Collected, Installation, NamedBy, Source, Uncovered, merge};
 use crate::workload::{ConfigMaps, Container, Workload};
 
 impl Gatherer<'_> {
@@ -18,8 +18,13 @@ impl Gatherer<'_> {
         let installation = self.installation(operator, &config_maps);
         let own = installation.own;
         let probes = self.probes_for(workload);
+        let (uncovered, covering): (Vec<&Probe>, Vec<_>) =
+            probes.iter().partition(|probe| Uncovered::is(probe, &installation));
+        let is_replaced = self.replaces_probes(operator, &installation);
+        let uncovered = uncovered.into_iter().map(|probe| Uncovered { probe, is_replaced }).collect_vec();
         let mut stated: Vec<&dyn Source> = vec![&self.given.needs];
-        stated.extend(probes.iter().map(|probe| probe as &dyn Source));
+        stated.extend(covering.iter().map(|probe| *probe as &dyn Source));
+        stated.extend(uncovered.iter().map(|probe| probe as &dyn Source));
         stated.extend(self.given.inputs_as_sources());
         let automatic = self.automatic_sources(&installation, &probes, &operator.images).await;
         let mut automatic = automatic.iter().map(|source| &**source).collect_vec();
@@ -53,7 +58,8 @@ impl Gatherer<'_> {
         first.profile.watch = Some(watch);
         first.profile.is_named_by_input = matches!(operator.named_by, NamedBy::Input | NamedBy::SharedInput);
         // Each probe is about one program, so all must be complete for the account's needs to be.
-        let of_probes = probes.iter().map(|probe| probe.coverage(&installation)).min();
+        let counted = if is_replaced { covering } else { probes.iter().collect() };
+        let of_probes = counted.iter().map(|probe| probe.coverage(&installation)).min();
         let coverage = of_probes.unwrap_or_else(|| best_coverage(&all, &installation));
         first.profile.coverage = coverage.max(operator.images.coverage(&installation));
         if let Some(workload) = workload {
@@ -64,6 +70,17 @@ impl Gatherer<'_> {
             first.labels = vec![workload.labels.clone(), workload.pod.metadata.labels.clone()];
         }
         with_second_accounts(first, second_accounts)
+    }
+
+    /// Whether the operator's needs are known without a probe that fails to cover its release.
+    fn replaces_probes(&self, operator: &Operator, installation: &Installation) -> bool {
+        operator.images.show_operator()
+            || self.given.probes.iter().any(|probe| !Uncovered::is(probe, installation))
+            || self
+                .given
+                .inputs_as_sources()
+                .into_iter()
+                .any(|input| input.coverage(installation) > Coverage::Partial)
     }
 
     async fn config_maps(&self, workload: Option<&Workload>) -> ConfigMaps {

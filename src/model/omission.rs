@@ -33,6 +33,8 @@ pub enum OmissionKind {
     UnrecognisedInput,
     /// A source could not be fetched
     Unavailable,
+    /// The operator's probe does not cover its release, and nothing else gave its needs
+    UncoveredRelease,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -25,6 +25,11 @@ static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
 });
 
 impl Entry {
+    /// A quick test that spares parsing a probe whose images cannot have this name.
+    fn mentions(&self, name: &str) -> bool {
+        name.split('-').all(|word| self.text.contains(word))
+    }
+
     fn probe(&self) -> Probe {
         let parse = || Probe::parse(&format!("probes/{}.yaml", self.name), self.text);
         self.probe.get_or_init(|| parse().expect("a test parses every built-in probe")).clone()
@@ -53,11 +58,11 @@ pub fn text(name: &str) -> Option<&'static str> {
 
 /// The probes whose image a pod runs.
 pub fn matching(pod: &PodTemplate) -> Vec<Probe> {
-    let repositories = pod.spec.containers.iter().map(|container| Image::parse(&container.image).repository);
-    let base_names: Vec<&str> = repositories.filter_map(|path| path.rsplit('/').next()).collect();
+    let names = pod.spec.containers.iter().map(|container| Image::parse(&container.image).plain_name());
+    let names: Vec<&str> = names.collect();
     ENTRIES
         .iter()
-        .filter(|entry| base_names.iter().any(|name| entry.text.contains(name)))
+        .filter(|entry| names.iter().any(|name| entry.mentions(name)))
         .map(Entry::probe)
         .filter(|probe| probe.container_by_image(pod).is_some())
         .collect()

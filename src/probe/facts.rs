@@ -1,8 +1,9 @@
 //! What is known about one installation, and how a probe's settings are looked up in it.
 
+use itertools::Itertools;
 use semver::Version;
 
-use super::format::{Phase, ProbeFile};
+use super::format::{Phase, ProbeFile, Setting};
 use crate::model::{Discovery, Watching};
 use crate::workload::{Settings, Value};
 
@@ -33,28 +34,48 @@ impl Context<'_> {
         if let Some(value) = names().find_map(|name| settings.overridden(name)) {
             return Ok(Some(value.into()));
         }
-        let given = names().map(|name| {
-            if name.starts_with('-') {
-                combine(settings.flag(name, is_boolean), declared.repeatable)
-            } else {
-                settings.env(name)
-            }
-        });
-        let mut value = given.into_iter().find(|value| *value != Value::Unset);
-        if value.is_none()
-            && let Some(file) = &declared.file
-            && let Some(path) = self.expand(&file.path)?.first()
-        {
-            value = Some(settings.file_key(path, &file.key));
+        if declared.section && names().any(|name| settings.overrides_beneath(name)) {
+            return Ok(Some("true".into()));
         }
-        match value {
-            Some(Value::Set(value)) => Ok(Some(value)),
-            Some(Value::Unknown(reason)) => Err(format!(
+        match self.in_workload(&names().collect_vec(), &declared, is_boolean)? {
+            Value::Set(value) => Ok(Some(value)),
+            Value::Unknown(reason) => Err(format!(
                 "{name} is not known, because {reason}. Pass --set {}=VALUE",
                 name.trim_start_matches('-')
             )),
-            Some(Value::Unset) | None => Ok(declared.default),
+            Value::Unset => Ok(declared.default),
         }
+    }
+
+    fn in_workload(&self, names: &[&str], declared: &Setting, is_boolean: bool) -> Result<Value, String> {
+        let settings = &self.facts.settings;
+        let is_exclusive = self.probe.exclusive_settings;
+        if is_exclusive && let Some(value) = self.in_file(declared)? {
+            return Ok(value);
+        }
+        let reads_variables = !(is_exclusive && settings.has_flags());
+        let names = || names.iter().filter(|name| name.starts_with('-') || reads_variables);
+        let mut values = Vec::new();
+        for name in names() {
+            values.push(match name.starts_with('-') {
+                true => combine(settings.flag(name, is_boolean), declared.repeatable),
+                false => settings.env(name),
+            });
+        }
+        if declared.section && names().any(|name| settings.has_beneath(name)) {
+            values.push(Value::Set("true".into()));
+        }
+        values.extend(declared.mounted.iter().map(|path| settings.mounted(path)));
+        match values.into_iter().find(|value| *value != Value::Unset) {
+            Some(value) => Ok(value),
+            None => Ok(self.in_file(declared)?.unwrap_or(Value::Unset)),
+        }
+    }
+
+    /// `None` if the operator has no such file.
+    fn in_file(&self, declared: &Setting) -> Result<Option<Value>, String> {
+        let Some(file) = &declared.file else { return Ok(None) };
+        Ok(self.expand(&file.path)?.first().map(|path| self.facts.settings.file_key(path, &file.key)))
     }
 
     /// Where discovery cannot tell, `--set API=true` or `false` does.
@@ -89,13 +110,25 @@ impl Context<'_> {
             ("watched", Watching::All) => Vec::new(),
             ("watched", Watching::Listed(namespaces)) => namespaces.clone(),
             ("watched", Watching::Unknown(why_unknown)) => return Err(why_unknown.clone()),
-            _ => {
-                let value = self.setting(name, false)?.unwrap_or_default();
-                value.split(',').map(str::trim).filter(|v| !v.is_empty()).map(Into::into).collect()
-            }
+            _ => self.items(name)?,
         };
         let tails = self.expand(after)?;
         Ok(itertools::iproduct!(&values, &tails).map(|(v, tail)| format!("{before}{v}{tail}")).collect())
+    }
+
+    /// The items of `SETTING`, or a half of each for `namespace of SETTING` and `name of SETTING`.
+    fn items(&self, reference: &str) -> Result<Vec<String>, String> {
+        let (half, name) = reference.split_once(" of ").unwrap_or(("", reference));
+        let value = self.setting(name, false)?.unwrap_or_default();
+        let items = value.split(',').map(str::trim).map(|item| {
+            let (namespace, name) = item.split_once('/').unwrap_or(("", item));
+            match half {
+                "namespace" => namespace,
+                "name" => name,
+                _ => item,
+            }
+        });
+        Ok(items.filter(|item| !item.is_empty()).map(Into::into).collect())
     }
 }
 

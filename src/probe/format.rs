@@ -32,6 +32,9 @@ pub struct ProbeFile {
     /// Flags (`--name`) and environment variables that need more than their name.
     #[serde(default)]
     pub settings: BTreeMap<String, Setting>,
+    /// The operator reads only its file if it has one, else only its flags, else its variables.
+    #[serde(default)]
+    pub exclusive_settings: bool,
     /// Where the watched namespaces come from. The first entry whose `when` holds applies.
     #[serde(default)]
     pub watch: Vec<Located<Watch>>,
@@ -97,6 +100,10 @@ pub struct Setting {
     pub aliases: Vec<String>,
     /// A key of a mounted YAML or JSON file, tried last.
     pub file: Option<SettingFile>,
+    /// Paths in the container. When the setting is not given, it is the first that is mounted.
+    pub mounted: Vec<String>,
+    /// It is true when any setting beneath it is given: `--name.option` or `NAME_OPTION`.
+    pub section: bool,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

@@ -204,6 +204,7 @@ fn meaning(code: &str) -> &str {
         "unresolved-kind" => "An input names a kind or a role that could not be found",
         "unresolved-call" => "The operator makes a call whose kind could not be told",
         "unrecognised-input" => "An input is nothing that can be read",
+        "uncovered-release" => "Nothing gave the needs of a release that its probe does not cover",
         "unavailable" => "A source of needs could not be fetched",
         code => code,
     }

@@ -1,6 +1,11 @@
 //! Container image references, and the versions in their tags.
 
+use itertools::Itertools;
 use semver::Version;
+
+/// In the order that they are stacked: `rancher/mirrored-library-traefik`.
+const REPACKAGED_PREFIXES: [&str; 4] = ["mirrored-", "hardened-", "dhi-", "library-"];
+const REPACKAGED_SUFFIXES: [&str; 2] = ["-fips", "-iamguarded"];
 
 #[derive(Debug, PartialEq)]
 pub struct Image<'a> {
@@ -25,9 +30,36 @@ impl<'a> Image<'a> {
         (parent.contains('/') || !parent.contains(['.', ':'])).then_some(parent)
     }
 
-    /// Whether this is the repository `path`, on any host and under any mirror's prefix.
+    /// Whether this is the repository `path`: on any host, under any mirror's prefix, or renamed as
+    /// a mirror or a rebuild does it.
     pub fn is(&self, path: &str) -> bool {
-        self.repository.strip_suffix(path).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
+        let is_path =
+            self.repository.strip_suffix(path).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'));
+        // A registry with one level of names gets `a/b` as `a-b`.
+        is_path || self.plain_name() == path.replace('/', "-")
+    }
+
+    /// The repository's last part, without the words that repackagers add.
+    pub fn plain_name(&self) -> &'a str {
+        let mut name = self.repository.rsplit('/').next().unwrap_or(self.repository);
+        for prefix in REPACKAGED_PREFIXES {
+            name = name.strip_prefix(prefix).unwrap_or(name);
+        }
+        for suffix in REPACKAGED_SUFFIXES {
+            name = name.strip_suffix(suffix).unwrap_or(name);
+        }
+        name
+    }
+
+    /// The upstream release. It may follow a word, as in `nginx-1.9.6-hardened1`.
+    pub fn version(&self) -> Option<Version> {
+        let tag = self.tag?;
+        let after_word = || {
+            let (word, rest) = tag.split_once('-')?;
+            // `alpine-3.19` is the version of something else.
+            self.plain_name().split('-').contains(&word).then(|| parse_version(rest))?
+        };
+        parse_version(tag).or_else(after_word)
     }
 }
 
@@ -57,6 +89,22 @@ mod tests {
     fn a_path_matches_whole_segments() {
         assert!(Image::parse("mirror.test/cache/a/b:1").is("a/b"));
         assert!(!Image::parse("not-a/b:1").is("a/b"));
+    }
+
+    #[test]
+    fn a_repackaged_name_matches_and_a_longer_one_does_not() {
+        assert!(Image::parse("rancher/mirrored-library-b:1").is("b"));
+        assert!(Image::parse("rancher/mirrored-a-b:1").is("a/b"));
+        assert!(Image::parse("host.test/hardened-b-fips").is("b"));
+        assert!(!Image::parse("rancher/mirrored-a-b-webhook:1").is("a/b"));
+        assert!(!Image::parse("other/b:1").is("a/b"));
+    }
+
+    #[test]
+    fn a_version_may_follow_a_word_of_the_name() {
+        let version = |reference| Image::parse(reference).version();
+        assert_eq!(version("a/nginx-controller:nginx-1.9.6-hardened1"), Some(Version::new(1, 9, 6)));
+        assert_eq!(version("a/nginx-controller:alpine-3.19.1"), None);
     }
 
     #[test]

@@ -54,7 +54,8 @@ impl Workload {
     /// From the image's tag, which cannot go stale, and otherwise from its packaging.
     pub fn version(&self, container: &Container) -> Option<Version> {
         let labelled = |labels: &Labels| parse_version(labels.get(VERSION_LABEL)?);
-        (Image::parse(&container.image).tag.and_then(parse_version))
+        Image::parse(&container.image)
+            .version()
             .or_else(|| self.packaged_version.clone())
             .or_else(|| labelled(&self.pod.metadata.labels))
             .or_else(|| labelled(&self.labels))

@@ -1,10 +1,11 @@
 //! An operator's flags, environment and configuration files, resolved as the kubelet would.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use itertools::Itertools;
 
-use super::pod::{ConfigMaps, Container, EnvSource, PodTemplate, Reference, Startup};
+use super::pod::{ConfigMaps, Container, EnvSource, PodTemplate, Reference, Startup, VolumeMount};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
@@ -25,6 +26,8 @@ pub struct Settings {
     args: Vec<(String, Option<String>)>,
     /// The files of mounted ConfigMaps, by path.
     files: BTreeMap<String, String>,
+    /// The paths of mounts whose files are not known, such as those of Secrets.
+    unread_mounts: Vec<String>,
     /// Set when a shell builds the command line, so that no flag can be read.
     is_scripted: bool,
     /// Set when the image's start-up script may add flags.
@@ -69,11 +72,23 @@ impl Settings {
         // It may stand behind a wrapper, such as env or tini.
         settings.is_scripted = words().tuple_windows().any(|(word, _)| is_shell(word));
         settings.args = words().map(|word| settings.expand(word)).collect();
-        settings.files = mounted_files(pod, container, maps);
+        settings.add_mounts(pod, container, maps);
         if let Some(startup) = &container.startup {
             settings.add_startup(startup);
         }
         settings
+    }
+
+    fn add_mounts(&mut self, pod: &PodTemplate, container: &Container, maps: &ConfigMaps) {
+        for mount in &container.volume_mounts {
+            let volume = pod.spec.volumes.iter().find(|volume| volume.name == mount.name);
+            let reference = volume.and_then(|volume| volume.config_map.as_ref());
+            match reference.map(|reference| (reference, config_map(maps, reference))) {
+                Some((reference, Ok(Some(data)))) => self.files.extend(mounted_files(mount, reference, data)),
+                Some((_, Ok(None))) => {}
+                _ => self.unread_mounts.push(mount.mount_path.clone()),
+            }
+        }
     }
 
     /// It comes last, since `$(VAR)` does not see an image's variables.
@@ -96,6 +111,27 @@ impl Settings {
 
     pub fn overridden(&self, name: &str) -> Option<&str> {
         self.overrides.get(name.trim_start_matches('-')).map(String::as_str)
+    }
+
+    /// Whether `--set` gives a setting beneath this one.
+    pub fn overrides_beneath(&self, section: &str) -> bool {
+        self.overrides.keys().any(|name| is_beneath(name, section))
+    }
+
+    /// Whether a flag or a variable beneath this one is given.
+    pub fn has_beneath(&self, section: &str) -> bool {
+        match section.starts_with('-') {
+            true => self.flag_words().any(|word| is_beneath(word, section)),
+            false => self.env.keys().any(|name| is_beneath(name, section)),
+        }
+    }
+
+    pub fn has_flags(&self) -> bool {
+        self.flag_words().next().is_some()
+    }
+
+    fn flag_words(&self) -> impl Iterator<Item = &str> {
+        self.args.iter().map(|(word, _)| word.as_str()).filter(|word| word.starts_with('-'))
     }
 
     pub fn env(&self, name: &str) -> Value {
@@ -169,6 +205,17 @@ impl Settings {
         self.files.values().any(|text| text.lines().any(is_key))
     }
 
+    /// The path itself, if a file is mounted there.
+    pub fn mounted(&self, path: &str) -> Value {
+        if self.files.contains_key(path) {
+            return Value::Set(path.into());
+        }
+        match self.unread_mounts.iter().find(|mount| Path::new(path).starts_with(mount)) {
+            Some(mount) => Value::Unknown(format!("{mount} is not a ConfigMap that could be read")),
+            None => Value::Unset,
+        }
+    }
+
     /// A dotted key of a mounted YAML or JSON file.
     pub fn file_key(&self, path: &str, key: &str) -> Value {
         let Some(text) = self.files.get(path) else {
@@ -207,6 +254,12 @@ impl Settings {
         }
         (expanded + rest, why_unknown)
     }
+}
+
+/// `--a.b` is beneath `--a`, and `A_B` beneath `A`.
+fn is_beneath(name: &str, section: &str) -> bool {
+    let [name, section] = [name, section].map(|it| it.trim_start_matches('-').to_lowercase());
+    name.strip_prefix(&section).is_some_and(|rest| rest.starts_with(['.', '_']))
 }
 
 fn to_value((text, why_unknown): (String, Option<String>)) -> Value {
@@ -264,22 +317,22 @@ fn from_source(source: &EnvSource, namespace: &str, pod: &PodTemplate, maps: &Co
     }
 }
 
-fn mounted_files(pod: &PodTemplate, container: &Container, maps: &ConfigMaps) -> BTreeMap<String, String> {
+fn mounted_files(
+    mount: &VolumeMount,
+    reference: &Reference,
+    data: &BTreeMap<String, String>,
+) -> BTreeMap<String, String> {
     let mut files = BTreeMap::new();
-    for mount in &container.volume_mounts {
-        let volume = pod.spec.volumes.iter().find(|volume| volume.name == mount.name);
-        let Some(reference) = volume.and_then(|volume| volume.config_map.as_ref()) else { continue };
-        for (key, text) in config_map(maps, reference).ok().flatten().into_iter().flatten() {
-            let name = match reference.items.iter().find(|item| item.key == *key) {
-                Some(item) => &item.path,
-                None if reference.items.is_empty() => key,
-                None => continue,
-            };
-            if mount.sub_path.is_empty() {
-                files.insert(format!("{}/{name}", mount.mount_path.trim_end_matches('/')), text.clone());
-            } else if mount.sub_path == *name {
-                files.insert(mount.mount_path.clone(), text.clone());
-            }
+    for (key, text) in data {
+        let name = match reference.items.iter().find(|item| item.key == *key) {
+            Some(item) => &item.path,
+            None if reference.items.is_empty() => key,
+            None => continue,
+        };
+        if mount.sub_path.is_empty() {
+            files.insert(format!("{}/{name}", mount.mount_path.trim_end_matches('/')), text.clone());
+        } else if mount.sub_path == *name {
+            files.insert(mount.mount_path.clone(), text.clone());
         }
     }
     files
