@@ -4,6 +4,7 @@ name: argocd-operator
 description: Argo CD operator, which runs Argo CD instances
 operator:
   images: [argoprojlabs/argocd-operator]
+  module: github.com/argoproj-labs/argocd-operator
   serviceAccount: argocd-operator-controller-manager
   versions: ">=0.8.0, <0.19.0"
   repository: https://github.com/argoproj-labs/argocd-operator

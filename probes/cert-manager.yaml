@@ -9,6 +9,7 @@ operator:
     - bitnami/cert-manager
     - bitnamilegacy/cert-manager
     - bitnamisecure/cert-manager
+  module: github.com/cert-manager/cert-manager/controller-binary
   serviceAccount: cert-manager
   versions: ">=1.12.0, <1.22.0"
   repository: https://github.com/cert-manager/cert-manager

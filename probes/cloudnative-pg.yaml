@@ -4,6 +4,7 @@ name: cloudnative-pg
 description: CloudNativePG operator, which runs PostgreSQL clusters
 operator:
   images: [cloudnative-pg/cloudnative-pg, cloudnative-pg]
+  module: github.com/cloudnative-pg/cloudnative-pg
   command: controller
   serviceAccount: cnpg-manager
   versions: ">=1.21.0, <1.31.0"

@@ -4,6 +4,7 @@ name: eck
 description: Elastic Cloud on Kubernetes, which runs Elasticsearch, Kibana and their agents
 operator:
   images: [eck-operator, eck-operator-ubi, eck-operator-ubi8]
+  module: github.com/elastic/cloud-on-k8s
   serviceAccount: elastic-operator
   versions: ">=2.9.0, <3.6.0"
   repository: https://github.com/elastic/cloud-on-k8s

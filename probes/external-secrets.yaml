@@ -4,6 +4,7 @@ name: external-secrets
 description: External Secrets Operator's controller, which syncs Secrets with outside stores
 operator:
   images: [external-secrets/external-secrets, external-secrets]
+  module: github.com/external-secrets/external-secrets
   notCommands: [webhook, certcontroller]
   serviceAccount: external-secrets
   versions: ">=0.9.0, <2.10.0"

@@ -7,6 +7,7 @@ operator:
     - redhat-developer/gitops-operator
     - openshift-gitops-1/gitops-rhel8-operator
     - openshift-gitops-1/gitops-rhel9-operator
+  module: github.com/redhat-developer/gitops-operator
   serviceAccount: openshift-gitops-operator-controller-manager
   versions: ">=1.13.0, <1.22.0"
   repository: https://github.com/redhat-developer/gitops-operator

@@ -14,6 +14,7 @@ operator:
     - rancher/nginx-ingress-controller-chroot
     - kubernetes/ingress/nginx-ingress-controller
     - google_containers/nginx-ingress-controller
+  module: k8s.io/ingress-nginx
   serviceAccount: ingress-nginx
   versions: ">=1.0.0, <1.16.0"
   repository: https://github.com/kubernetes/ingress-nginx

@@ -4,6 +4,7 @@ name: jaeger-operator
 description: Jaeger operator, which deploys Jaeger v1 and injects its agent
 operator:
   images: [jaegertracing/jaeger-operator]
+  module: github.com/jaegertracing/jaeger-operator
   serviceAccount: jaeger-operator
   versions: ">=1.17.0, <1.66.0"
   repository: https://github.com/jaegertracing/jaeger-operator

@@ -4,6 +4,7 @@ name: keda
 description: KEDA's operator, which scales workloads and Jobs on events
 operator:
   images: [kedacore/keda, keda]
+  module: github.com/kedacore/keda
   notCommands: [keda-adapter, keda-admission-webhooks]
   serviceAccount: keda-operator
   versions: ">=2.10.0, <2.21.0"

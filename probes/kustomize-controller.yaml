@@ -4,6 +4,7 @@ name: kustomize-controller
 description: Flux's kustomize-controller, without the objects that its Kustomizations apply
 operator:
   images: [fluxcd/kustomize-controller, kustomize-controller, flux-kustomize-controller]
+  module: github.com/fluxcd/kustomize-controller
   serviceAccount: kustomize-controller
   versions: ">=1.0.0, <1.10.0"
   repository: https://github.com/fluxcd/kustomize-controller

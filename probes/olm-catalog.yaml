@@ -4,6 +4,7 @@ name: olm-catalog
 description: Operator Lifecycle Manager's catalog-operator, which resolves Subscriptions and runs InstallPlans
 operator:
   images: [operator-framework/olm]
+  module: github.com/operator-framework/operator-lifecycle-manager
   command: catalog
   serviceAccount: olm-operator-serviceaccount
   versions: ">=0.26.0, <0.47.0"

@@ -4,6 +4,7 @@ name: olm
 description: Operator Lifecycle Manager's olm-operator, which installs ClusterServiceVersions
 operator:
   images: [operator-framework/olm]
+  module: github.com/operator-framework/operator-lifecycle-manager
   command: olm
   serviceAccount: olm-operator-serviceaccount
   versions: ">=0.26.0, <0.47.0"

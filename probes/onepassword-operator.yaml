@@ -4,6 +4,7 @@ name: onepassword-operator
 description: 1Password Connect operator, which syncs vault items to Secrets
 operator:
   images: [1password/onepassword-operator]
+  module: github.com/1Password/onepassword-operator
   serviceAccount: onepassword-connect-operator
   versions: ">=1.0.0, <1.13.0"
   repository: https://github.com/1Password/onepassword-operator

@@ -4,6 +4,7 @@ name: prometheus-operator
 description: Prometheus Operator, which runs Prometheus, Alertmanager and Thanos Ruler
 operator:
   images: [prometheus-operator/prometheus-operator, prometheus-operator]
+  module: github.com/prometheus-operator/prometheus-operator
   notCommands: [prometheus-config-reloader, admission-webhook]
   serviceAccount: prometheus-operator
   versions: ">=0.69.0, <0.94.0"

@@ -4,6 +4,7 @@ name: traefik
 description: Traefik Proxy and its Kubernetes providers
 operator:
   images: [traefik]
+  module: github.com/traefik/traefik
   serviceAccount: traefik
   versions: ">=2.9.0, <3.8.0"
   repository: https://github.com/traefik/traefik

@@ -23,12 +23,14 @@ pub use unreadable::{MAX_BYTES, Unreadable};
 pub use when::*;
 
 /// Goes up whenever the same executable may give another [`Program`], so that cached ones are dropped.
-pub const ANALYSER_VERSION: u32 = 1;
+pub const ANALYSER_VERSION: u32 = 2;
 
 /// Reads an executable. The work is bounded by its size.
 pub fn read(bytes: &[u8]) -> Result<Program, Unreadable> {
     if bytes.len() as u64 > MAX_BYTES {
         return Err(Unreadable::TooLarge);
     }
-    knowledge::analyse(&executable::Executable::open(bytes)?)
+    let executable = executable::Executable::open(bytes)?;
+    let module = executable.build.own_module().map(|module| (module.path.clone(), module.version.clone()));
+    Ok(Program { module, ..knowledge::analyse(&executable)? })
 }

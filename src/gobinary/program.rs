@@ -9,6 +9,8 @@ use super::when::{Setting, When};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Program {
+    /// The path and the version of the module that it was built from.
+    pub module: Option<(String, String)>,
     /// Sorted by place.
     pub calls: Vec<Call>,
     /// Each subcommand may start its own.

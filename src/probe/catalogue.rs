@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use include_dir::{Dir, include_dir};
 
 use super::load::Probe;
-use crate::workload::{Image, PodTemplate};
+use crate::workload::{Container, Image, PodTemplate};
 
 static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/probes");
 
@@ -25,9 +25,10 @@ static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
 });
 
 impl Entry {
-    /// A quick test that spares parsing a probe whose images cannot have this name.
-    fn mentions(&self, name: &str) -> bool {
-        name.split('-').all(|word| self.text.contains(word))
+    /// A quick test that spares parsing a probe that cannot be about this container.
+    fn mentions(&self, container: &Container) -> bool {
+        Image::parse(&container.image).plain_name().split('-').all(|word| self.text.contains(word))
+            || container.module().is_some_and(|module| self.text.contains(&module.path))
     }
 
     fn probe(&self) -> Probe {
@@ -58,11 +59,9 @@ pub fn text(name: &str) -> Option<&'static str> {
 
 /// The probes whose image a pod runs.
 pub fn matching(pod: &PodTemplate) -> Vec<Probe> {
-    let names = pod.spec.containers.iter().map(|container| Image::parse(&container.image).plain_name());
-    let names: Vec<&str> = names.collect();
     ENTRIES
         .iter()
-        .filter(|entry| names.iter().any(|name| entry.mentions(name)))
+        .filter(|entry| pod.spec.containers.iter().any(|container| entry.mentions(container)))
         .map(Entry::probe)
         .filter(|probe| probe.container_by_image(pod).is_some())
         .collect()

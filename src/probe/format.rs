@@ -64,6 +64,8 @@ enum Kind {
 pub struct Operator {
     /// Repository paths, matched on any registry host.
     pub images: Vec<String>,
+    /// The Go module, without a major version. It settles the match where the image was read.
+    pub module: Option<String>,
     /// The program or subcommand, for an image that holds several.
     pub command: Option<String>,
     /// The image's programs or subcommands that are not this operator.

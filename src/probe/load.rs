@@ -105,11 +105,20 @@ impl Probe {
 
 impl format::Operator {
     fn runs_in(&self, container: &Container) -> bool {
-        let image = Image::parse(&container.image);
         let runs = |program: &String| container.program_names().any(|name| name == program);
-        self.images.iter().any(|path| image.is(path))
+        self.is_built_into(container)
             && self.command.as_ref().is_none_or(runs)
             && !self.not_commands.iter().any(runs)
+    }
+
+    fn is_built_into(&self, container: &Container) -> bool {
+        let image = Image::parse(&container.image);
+        let has_name = self.images.iter().any(|path| image.is(path));
+        match (&self.module, container.module()) {
+            // The tag of an image of another name may be its builder's own, so the module must give the release.
+            (Some(path), Some(module)) => *path == module.path && (has_name || module.version.is_some()),
+            _ => has_name,
+        }
     }
 }
 

@@ -2,7 +2,7 @@ use semver::Version;
 
 use super::*;
 use crate::model::{Discovery, Level, Need, NeedScope, Requirement, Watching};
-use crate::workload::{PodTemplate, Settings};
+use crate::workload::{GoModule, PodTemplate, Settings, Startup};
 
 const HEADER: &str = "apiVersion: rbac-probe/v1\nkind: Probe\nname: test\n";
 
@@ -52,6 +52,55 @@ fn every_built_in_probe_is_valid_and_says_how_it_was_established() {
         assert_eq!(used.name, name);
         assert!(used.versions.is_some() && !(used.read.is_empty() && used.recorded.is_empty()), "{name}");
     }
+}
+
+fn matching(container: &str, module: Option<GoModule>) -> Vec<String> {
+    let mut pod: PodTemplate =
+        serde_saphyr::from_str(&format!("spec: {{containers: [{{{container}}}]}}")).unwrap();
+    pod.spec.containers[0].startup = Some(Startup { module, ..Startup::default() });
+    catalogue::matching(&pod).iter().map(|probe| probe.name().into()).collect()
+}
+
+#[test]
+fn a_repackaged_image_finds_its_probe() {
+    for (image, probe) in [
+        ("bitnami/cert-manager", "cert-manager"),
+        ("cgr.dev/chainguard/cert-manager-controller-fips", "cert-manager"),
+        ("bitnamilegacy/nginx-ingress-controller", "ingress-nginx"),
+        ("rancher/nginx-ingress-controller", "ingress-nginx"),
+        ("mirror.test/ingress-nginx-controller", "ingress-nginx"),
+        ("rancher/mirrored-library-traefik", "traefik"),
+        ("rancher/hardened-traefik", "traefik"),
+        ("rancher/mirrored-prometheus-operator-prometheus-operator", "prometheus-operator"),
+        ("bitnami/fluxcd-kustomize-controller", "kustomize-controller"),
+        ("docker.elastic.co/eck/eck-operator-ubi-fips", "eck"),
+    ] {
+        assert_eq!(matching(&format!("image: {image}"), None), [probe], "{image}");
+    }
+}
+
+#[test]
+fn another_program_with_a_similar_name_finds_none() {
+    for container in [
+        "image: nginx/nginx-ingress",
+        "image: mirror.test/nginx-ingress-controller",
+        "image: bitnami/cert-manager-webhook",
+        "image: rancher/mirrored-kedacore-keda-metrics-apiserver",
+        "image: godaddy/kubernetes-external-secrets",
+        "image: traefik/whoami",
+        "image: bitnami/prometheus-operator, command: [/bin/prometheus-config-reloader]",
+    ] {
+        assert_eq!(matching(container, None), [""; 0], "{container}");
+    }
+}
+
+#[test]
+fn a_go_module_outranks_the_images_name() {
+    let traefik = |version| Some(GoModule::new("github.com/traefik/traefik/v3", version));
+    assert_eq!(matching("image: a.test/edge", traefik("v3.7.9")), ["traefik"]);
+    assert_eq!(matching("image: a.test/edge", traefik("(devel)")), [""; 0]);
+    assert_eq!(matching("image: a.test/traefik", traefik("(devel)")), ["traefik"]);
+    assert_eq!(matching("image: a.test/traefik", Some(GoModule::new("a.test/other", "v3.7.9"))), [""; 0]);
 }
 
 #[test]

@@ -14,6 +14,26 @@ pub struct Image<'a> {
     pub tag: Option<&'a str>,
 }
 
+/// What a Go program says that it was built from, whatever its image is called.
+#[derive(Clone, Debug)]
+pub struct GoModule {
+    /// Without a major version, such as `/v2`.
+    pub path: String,
+    /// `None` unless it was built from a release's tag.
+    pub version: Option<Version>,
+}
+
+impl GoModule {
+    pub fn new(path: &str, version: &str) -> Self {
+        let without_major = path.rsplit_once("/v").filter(|(_, major)| major.parse::<u32>().is_ok());
+        let release = Version::parse(version.trim_start_matches('v')).ok().filter(|it| it.pre.is_empty());
+        Self {
+            path: without_major.map_or(path, |(path, _)| path).into(),
+            version: release.map(|it| Version::new(it.major, it.minor, it.patch)),
+        }
+    }
+}
+
 impl<'a> Image<'a> {
     pub fn parse(reference: &'a str) -> Self {
         let name = reference.split('@').next().unwrap_or(reference);
@@ -105,6 +125,14 @@ mod tests {
         let version = |reference| Image::parse(reference).version();
         assert_eq!(version("a/nginx-controller:nginx-1.9.6-hardened1"), Some(Version::new(1, 9, 6)));
         assert_eq!(version("a/nginx-controller:alpine-3.19.1"), None);
+    }
+
+    #[test]
+    fn only_a_release_is_a_modules_version() {
+        let version = |text| GoModule::new("a.test/b", text).version;
+        assert_eq!(version("v2.1.0+dirty"), Some(Version::new(2, 1, 0)));
+        assert_eq!(version("v0.0.0-20250101000000-0123456789ab"), None);
+        assert_eq!(version("(devel)"), None);
     }
 
     #[test]

@@ -6,7 +6,7 @@ mod pod;
 mod settings;
 mod token;
 
-pub use image::{Image, parse_version};
+pub use image::{GoModule, Image, parse_version};
 pub use object::Workload;
 pub use pod::{ConfigMaps, Container, PodTemplate, Reference, Startup};
 pub use settings::{Settings, Value};

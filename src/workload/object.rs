@@ -51,11 +51,12 @@ impl Workload {
             .map_err(|cause| format!("{}: {cause}", self.id))
     }
 
-    /// From the image's tag, which cannot go stale, and otherwise from its packaging.
+    /// From the program or its image's tag, which cannot go stale, and otherwise from its packaging.
     pub fn version(&self, container: &Container) -> Option<Version> {
         let labelled = |labels: &Labels| parse_version(labels.get(VERSION_LABEL)?);
-        Image::parse(&container.image)
-            .version()
+        let built = container.module().and_then(|module| module.version.clone());
+        built
+            .or_else(|| Image::parse(&container.image).version())
             .or_else(|| self.packaged_version.clone())
             .or_else(|| labelled(&self.pod.metadata.labels))
             .or_else(|| labelled(&self.labels))

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
+use super::image::GoModule;
 use crate::model::Labels;
 
 /// The ConfigMaps of the workload's namespace that it refers to: their data, `None` if one does
@@ -57,6 +58,8 @@ pub struct Container {
 /// What an image adds to a container's settings.
 #[derive(Clone, Debug, Default)]
 pub struct Startup {
+    /// Of the program that it runs.
+    pub module: Option<GoModule>,
     /// The image's `Env`.
     pub defaults: Vec<(String, String)>,
     /// The program's command line, behind the entrypoint and any wrapper.
@@ -179,6 +182,12 @@ impl Container {
     /// The words that can name the program: the command's base name, and the word after it.
     pub fn program_names(&self) -> impl Iterator<Item = &str> {
         let words = self.command.iter().chain(&self.args).take(self.command.len().min(1) + 1);
-        words.filter_map(|word| word.rsplit('/').next())
+        let started = self.startup.iter().flat_map(|startup| startup.words.iter().take(2));
+        words.chain(started).filter_map(|word| word.rsplit('/').next())
+    }
+
+    /// Known once its image has been read.
+    pub fn module(&self) -> Option<&GoModule> {
+        self.startup.as_ref()?.module.as_ref()
     }
 }

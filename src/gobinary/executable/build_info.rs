@@ -51,6 +51,14 @@ impl BuildInfo {
         }
     }
 
+    /// `go build main.go` names no main module, and lists it as a dependency without a version.
+    pub fn own_module(&self) -> Option<&Module> {
+        if !self.main.path.is_empty() {
+            return Some(&self.main);
+        }
+        self.dependencies.iter().find(|module| module.version == "(devel)")
+    }
+
     /// The 24 of `go1.24.4`.
     pub fn minor(&self) -> Option<u32> {
         let (_, rest) = self.go.split_once("go1.")?;

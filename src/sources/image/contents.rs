@@ -6,7 +6,7 @@ use super::advice::OTHER_SOURCES;
 use super::sdk::{self, Base, Watch};
 use crate::gobinary::{self, ANALYSER_VERSION, Unreadable};
 use crate::image::{Digest, Error, Files, Image, Launch, Process, Program, limits};
-use crate::workload::{Container, Startup};
+use crate::workload::{Container, GoModule, Startup};
 
 /// Interpreters, each without the version that may end its name, and their languages.
 const INTERPRETERS: [(&str, &str); 9] = [
@@ -78,7 +78,12 @@ pub fn read(image: &mut Image, launch: &Launch) -> Reading {
     };
     let given = launch.process(&image.config);
     let changed = process.env.iter().filter(|(name, value)| given.env.get(*name) != Some(value));
+    let module = match &code {
+        Code::Go(program) => program.module.as_ref().map(|(path, version)| GoModule::new(path, version)),
+        _ => None,
+    };
     let startup = Startup {
+        module,
         defaults: image.config.variables().map(|(name, value)| (name.into(), value.into())).collect(),
         scripted_variables: changed.map(|(name, _)| name.clone()).collect(),
         has_scripted_flags: !process.is_exact,
