@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::access::{Access, Scope};
 use super::check::{Check, Verdict};
 use super::finding::{Finding, Severity};
-use super::omission::Omission;
+use super::omission::{Omission, OmissionKind};
 use super::outcome::{Blocker, Failure};
 use super::profile::Profile;
 use super::provenance::Level;
@@ -144,10 +144,17 @@ impl Assessment {
         match self.inference_blocker() {
             Some(Blocker::OnlyInferred) => Some((Blocker::OnlyInferred, ONLY_INFERRED)),
             Some(blocker) => Some((blocker, INFERRED_GAP)),
-            None if self.checks.is_empty() => Some((Blocker::NothingRequired, NOTHING_TO_CHECK)),
+            None if self.checks.is_empty() && self.uncovered_release().is_none() => {
+                Some((Blocker::NothingRequired, NOTHING_TO_CHECK))
+            }
             None if self.requires_nothing() => Some((Blocker::NothingRequired, NOTHING_REQUIRED)),
             None => None,
         }
+    }
+
+    /// Why nothing may be known of an operator that has a probe.
+    pub fn uncovered_release(&self) -> Option<&Omission> {
+        self.omissions.iter().find(|omission| omission.kind == OmissionKind::UncoveredRelease)
     }
 
     /// Inferred needs are read from the very grants that are under test, so they prove no pass.

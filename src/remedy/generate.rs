@@ -47,9 +47,11 @@ pub fn generate(
         }
     }
     if wanted.is_empty() && withheld.is_empty() {
-        return Err(RunError::Unanswered(
-            "nothing is known to be needed. Give needs with -p, --from or --need".into(),
-        ));
+        let uncovered = report.assessments.iter().find_map(|assessment| assessment.uncovered_release());
+        return Err(RunError::Unanswered(match uncovered {
+            Some(omission) => omission.message.clone(),
+            None => "nothing is known to be needed. Give needs with -p, --from or --need".into(),
+        }));
     }
 
     let mut proposal = Proposal::of(&wanted, &report);

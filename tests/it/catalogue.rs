@@ -79,6 +79,7 @@ fn outside_its_range_a_probe_gives_no_gap_and_no_pass() {
         assert_eq!(report.findings(), ["uncovered-version"]);
         assert_eq!(report.says("--pull always").omissions(), ["uncovered-release"]);
         check(&manifests).exits(3).says("--operator-version");
+        plugin("generate --manifests - -n ops").stdin(&manifests).exits(3).says("needs is not known");
     }
     check(&traefik_ingress("traefik:v9.0.0", "endpointslices,nodes"))
         .arg("--operator-version=3.7.0")
