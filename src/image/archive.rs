@@ -16,7 +16,7 @@ use super::layer;
 use super::limits::Deadline;
 use super::manifest::{self, ConfigFile};
 use super::opened::Image;
-use super::reference::Reference;
+use super::reference::{Reference, parse_reference};
 use super::store::{Store, blob_path};
 
 const NAME_ANNOTATIONS: [&str; 2] = ["io.containerd.image.name", "org.opencontainers.image.ref.name"];
@@ -92,7 +92,7 @@ impl Archive {
 
     /// The image with this name, else the only one from the same repository.
     pub fn find(&self, name: &str) -> Option<usize> {
-        let wanted: Reference = name.parse().ok()?;
+        let wanted = parse_reference(name).ok()?;
         let only = |is_match: &dyn Fn(&str) -> bool| {
             self.images
                 .iter()
@@ -102,9 +102,9 @@ impl Archive {
         };
         let is_from_repository = |it: &Reference| it.repository() == wanted.repository();
         only(&|name| {
-            name.parse().is_ok_and(|it: Reference| is_from_repository(&it) && it.tag() == wanted.tag())
+            parse_reference(name).is_ok_and(|it| is_from_repository(&it) && it.tag() == wanted.tag())
         })
-        .or_else(|| only(&|name| name.parse().is_ok_and(|it| is_from_repository(&it))))
+        .or_else(|| only(&|name| parse_reference(name).is_ok_and(|it| is_from_repository(&it))))
         // A layout may name its images by their tags alone. That tells them apart, but a sidecar may share one.
         .or_else(|| only(&|name| self.images.len() > 1 && wanted.tag() == Some(name)))
     }

@@ -1,23 +1,51 @@
 //! Image names: as a Pod's spec has them, as its status has them, and as a mirror changes them.
 
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 pub use oci_client::Reference;
+use regex::Regex;
 
 use super::digest::Digest;
 use super::error::Error;
 
 pub const DOCKER_HUB: &str = "docker.io";
 
+const MAX_REPOSITORY_BYTES: usize = 255;
+
+/// The repository, tag and digest. The OCI client's own pattern allows Unicode in a tag, and so
+/// takes longer to compile than all the rest of a cached run.
+static AFTER_REGISTRY: LazyLock<Regex> = LazyLock::new(|| {
+    let part = "[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*";
+    Regex::new(&format!(r"^({part}(?:/{part})*)(?::((?-u:\w[\w.-]{{0,127}})))?(?:@(.+))?$")).unwrap()
+});
+
+/// `[HOST/]REPOSITORY[:TAG][@DIGEST]`, with Docker's defaults.
 pub fn parse_reference(text: &str) -> Result<Reference, Error> {
-    let is_verifiable = |name: &Reference| name.digest().is_none_or(|digest| Digest::parse(digest).is_some());
-    text.parse().ok().filter(is_verifiable).ok_or(Error::Reference)
+    let is_host =
+        |first: &str| first == "localhost" || first.contains(|c: char| ".:".contains(c) || c.is_uppercase());
+    let (host, rest) = text.split_once('/').filter(|(first, _)| is_host(first)).unwrap_or((DOCKER_HUB, text));
+    let host = registry(host).ok_or(Error::Reference)?;
+    let found = AFTER_REGISTRY.captures(rest).filter(|found| found[1].len() <= MAX_REPOSITORY_BYTES);
+    let found = found.ok_or(Error::Reference)?;
+    let is_official = host == DOCKER_HUB && !found[1].contains('/');
+    let repository = if is_official { format!("library/{}", &found[1]) } else { found[1].into() };
+    let [tag, digest] = [2, 3].map(|group| found.get(group).map(|part| part.as_str().to_owned()));
+    match (tag, digest) {
+        (_, Some(digest)) if Digest::parse(&digest).is_none() => Err(Error::Reference),
+        (Some(tag), Some(digest)) => Ok(Reference::with_tag_and_digest(host, repository, tag, digest)),
+        (None, Some(digest)) => Ok(Reference::with_digest(host, repository, digest)),
+        (tag, None) => Ok(Reference::with_tag(host, repository, tag.unwrap_or("latest".into()))),
+    }
 }
 
 /// `HOST[:PORT]` in lower case, with one name for Docker Hub.
 pub fn registry(text: &str) -> Option<String> {
     let is_legal = |c: char| c.is_ascii_alphanumeric() || ".-:[]".contains(c);
-    if !text.chars().all(is_legal) || reqwest::Url::parse(&format!("https://{text}/")).is_err() {
+    if text.starts_with('.')
+        || !text.chars().all(is_legal)
+        || reqwest::Url::parse(&format!("https://{text}/")).is_err()
+    {
         return None;
     }
     let text = text.to_ascii_lowercase();
@@ -97,10 +125,27 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_name_means_what_it_does_to_the_oci_client() {
+        let pinned = ["a.test/b@", "a.test/b:1@"].map(|name| format!("{name}{}", Digest::of(b"")));
+        let names = ["a", "a:1.0_B", "a/b--c", "index.docker.io/a", "localhost/a", "a:5000/b/c__d:e"];
+        for name in names.into_iter().chain(pinned.iter().map(String::as_str)) {
+            assert_eq!(parse_reference(name), Ok(name.parse().unwrap()), "{name}");
+        }
+    }
+
+    #[test]
     fn nothing_can_be_slipped_into_a_url() {
-        for text in
-            ["", "a.test/../b", "a.test/b?c", "a.test/b:../c", "u:p@a.test/b", "a.test#/b", "a:b/c", "a/B"]
-        {
+        for text in [
+            "",
+            "./image.tar",
+            "a.test/../b",
+            "a.test/b?c",
+            "a.test/b:../c",
+            "u:p@a.test/b",
+            "a.test#/b",
+            "a:b/c",
+            "a/B",
+        ] {
             assert_eq!(parse_reference(text), Err(Error::Reference), "{text}");
         }
     }
