@@ -47,9 +47,11 @@ pub fn run(args: LearnArgs) -> anyhow::Result<u8> {
     let has_namespace = run.connect.namespace.is_some();
 
     let (mut gathered, discovery) = supervised::execute(run, async |started| started.needs().await)?;
+    // An image or an input that could not be read says best why there is no need.
+    let unread = gathered.subjects.iter().flat_map(|it| &it.omissions).next().map(|it| it.message.clone());
     gathered.subjects.retain(|it| !it.needs.is_empty() && it.profile.kind != AccountKind::Installer);
     let account = match gathered.subjects.as_slice() {
-        [] => return Err(RunError::Unanswered("the input shows no need".into()).into()),
+        [] => return Err(RunError::Unanswered(unread.unwrap_or("the input shows no need".into())).into()),
         [account] => account,
         several => {
             let names = list(several.iter().map(|account| &account.profile.subject), 6);

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::gatherer::{Credentials, Gatherer, Operator, SubjectNeeds};
 use crate::manifests::Kind;
-use crate::model::{AccountKind, Coverage, FindingCode, Profile, Subject};
+use crate::model::{AccountKind, Coverage, Profile, Subject};
 use crate::probe::{Probe, SecondAccount};
 use crate::sources::{Collected, Installation, NamedBy, Source, Uncovered, merge};
 use crate::workload::{ConfigMaps, Container, Workload};
@@ -41,9 +41,6 @@ impl Gatherer<'_> {
         };
         let mut collected =
             merge(collect(&stated), collect(&automatic), best_coverage(&stated, &installation));
-        if operator.images.are_read_in_full(&installation) {
-            collected.findings.retain(|finding| finding.code != FindingCode::UncoveredVersion);
-        }
         let second_accounts = std::mem::take(&mut collected.second_accounts);
 
         let mut first = SubjectNeeds {

@@ -30,12 +30,6 @@ impl Images {
         self.containers.iter().any(|image| image.part() == Part::Manager)
     }
 
-    /// Whether they hold all the needs of the release that runs.
-    pub fn are_read_in_full(&self, installation: &Installation) -> bool {
-        self.coverage(installation) != Coverage::Partial
-            && self.collect(installation, &Watching::All).omissions.iter().all(|it| it.blocker().is_none())
-    }
-
     /// Its place among the containers. It may be listed after its sidecars.
     fn operator(&self) -> usize {
         let parts = self.containers.iter().map(ContainerImage::part).collect_vec();

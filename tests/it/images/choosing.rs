@@ -47,9 +47,7 @@ fn a_probe_spares_the_pull_only_for_a_release_that_it_covers() {
     install.deploy(&image("1.8.1"), "");
     assert_eq!((install.check("", 1).omissions().len(), install.requests()), (0, 0));
     install.deploy(&image("99.0.0"), "");
-    let unread = install.check("", 1);
-    assert_eq!(unread.omissions(), ["unavailable"]);
-    assert_eq!(unread.findings(), ["uncovered-version"]);
+    assert_eq!(install.check("", 3).omissions(), ["uncovered-release", "unavailable"]);
 
     Registry::shared().push("1password/onepassword-operator:99.0.0", &Image::helm("Service"));
     let read = install.check("", 1);
@@ -135,6 +133,10 @@ fn an_unreachable_registry_leaves_the_rest_of_the_report() {
     let (without, with) = (install.check("--pull never", 3), install.check("", 3));
     assert_eq!(with.says("cannot be reached").says("--registry-mirror").omissions(), ["unavailable"]);
     assert_eq!(with.json()["checks"], without.json()["checks"]);
+    plugin(&format!("learn --image {closed}/operator:1"))
+        .pulling(&install.home)
+        .exits(3)
+        .says("cannot be reached");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod archives;
 mod choosing;
+mod go;
 mod install;
 mod programs;
 mod registries;

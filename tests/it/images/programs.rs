@@ -1,12 +1,10 @@
-//! What the programs of a Pod's images need.
-
-use std::path::Path;
+//! What Helm and Ansible operators need, and what is said of the other containers of their Pods.
 
 use serde_json::json;
 
 use super::install::{Install, WATCHES_OWN, helm_rules, resources};
 use crate::support::image::layer;
-use crate::support::{Image, registry, rule};
+use crate::support::{Image, rule};
 
 #[test]
 fn the_images_env_is_a_default_that_the_pod_overrides() {
@@ -75,26 +73,4 @@ fn every_container_counts_and_another_language_is_named() {
     output.says("its language, Python, is not read").says("audit log");
     assert_eq!(output.omissions(), ["unrecognised-input"]);
     assert!(resources(output.checks("allowed")).contains(&"services".into()));
-}
-
-#[test]
-fn a_go_program_without_a_client_is_a_harmless_sidecar_but_no_operator() {
-    let install = Install::healthy("img-bystander");
-    let name = install.push("registry:1", &Image::of_program(Path::new(&*registry::PROGRAM), &[]));
-    install.patch_pod(json!({"containers": [{"name": "a-sidecar", "image": name}]}));
-    install.check("", 0).says("a Go program with no Kubernetes client");
-    install.patch_pod(json!({"containers": [{"name": "main", "$patch": "delete"}]}));
-    assert_eq!(install.check("", 3).says("makes no call").omissions(), ["unrecognised-input"]);
-}
-
-#[test]
-fn a_compiled_program_of_another_language_is_named_and_fetched_once() {
-    let install = Install::new("img-rust", "");
-    install.deploy(&install.push("operator:1", &Image::of_program(Path::new("/bin/sh"), &[])), "");
-    install.check("", 3).says("/manager is not a Go program").says("audit log");
-    let blobs = install.blobs();
-    assert_eq!(
-        (install.check("", 3).omissions(), install.blobs()),
-        (vec!["unrecognised-input".into()], blobs)
-    );
 }

@@ -81,7 +81,7 @@ impl Image {
     }
 
     /// As kubebuilder's Dockerfile makes one: a base, and the program in a layer above it.
-    pub fn of_program(program: &Path, env: &[&str]) -> Self {
+    pub fn of_program(program: impl AsRef<Path>, env: &[&str]) -> Self {
         let layers =
             [layer().file("etc/passwd", ""), layer().file("manager", std::fs::read(program).unwrap())];
         Self::new(json!({"Entrypoint": ["/manager"], "Env": env}), layers)
