@@ -78,10 +78,10 @@ pub fn evidence(path: &Path) -> anyhow::Result<Found> {
 
 fn go_source(path: &Path) -> anyhow::Result<Found> {
     let mut texts = Vec::new();
-    for file in files(path, &NOT_SOURCE, is_go)?.iter().filter(|file| is_go(file)) {
+    for file in files(path, &["vendor", "testdata"], is_go)?.iter().filter(|file| is_go(file)) {
         texts.push((label(file), text(file)?));
     }
-    Ok(if texts.is_empty() { Found::default() } else { Found::of(go::read(&texts)) })
+    Ok(if texts.is_empty() { Found::default() } else { go::read(&texts) })
 }
 
 fn is_go(file: &Path) -> bool {

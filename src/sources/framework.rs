@@ -9,6 +9,11 @@ pub fn leases() -> ResourceName {
     ResourceName::exact("coordination.k8s.io", "leases")
 }
 
+/// The events that leader election records go where its lock is.
+pub fn election_events(scope: NeedScope, provenance: &Provenance) -> Need {
+    events("", None, scope, provenance)
+}
+
 /// An event recorder. It only logs what it cannot write.
 pub fn events(group: &str, about: Option<ResourceName>, scope: NeedScope, provenance: &Provenance) -> Need {
     Need::new(Requirement::Events { group: group.into(), about }, scope, degrading(provenance))

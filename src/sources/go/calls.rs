@@ -1,4 +1,4 @@
-//! The calls to controller-runtime that start an informer.
+//! The calls to controller-runtime that start an informer, and the places of all other requests.
 
 use tree_sitter::Node;
 
@@ -19,6 +19,34 @@ const UNCACHED: [&str; 8] = [
 ];
 /// The options that turn the cache off for some kinds.
 const CACHE_SWITCHES: [&str; 3] = ["disablefor", "disablecachefor", "uncachedobjects"];
+
+/// The methods of clients that take a context and make a request of their own.
+const REQUESTS: [&str; 15] = [
+    "Get",
+    "List",
+    "Watch",
+    "Create",
+    "Update",
+    "UpdateStatus",
+    "Patch",
+    "Apply",
+    "ApplyStatus",
+    "Delete",
+    "DeleteAllOf",
+    "DeleteCollection",
+    "CreateOrUpdate",
+    "CreateOrPatch",
+    "Evict",
+];
+/// The ways into client-go that take none.
+const CLIENT_GO: [&str; 6] = [
+    "Informer",
+    "Lister",
+    "ForResource",
+    "RESTClient",
+    "NewListWatchFromClient",
+    "NewFilteredListWatchFromClient",
+];
 
 pub struct Call<'a> {
     pub role: Role,
@@ -47,15 +75,39 @@ pub fn find<'a>(project: &'a Project<'a>, file: &'a File<'a>) -> Vec<Call<'a>> {
         .collect()
 }
 
+/// Where the file writes, reads past the cache or uses client-go. What those calls need is not worked out.
+pub fn unread<'a>(project: &'a Project<'a>, file: &'a File<'a>) -> Vec<Origin> {
+    let mut places = Vec::new();
+    if !file.imports.values().any(|path| path.contains("k8s.io/")) {
+        return places;
+    }
+    for node in descendants(file.root()).filter(|node| node.kind() == "call_expression") {
+        let function = node.child_by_field_name("function");
+        let Some(method) = function.and_then(|function| function.child_by_field_name("field")) else {
+            continue;
+        };
+        let name = file.source(method);
+        let is_request = REQUESTS.contains(&name) && takes_context(file, node);
+        let is_cached_read = || ["Get", "List"].contains(&name) && call(project, file, node).is_some();
+        if CLIENT_GO.contains(&name) || is_request && !is_cached_read() {
+            places.push(file.origin(method));
+        }
+    }
+    places
+}
+
+fn takes_context(file: &File, call: Node) -> bool {
+    let first = call.child_by_field_name("arguments").and_then(|arguments| children(arguments).next());
+    let text = first.map_or("", |first| file.source(first)).to_lowercase();
+    text.contains("ctx") || text.contains("context")
+}
+
 fn call<'a>(project: &'a Project<'a>, file: &'a File<'a>, node: Node<'a>) -> Option<Call<'a>> {
     let function = node.child_by_field_name("function")?;
     let (receiver, method) =
         (function.child_by_field_name("operand")?, function.child_by_field_name("field")?);
     let arguments: Vec<Node> = children(node.child_by_field_name("arguments")?).collect();
-    let has_context = arguments.first().is_some_and(|first| {
-        let text = file.source(*first).to_lowercase();
-        text.contains("ctx") || text.contains("context")
-    });
+    let has_context = takes_context(file, node);
     let (role, index) = match file.source(method) {
         "For" | "Owns" | "Watches" | "WatchesMetadata" | "WatchesRawSource" | "Watch" if !has_context => {
             (Role::Watch, 0)

@@ -49,7 +49,7 @@ impl<'a> Kinds<'a> {
     fn own(&self, found: &Type, kind: &str) -> Option<Resource> {
         let declarations = self.project.lookup(found.file, found.import, kind);
         let (file, spec) = declarations.into_iter().find(|(_, node)| node.kind() == "type_spec")?;
-        let package = || self.project.files.iter().filter(|other| other.folder == file.folder);
+        let package = || self.project.package(&file.folder);
         let marked = package()
             .find_map(|file| Some(file.text.split_once("+groupName=")?.1.split_whitespace().next()?.into()));
         let group: String = marked.or_else(|| package().find_map(|file| self.group_version(file)))?;

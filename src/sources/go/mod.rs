@@ -1,9 +1,10 @@
 //! Go source: what its markers promise, and which informers its controllers and cached reads start.
 //!
 //! Nothing is compiled. Types are followed through declarations as far as syntax shows them, and
-//! whatever that leaves open is an omission.
+//! whatever that leaves open is an omission. So are writes and client-go's calls, which only a binary shows.
 
 mod calls;
+mod election;
 mod kinds;
 mod markers;
 mod project;
@@ -14,28 +15,68 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 
 use super::extract::Extract;
+use super::framework;
+use super::input::Found;
 use crate::model::text::list;
 use crate::model::{
     Access, Basis, Finding, FindingCode, Need, NeedScope, NeededBy, Omission, OmissionKind, PolicyRule,
-    Provenance, Requirement, Resource, ResourceName, SourceKind,
+    Provenance, Requirement, Resource, ResourceName, STANDARD_VERBS, SourceKind,
 };
 use calls::{Call, Role};
 use kinds::Kinds;
-use project::Project;
+use project::{Project, descendants};
 
 /// Each file is its path and its text.
-pub fn read(files: &[(String, String)]) -> Extract {
+pub fn read(files: &[(String, String)]) -> Found {
     let project = Project::parse(files);
     let mut extract = Extract::default();
     let rules = read_markers(&project, &mut extract);
     read_calls(&project, &rules, &mut extract);
-    extract
+    read_framework(&project, &mut extract);
+    extract.omissions.extend(unread_calls(&project));
+    let mut found = Found::of(extract);
+    for election in project.shipped().flat_map(election::find) {
+        found.sources.push(Box::new(election));
+    }
+    found
+}
+
+/// Event recorders, and the metrics endpoint's reviews.
+fn read_framework(project: &Project, extract: &mut Extract) {
+    let mut seen = BTreeSet::new();
+    for file in project.shipped() {
+        for node in descendants(file.root()).filter(|node| node.kind() == "field_identifier") {
+            let by =
+                |name| Provenance::new(SourceKind::GoSource, name, Basis::Stated).at(Some(file.origin(node)));
+            let events = |group| vec![framework::events(group, None, NeedScope::Watched, &by("events"))];
+            let needs = match file.source(node) {
+                "GetEventRecorderFor" | "StartRecordingToSink" => events(""),
+                "GetEventRecorder" => events("events.k8s.io"),
+                "WithAuthenticationAndAuthorization" => framework::metrics_reviews(&by("metrics")).into(),
+                _ => continue,
+            };
+            if seen.insert(file.source(node)) {
+                extract.needs.extend(needs.into_iter().map(|need| (None, need)));
+            }
+        }
+    }
+}
+
+fn unread_calls(project: &Project) -> Option<Omission> {
+    let places: Vec<_> = project.shipped().flat_map(|file| calls::unread(project, file)).collect();
+    let message = format!(
+        "Writes, uncached reads and client-go's calls are not read from source, as at {}. \
+         Give the operator's binary or image with --from.",
+        list(&places, 3)
+    );
+    let omission = Omission::new(OmissionKind::UnresolvedCall, message).at(Some(places.first()?.clone()));
+    Some(Omission { may_need: STANDARD_VERBS.map(String::from).into(), ..omission })
 }
 
 /// Returns the rules that controller-gen would write.
 fn read_markers(project: &Project, extract: &mut Extract) -> Vec<PolicyRule> {
     let mut rules = Vec::new();
-    for found in project.files.iter().flat_map(markers::find) {
+    for found in project.files.iter().flat_map(|file| markers::find(project, file)) {
         let mut provenance = Provenance {
             origin: Some(found.origin),
             ..Provenance::new(SourceKind::GoSource, "marker", Basis::Declared)

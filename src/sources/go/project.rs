@@ -1,6 +1,6 @@
 //! The parsed files of a folder, and how a name in one leads to a declaration in another.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -8,8 +8,17 @@ use tree_sitter::{Node, Parser, Tree};
 
 use crate::model::Origin;
 
+/// How many folders are tried for one import.
+const MAX_CANDIDATES: usize = 32;
+
 pub struct Project<'a> {
     pub files: Vec<File<'a>>,
+    /// The positions of each folder's files.
+    packages: HashMap<String, Vec<usize>>,
+    /// The folders whose path ends in each way.
+    endings: HashMap<String, Vec<String>>,
+    /// How many folders lie above the project. Those may be called anything.
+    depth: usize,
 }
 
 pub struct File<'a> {
@@ -21,55 +30,89 @@ pub struct File<'a> {
     /// From the name that the file uses to the import path.
     pub imports: HashMap<String, String>,
     /// The names of the types, functions, methods, constants and variables at its top level.
-    declared: Vec<String>,
+    declared: HashSet<String>,
 }
 
 impl<'a> Project<'a> {
-    pub fn parse(files: &'a [(String, String)]) -> Self {
+    pub fn parse(texts: &'a [(String, String)]) -> Self {
         let mut parser = Parser::new();
         parser.set_language(&tree_sitter_go::LANGUAGE.into()).expect("the grammar matches the library");
-        let files =
-            files.iter().filter_map(|(path, text)| Some(File::new(path, text, parser.parse(text, None)?)));
-        Self { files: files.collect() }
+        let mut project =
+            Self { files: Vec::new(), packages: HashMap::new(), endings: HashMap::new(), depth: 0 };
+        for (path, text) in texts {
+            let Some(tree) = parser.parse(text, None) else { continue };
+            let file = File::new(path, text, tree);
+            if !project.packages.contains_key(&file.folder) {
+                for ending in endings(&file.folder) {
+                    project.endings.entry(ending.into()).or_default().push(file.folder.clone());
+                }
+            }
+            project.packages.entry(file.folder.clone()).or_default().push(project.files.len());
+            project.files.push(file);
+        }
+        let folders = || project.packages.keys().map(|folder| folder.split('/'));
+        let is_shared = |depth: &usize| folders().map(|mut names| names.nth(*depth)).all_equal();
+        project.depth = (0..folders().map(Iterator::count).max().unwrap_or(0)).take_while(is_shared).count();
+        project
+    }
+
+    /// The names of the folders from the project's down to a file's.
+    pub fn folders_of<'f>(&self, file: &'f File) -> impl Iterator<Item = &'f str> + use<'f> {
+        file.folder.split('/').skip(self.depth)
+    }
+
+    pub fn package(&self, folder: &str) -> impl Iterator<Item = &File<'a>> {
+        self.packages.get(folder).into_iter().flatten().map(|index| &self.files[*index])
     }
 
     /// The files but for those that only tests run, though they are not named `_test.go`.
     pub fn shipped(&self) -> impl Iterator<Item = &File<'a>> {
-        // The folders above the project may be called anything.
-        let is_shared =
-            |depth: &usize| self.files.iter().map(|file| file.folder.split('/').nth(*depth)).all_equal();
-        let deepest = self.files.iter().map(|file| file.folder.split('/').count()).max().unwrap_or(0);
-        let root = (0..deepest).take_while(is_shared).count();
-        let is_for_tests = |name: &str| name.starts_with("test") || ["e2e", "mocks", "hack"].contains(&name);
-        self.files.iter().filter(move |file| {
-            !file.folder.split('/').skip(root).any(is_for_tests)
-                && !file
-                    .imports
-                    .values()
-                    .any(|path| path == "testing" || path.starts_with("github.com/onsi/"))
-        })
+        let is_named_for_tests = |file: &File| {
+            self.folders_of(file)
+                .any(|name| name.starts_with("test") || ["e2e", "mocks", "hack"].contains(&name))
+        };
+        // Without the program's start, nothing shows that it does not import such a folder.
+        let has_main = self.files.iter().any(|file| file.is_main() && !is_named_for_tests(file));
+        let is_surely_shipped =
+            move |file: &File| !(file.uses_test_framework() || has_main && is_named_for_tests(file));
+
+        let mut imported = HashSet::new();
+        let mut importers = self.files.iter().filter(|file| is_surely_shipped(file)).collect_vec();
+        while let Some(file) = importers.pop() {
+            for path in file.imports.values() {
+                let Some(folder) = self.folders_like(path).next() else { continue };
+                if imported.insert(folder) {
+                    importers.extend(self.package(folder));
+                }
+            }
+        }
+        self.files.iter().filter(move |file| is_surely_shipped(file) || imported.contains(&file.folder))
+    }
+
+    /// The module's own path is not known, so these are the folders that end like an import, likest first.
+    fn folders_like(&self, import: &str) -> impl Iterator<Item = &String> {
+        let telling = endings(import).filter(|ending| !is_version(ending));
+        telling.filter_map(|ending| self.endings.get(ending)).flatten().take(MAX_CANDIDATES)
     }
 
     /// The declarations of a name, in an imported package or else in that of `from`.
     pub fn lookup(&self, from: &File, import: Option<&str>, name: &str) -> Vec<(&File<'a>, Node<'_>)> {
-        let declaring = || self.files.iter().filter(|file| file.declared.iter().any(|known| known == name));
-        let folder = match import {
-            None => Some(&from.folder),
-            // The module's own path is not known, so the folder that ends most like the import wins.
+        let declaring =
+            |folder: &str| self.package(folder).filter(|file| file.declared.contains(name)).collect_vec();
+        let files = match import {
+            None => declaring(&from.folder),
             Some(path) => {
-                let likeness = |file: &File| {
-                    path.rsplit('/').zip(file.folder.rsplit('/')).take_while(|(a, b)| a == b).count()
-                };
-                let is_plausible = |file: &&File| likeness(file) > usize::from(is_versioned(path));
-                declaring().filter(is_plausible).max_by_key(|file| likeness(file)).map(|file| &file.folder)
+                let mut candidates = self.folders_like(path).map(|folder| declaring(folder));
+                candidates.find(|files| !files.is_empty()).unwrap_or_default()
             }
         };
-        let files = declaring().filter(|file| Some(&file.folder) == folder);
-        files
-            .flat_map(|file| {
-                file.declarations().filter(|(known, _)| *known == name).map(move |(_, node)| (file, node))
-            })
-            .collect()
+        let mut found = Vec::new();
+        for file in files {
+            found.extend(
+                file.declarations().filter(|(known, _)| *known == name).map(|(_, node)| (file, node)),
+            );
+        }
+        found
     }
 }
 
@@ -78,11 +121,15 @@ impl<'a> File<'a> {
         let folder =
             path.replace('\\', "/").rsplit_once('/').map(|(folder, _)| folder.into()).unwrap_or_default();
         let mut file =
-            Self { path: path.into(), folder, text, tree, imports: HashMap::new(), declared: Vec::new() };
+            Self { path: path.into(), folder, text, tree, imports: HashMap::new(), declared: HashSet::new() };
         let lists = children(file.root()).filter(|node| node.kind() == "import_declaration");
         let imports = lists.flat_map(descendants).filter_map(|spec| {
             let path = file.field(spec, "path")?.trim_matches(['"', '`']);
-            let name = file.field(spec, "name").or(path.rsplit('/').next())?;
+            let name = match file.field(spec, "name") {
+                // Several imports may have these, and no expression names them.
+                Some("_" | ".") => path,
+                name => name.or(path.rsplit('/').next())?,
+            };
             Some((name.into(), path.into()))
         });
         file.imports = imports.collect();
@@ -106,16 +153,29 @@ impl<'a> File<'a> {
         Origin { file: self.path.clone(), line: node.start_position().row as u64 + 1 }
     }
 
+    fn is_main(&self) -> bool {
+        let clause = children(self.root()).find(|node| node.kind() == "package_clause");
+        clause.and_then(|clause| clause.named_child(0)).is_some_and(|name| self.source(name) == "main")
+    }
+
+    fn uses_test_framework(&self) -> bool {
+        self.imports.values().any(|path| path == "testing" || path.starts_with("github.com/onsi/"))
+    }
+
     fn declarations(&self) -> impl Iterator<Item = (&'a str, Node<'_>)> {
         let nodes = children(self.root()).flat_map(specs);
         nodes.filter_map(|node| Some((self.field(node, "name")?, node)))
     }
 }
 
+/// `a/b/c`, `b/c` and `c`.
+fn endings(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |rest| Some(rest.split_once('/')?.1))
+}
+
 /// Every project has a `v1`, so that alone says nothing.
-fn is_versioned(path: &str) -> bool {
-    let last = path.rsplit('/').next().unwrap_or(path);
-    last.strip_prefix('v').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+fn is_version(ending: &str) -> bool {
+    matches!(ending.as_bytes(), [b'v', b'0'..=b'9', ..]) && !ending.contains('/')
 }
 
 /// The parts of a `type`, `const` or `var` declaration; any other node stands for itself.

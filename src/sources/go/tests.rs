@@ -31,6 +31,7 @@ type Policy struct{}
 
 fn extract(code: &str) -> Extract {
     read(&[("op/ctl/a.go".into(), format!("{HEAD}\n{code}\n")), ("op/api/v1/types.go".into(), API.into())])
+        .extract
 }
 
 /// The resources that a function's body starts informers on.
@@ -80,7 +81,26 @@ fn a_marker_counts_only_by_itself_at_the_top_level() {
     assert!(is_ignored(format!("func f() {{\n// {text}\n}}")));
     assert!(is_ignored(format!("/* {text} */")));
     assert!(is_ignored(format!("// {}", &text[1..])));
-    assert!(read(&[("a.go".into(), format!("// {text}\npackage a"))]).findings.is_empty());
+    assert!(is_ignored(format!("// {text}\nimport \"os\"")));
+    assert!(is_ignored(format!("var a = 1 // {text}\n")));
+    assert!(is_ignored(format!("/// {text}\n")));
+    assert!(is_ignored(format!("// * {text}\n")));
+    assert!(is_ignored(format!("type (\n// {text}\nA int\n)")));
+    assert!(!is_ignored(format!("type (\n// {text}\n\nA int\n)")));
+    assert!(!is_ignored(format!("func f() {{\n}} // {text}\nfunc g() {{}}")));
+}
+
+#[test]
+fn a_marker_counts_only_in_a_file_that_is_built() {
+    let is_ignored = |path: &str, constraint: &str| {
+        let text = format!("{constraint}\n\n// +kubebuilder:rbac:urls=/metrics,verbs=get\npackage a");
+        let files = [("_work/op/main.go".into(), "package main".into()), (format!("_work/op/{path}"), text)];
+        read(&files).extract.findings.len() == 1
+    };
+    assert!(!is_ignored("a.go", ""));
+    assert!(!is_ignored("hack/a.go", "//go:build e2e || linux && !windows"));
+    assert!(is_ignored("a.go", "//go:build e2e"));
+    assert!(is_ignored("_old/a.go", ""));
 }
 
 #[test]
@@ -151,10 +171,49 @@ fn a_project_s_own_interface_is_no_kind() {
 }
 
 #[test]
-fn helpers_of_tests_start_no_informers() {
-    let file = |path: &str, kind| (path.into(), format!("{HEAD}func f() {{ b.Owns(&corev1.{kind}{{}}) }}"));
-    let files = [file("test/op/main.go", "Pod"), file("test/op/pkg/testutil/a.go", "Node")];
-    assert_eq!(lines(&read(&files)), ["list,watch pods @Watched stated"]);
+fn a_folder_named_for_tests_counts_unless_the_program_is_seen_not_to_import_it() {
+    let owning = |path: &str, kind| (path.into(), format!("{HEAD}func f() {{ b.Owns(&corev1.{kind}{{}}) }}"));
+    let informers = |main: &str| {
+        let files = [
+            ("test/op/main.go".into(), main.into()),
+            owning("test/op/pkg/pods/a.go", "Pod"),
+            owning("test/op/pkg/testrun/a.go", "Node"),
+        ];
+        lines(&read(&files).extract).len()
+    };
+    assert_eq!(informers("package main"), 1);
+    assert_eq!(informers("package main\nimport (\n_ \"a.io/op/pkg/testrun\"\n_ \"embed\"\n)"), 2);
+    assert_eq!(informers("package library"), 2);
+}
+
+#[test]
+fn a_request_that_is_not_read_is_an_omission_that_points_to_the_binary() {
+    for body in [
+        "r.Create(ctx, &corev1.Secret{})",
+        "r.Status().Update(ctx, o)",
+        "r.apiReader.Get(ctx, key, &corev1.Secret{})",
+        "set.CoreV1().Secrets(ns).Get(ctx, name, options)",
+        "factory.Core().V1().Secrets().Informer()",
+    ] {
+        let omissions = extract(&format!("func f() {{ {body} }}")).omissions;
+        assert!(
+            omissions[0].message.contains("a.go:12. Give the operator's binary"),
+            "{body}: {omissions:?}"
+        );
+    }
+    assert_eq!(extract("func f() { r.Get(ctx, key, &corev1.Secret{}); seen.Delete(key) }").omissions, []);
+}
+
+#[test]
+fn recorders_and_the_metrics_filter_have_the_framework_s_needs() {
+    let code = r#"func f() {
+        mgr.GetEventRecorder("a")
+        options.FilterProvider = filters.WithAuthenticationAndAuthorization
+    }"#;
+    let lines = lines(&extract(code)).join("\n");
+    for resource in ["events.k8s.io", "create tokenreviews", "create subjectaccessreviews"] {
+        assert!(lines.contains(resource), "{lines}");
+    }
 }
 
 #[test]
