@@ -1,6 +1,6 @@
 //! What an executable shows, as plain data. It depends on neither a workload nor a cluster, so it can be cached.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -16,9 +16,9 @@ pub struct Program {
     /// Each subcommand may start its own.
     pub managers: Vec<Manager>,
     pub elections: Vec<Election>,
-
     pub flags: BTreeMap<String, Flag>,
-
+    /// The variables of the environment that it reads by name.
+    pub variables: BTreeSet<String>,
     /// The defaults of its feature gates.
     pub gates: BTreeMap<String, bool>,
     /// The analysis ran into its limit on work, so calls may be missing.
@@ -184,9 +184,8 @@ pub enum FlagKind {
 }
 
 impl Operation {
-    /// Whether the call says nothing useful without a target.
-    pub fn needs_target(self) -> bool {
-        !matches!(self, Self::RecordEvent | Self::RecordNewEvent | Self::ReviewScrapes)
+    pub fn is_write(self) -> bool {
+        matches!(self, Self::Create | Self::Update | Self::Patch | Self::Apply)
     }
 }
 

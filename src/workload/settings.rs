@@ -134,6 +134,10 @@ impl Settings {
         self.args.iter().map(|(word, _)| word.as_str()).filter(|word| word.starts_with('-'))
     }
 
+    pub fn env_names(&self) -> impl Iterator<Item = &str> {
+        self.env.keys().map(String::as_str)
+    }
+
     pub fn env(&self, name: &str) -> Value {
         if let Some(value) = self.env.get(name) {
             return value.clone();

@@ -87,16 +87,23 @@ impl<'a> Function<'a> {
     /// At least as many as the registers that carry its arguments.
     pub fn argument_words(self) -> usize {
         // Small arguments share a word of stack but not a register. The list for tracebacks has each one.
-        let mut listed = 0;
+        self.argument_slots().len().max(self.argument_bytes() as usize / 8)
+    }
+
+    /// Where its first arguments are on the stack, or are saved to if they come in registers.
+    pub fn argument_slots(self) -> Vec<Range<i32>> {
+        let mut slots = Vec::new();
         let mut info = self.data(ARGUMENT_INFO).map_or(&[][..], |at| self.memory.tail(at)).iter().take(171);
         while let Some(&byte) = info.next() {
             match byte {
                 0xff => break,
                 0xf0.. => {}
-                _ => listed += usize::from(info.next().is_some()),
+                offset => {
+                    slots.extend(info.next().map(|size| offset.into()..i32::from(offset) + i32::from(*size)))
+                }
             }
         }
-        listed.max(self.argument_bytes() as usize / 8)
+        slots
     }
 
     /// The variables whose address is taken, as offsets from the stack pointer at entry.

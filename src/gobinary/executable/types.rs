@@ -186,8 +186,8 @@ impl<'a> Type<'a> {
             Kind::Array => 24,
             Kind::Channel => 16,
             Kind::Pointer | Kind::Slice | Kind::Function => 8,
-            // Its size changes from release to release, and no named map matters here.
-            Kind::Map => return None,
+            // Go 1.24 made it larger. A map's methods come right after the 16 bytes that are looked for.
+            Kind::Map => [64, 40].into_iter().find(|size| self.word(COMMON + size + 8) == 16)?,
             Kind::Bool | Kind::Integer | Kind::Float | Kind::String => 0,
         };
         self.has(HAS_UNCOMMON).then(|| self.address() + COMMON + extra)

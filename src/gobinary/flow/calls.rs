@@ -26,6 +26,8 @@ impl<'a> Interpreter<'a, '_> {
             builtin: Builtin::named(function.name()),
             argument_words: function.argument_words(),
             contexts: [0; 4],
+            cost: 0,
+            is_notable: false,
         })
     }
 

@@ -42,16 +42,33 @@ impl Cells {
 
     /// Joins each offset's two values. A missing one is unknown.
     pub fn join(&self, other: &Self, mut join: impl FnMut(Value, Value) -> Value) -> Self {
-        let (mut ours, mut theirs) = (self.0.iter().peekable(), other.0.iter().peekable());
-        let mut joined = Vec::with_capacity(self.0.len());
-        while let Some(offset) = [ours.peek(), theirs.peek()].into_iter().flatten().map(|(at, _)| *at).min() {
-            let one = ours.next_if(|(at, _)| *at == offset).map_or(Value::UNKNOWN, |(_, value)| *value);
-            let other = theirs.next_if(|(at, _)| *at == offset).map_or(Value::UNKNOWN, |(_, value)| *value);
-            let value = if one == other { one } else { join(one, other) };
+        let (mut ours, mut theirs) = (&self.0[..], &other.0[..]);
+        let mut joined = Vec::with_capacity(ours.len());
+        loop {
+            // Two paths through a large frame differ in few of its slots.
+            let same = ours.iter().zip(theirs).take_while(|(one, other)| one == other).count();
+            joined.extend_from_slice(&ours[..same]);
+            (ours, theirs) = (&ours[same..], &theirs[same..]);
+
+            let Some(offset) = ours.first().into_iter().chain(theirs.first()).map(|(at, _)| *at).min() else {
+                break;
+            };
+            let value = join(take(&mut ours, offset), take(&mut theirs, offset));
             if !value.is_empty() {
                 joined.push((offset, value));
             }
         }
         Self(joined)
+    }
+}
+
+/// Takes the first cell's value if it is at this offset.
+fn take(cells: &mut &[(i32, Value)], offset: i32) -> Value {
+    match cells {
+        [(at, value), rest @ ..] if *at == offset => {
+            *cells = rest;
+            *value
+        }
+        _ => Value::UNKNOWN,
     }
 }

@@ -17,17 +17,21 @@ pub struct Choice {
 }
 
 const MAX_SIZE: u8 = 12;
+/// A choice differs whenever a side does, so a context that keeps running makes no more of them.
+const MAX_RUNS: u32 = 12;
 
 impl Machine<'_> {
     /// `if test { yes } else { no }`
     pub(super) fn choose(&mut self, test: Guard, yes: Value, no: Value) -> Value {
         let size = 1 + self.size_of(yes) + self.size_of(no);
-        let mark = match size {
-            ..=MAX_SIZE => Atom::Choice(self.choices.add(Choice { test, yes, no, size })),
-            _ => Atom::Lost,
-        };
-        self.fuel -= 20;
         let mut atoms = [self.values.atoms(yes), self.values.atoms(no)].concat();
+        self.fuel -= 20 + 4 * atoms.len() as i64;
+        let is_settling = self.context(self.site.context).runs <= MAX_RUNS;
+        let mark = if size <= MAX_SIZE && is_settling {
+            Atom::Choice(self.choices.add(Choice { test, yes, no, size }))
+        } else {
+            Atom::Lost
+        };
         atoms.retain(|atom| !matches!(atom, Atom::Choice(_)));
         atoms.push(mark);
         self.values.set(atoms, yes.is_open() || no.is_open())
@@ -52,7 +56,7 @@ impl Machine<'_> {
         })?;
         let sides = [self.values.atoms(choice.yes), self.values.atoms(choice.no)];
         let mut others = atoms[..position].iter().chain(&atoms[position + 1..]);
-        others.all(|atom| sides.iter().any(|side| side.contains(atom))).then_some(choice)
+        others.all(|atom| sides.iter().any(|side| side.binary_search(atom).is_ok())).then_some(choice)
     }
 
     /// Asks one question of both sides. A side without an answer leaves its part unclear.

@@ -35,6 +35,8 @@ pub struct Context {
     pub edges: Vec<Edge>,
     pub mentions: Vec<(Mention, Site)>,
     pub runs: u32,
+    /// The round in which it last ran.
+    pub round: Option<u32>,
     pub is_queued: bool,
     pub is_running: bool,
 }
@@ -80,6 +82,7 @@ impl Context {
             edges: Vec::new(),
             mentions: Vec::new(),
             runs: 0,
+            round: None,
             is_queued: false,
             is_running: false,
         }

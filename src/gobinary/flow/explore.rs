@@ -2,7 +2,7 @@
 
 use super::context::{Context, ContextId, Edge, Made, Mention, Words};
 use super::guard::Guard;
-use super::interpreter::{Called, Interpreter};
+use super::interpreter::{Called, Callee, Interpreter};
 use super::scope::{Callers, Treatment};
 use super::value::{Atom, Value};
 use crate::gobinary::executable::{FunctionId, Kind, TypeId};
@@ -26,9 +26,17 @@ const LEVELS: [(Detail, usize, usize); 4] = [
     (Detail::Nothing, 1, 0),
 ];
 
+const KINDS: usize = 2;
+/// The fuel of a helper that reads a setting or makes an object.
+const CHEAP: i64 = 3000;
+
 /// Deeper calls wait in the queue, so that this program's own stack stays small.
 const MAX_DEPTH: usize = 40;
-const MAX_RUNS: u32 = 200;
+/// Values only grow, but conditions need not, so a context could swing between two answers for ever.
+const MAX_RUNS: u32 = 40;
+/// A costly function that has come near no client in so many runs only builds data.
+const MAX_IDLE_RUNS: u32 = 2;
+const COSTLY: i64 = 30_000;
 
 /// The question in the guard of code that nothing was seen to call.
 pub const NO_CALLER: &str = "whether anything calls it";
@@ -48,26 +56,42 @@ impl Interpreter<'_, '_> {
         // What is made and never seen to be called is called by a library, or by `go` or `defer`.
         let (mut next, mut doubtful) = (0, Vec::new());
         while !self.machine.is_exhausted() {
-            if let Some(context) = self.machine.queue.pop_front() {
-                if self.machine.context(context).is_queued {
-                    self.run(context);
-                }
-            } else if let Some(mention) = self.machine.mentions.get(next).copied() {
-                next += 1;
-                match mention {
-                    Mention::Itab { interface, .. } if self.callers_of(interface) == Callers::Program => {
-                        doubtful.push(mention);
+            if !self.machine.queue.is_empty() {
+                self.run_round();
+            } else if self.machine.mentions.get(next).is_some() {
+                while let Some(mention) = self.machine.mentions.get(next).copied()
+                    && !self.machine.is_exhausted()
+                {
+                    next += 1;
+                    match mention {
+                        Mention::Itab { interface, .. } if self.callers_of(interface) == Callers::Program => {
+                            doubtful.push(mention)
+                        }
+                        _ => self.call_back(mention, Guard::ALWAYS),
                     }
-                    _ => self.call_back(mention, Guard::ALWAYS),
                 }
-            } else if let Some(mention) = doubtful.pop() {
+            } else if !doubtful.is_empty() {
                 let guard = self.machine.guards.hidden(NO_CALLER);
-                self.call_back(mention, guard);
+                for mention in std::mem::take(&mut doubtful) {
+                    self.call_back(mention, guard);
+                }
             } else {
                 break;
             }
         }
         roots
+    }
+
+    /// Runs each context that waits, callees before their callers, so that a caller runs once for all of them.
+    fn run_round(&mut self) {
+        self.round += 1;
+        let mut next = ContextId(u32::MAX);
+        while let Some(context) = self.machine.queue.range(..next).next_back().copied()
+            && !self.machine.is_exhausted()
+        {
+            self.run(context);
+            next = context;
+        }
     }
 
     fn callers_of(&mut self, interface: TypeId) -> Callers {
@@ -118,6 +142,10 @@ impl Interpreter<'_, '_> {
         for (function, arguments) in calls {
             if !self.is_accounted_for(mention, function) {
                 let context = self.context_for(function, arguments);
+                // It runs at once, since it may turn out to call those that are mentioned after it.
+                if self.machine.context(context).round.is_none() {
+                    self.run(context);
+                }
                 self.callbacks.entry(mention).or_default().push((context, guard));
             }
         }
@@ -131,7 +159,11 @@ impl Interpreter<'_, '_> {
         let site = self.machine.site;
         let callee = self.context_for(function, arguments);
         let context = self.machine.context(callee);
-        if context.is_queued && !context.is_running && self.depth < MAX_DEPTH {
+        if context.is_queued
+            && !context.is_running
+            && context.round != Some(self.round)
+            && self.depth < MAX_DEPTH
+        {
             // The caller is about to read the results, so it need not hear that they changed.
             context.callers.remove(&site.context);
             self.run(callee);
@@ -142,17 +174,23 @@ impl Interpreter<'_, '_> {
     }
 
     fn run(&mut self, id: ContextId) {
+        self.machine.queue.remove(&id);
+        let Callee { cost, is_notable, .. } = *self.callee(self.machine.function_of(id));
+        let limit = if cost > COSTLY && !is_notable { MAX_IDLE_RUNS } else { MAX_RUNS };
         let context = self.machine.context(id);
         context.is_queued = false;
+        context.round = Some(self.round);
         context.runs += 1;
-        if context.runs > MAX_RUNS {
+        if context.runs > limit {
             return;
         }
         context.is_running = true;
         context.edges.clear();
         context.mentions.clear();
         self.library.restart(id);
+        let fuel = self.machine.fuel;
         let results = self.interpret(id);
+        self.weigh(id, fuel - self.machine.fuel);
         let results = results.map(|value| self.passable(value));
 
         let context = self.machine.context(id);
@@ -163,6 +201,18 @@ impl Interpreter<'_, '_> {
                 self.machine.enqueue(caller);
             }
         }
+    }
+
+    fn weigh(&mut self, id: ContextId, cost: i64) {
+        let mut callees = self.machine.contexts[id.0 as usize]
+            .edges
+            .iter()
+            .map(|edge| self.machine.function_of(edge.callee));
+        let is_notable = self.library.has_noted(id)
+            || callees.any(|function| self.callees.get(&function).is_some_and(|callee| callee.is_notable));
+        let callee = self.callee(self.machine.function_of(id));
+        callee.cost = callee.cost.max(cost);
+        callee.is_notable |= is_notable;
     }
 
     /// A value without what means nothing to another function.
@@ -176,7 +226,9 @@ impl Interpreter<'_, '_> {
     fn context_for(&mut self, function: FunctionId, arguments: Words) -> ContextId {
         let arguments = arguments.map(|value| self.passable(value));
         let size = self.machine.executable.function(function).code().len();
-        let mut level = 0;
+        let Callee { cost, is_notable, .. } = *self.callee(function);
+        // Code that only builds data, such as another program's configuration, is most of an operator.
+        let mut level = if cost > CHEAP && !is_notable { KINDS } else { 0 };
         let id = loop {
             let (detail, count, bytes) = LEVELS[level];
             let key = (function, level, arguments.map(|value| self.seen_at(detail, value)));

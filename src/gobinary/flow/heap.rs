@@ -35,8 +35,8 @@ impl<'a> Machine<'a> {
         };
         let id = ObjectId(self.objects.len() as u32);
         let stride = ty.map_or(0, |ty| ty.size().min(MAX_OFFSET as u64) as i32);
-        let (cells, readers) = Default::default();
-        self.objects.push(Object { ty: ty.map(|ty| ty.id), role, stride, cells, readers });
+        let (cells, defaults, readers) = Default::default();
+        self.objects.push(Object { ty: ty.map(|ty| ty.id), role, stride, cells, defaults, readers });
         self.origins.insert(origin, id);
         self.fuel -= 50;
         if let Some(ty) = ty.filter(|ty| role == Role::Instance && self.is_shared_by_type(*ty)) {
@@ -363,6 +363,11 @@ impl<'a> Machine<'a> {
     /// Whether the cell changed.
     pub(super) fn add_to_cell(&mut self, id: ObjectId, offset: i32, value: Value) -> bool {
         self.fuel -= 2;
+        if let Some(default) = self.objects[id.0 as usize].defaults.get(offset)
+            && self.values.union(default, value) == default
+        {
+            return false;
+        }
         let old = self.objects[id.0 as usize].cells.get(offset).unwrap_or(Value::NOTHING);
         let mut new = self.values.union(old, value);
         // A field that is set from a flag often starts as `true`, the flag's default.
@@ -387,19 +392,25 @@ impl<'a> Machine<'a> {
         true
     }
 
-    /// Stores a value and drops what was there, as binding a flag to a variable does.
-    pub fn overwrite(&mut self, pointer: Value, offset: i64, value: Value) {
+    /// Binds a flag to a variable. What the variable held is the flag's default, and is dropped.
+    pub fn bind(&mut self, pointer: Value, offset: i64, value: Value) {
         for atom in self.values.atoms(pointer).iter() {
             let Some((object, at)) = self.offset(*atom, offset).and_then(|atom| self.place(atom)) else {
                 continue;
             };
             let ty = self.objects[object.0 as usize].ty.filter(|ty| self.instances.contains_key(ty));
             let any = ty.map(|ty| self.any(self.types.get(ty)));
-            for object in [Some(object), any].into_iter().flatten() {
-                let old = self.objects[object.0 as usize].cells.get(at).unwrap_or(Value::NOTHING);
-                let kept = self.values.filter(old, |atom| atom.is_from_setting());
+            for id in [Some(object), any].into_iter().flatten() {
+                let object = &mut self.objects[id.0 as usize];
+                let old = object.cells.get(at).unwrap_or(Value::NOTHING);
+                // On a later run, the variable also holds what is stored in it after the flags are parsed.
+                let mut kept = old;
+                if object.defaults.get(at).is_none() {
+                    object.defaults.set(at, old);
+                    kept = self.values.filter(old, |atom| atom.is_from_setting());
+                }
                 let new = self.values.union(kept, value);
-                self.set_cell(object, at, old, new);
+                self.set_cell(id, at, old, new);
             }
         }
     }

@@ -24,6 +24,8 @@ pub struct Interpreter<'a, 'run> {
     pub mode: Mode,
     /// How many runs are under way, one inside the other.
     pub depth: usize,
+    /// How often the queue has been gone through.
+    pub round: u32,
     bodies: FxHashMap<FunctionId, Rc<Body>>,
     pub callees: FxHashMap<FunctionId, Callee>,
     /// Contexts by function, level of detail and what the level sees of the arguments.
@@ -50,6 +52,10 @@ pub struct Callee {
     pub argument_words: usize,
     /// How many contexts it has at each level of detail.
     pub contexts: [usize; 4],
+    /// The most fuel that one run took, with the runs inside it.
+    pub cost: i64,
+    /// Whether the library's model noted something in it, or in what it calls.
+    pub is_notable: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -79,6 +85,7 @@ impl<'a, 'run> Interpreter<'a, 'run> {
             library,
             mode: Mode::Follow,
             depth: 0,
+            round: 0,
             bodies: FxHashMap::default(),
             callees: FxHashMap::default(),
             contexts: FxHashMap::default(),
@@ -147,10 +154,14 @@ impl<'a, 'run> Interpreter<'a, 'run> {
     }
 
     fn results(&mut self, function: FunctionId, frame: &mut Frame, exit: State) -> Words {
-        let bytes = self.machine.executable.function(function).argument_bytes();
+        let function = self.machine.executable.function(function);
         let registers = self.isa.arguments().iter().map(|register| exit.get(*register)).collect();
-        let results =
-            Words { registers, stack: exit.slots.cut(INCOMING..INCOMING + bytes), closure: Value::UNKNOWN };
+        let mut stack = exit.slots.cut(INCOMING..INCOMING + function.argument_bytes());
+        // Arguments lie beside the results. If they counted, every caller would run again for each new one.
+        for slot in function.argument_slots() {
+            stack.clear(slot);
+        }
+        let results = Words { registers, stack, closure: Value::UNKNOWN };
         frame.state = exit;
         // Only a register that is not a result can still point into the frame.
         results.map(|value| self.machine.values.filter(value, |atom| !matches!(atom, Atom::Frame(_))))

@@ -10,6 +10,9 @@ pub trait Library<'a> {
     /// A context runs again, so what its last run showed is out of date.
     fn restart(&mut self, context: ContextId);
 
+    /// Whether a context's last run showed anything.
+    fn has_noted(&self, context: ContextId) -> bool;
+
     /// A call of a known function. Results stand in for the function's own code.
     fn call(&mut self, machine: &mut Machine<'a>, function: FunctionId, arguments: &Words) -> Option<Words>;
 

@@ -1,6 +1,6 @@
 //! Everything that the analysis knows, and how words get their meaning.
 
-use std::collections::VecDeque;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -30,7 +30,7 @@ pub struct Machine<'a> {
     /// The function that is being interpreted.
     pub(super) body: Option<Rc<Body>>,
     pub(super) contexts: Vec<Context>,
-    pub(super) queue: VecDeque<ContextId>,
+    pub(super) queue: BTreeSet<ContextId>,
     /// Each mention, in the order in which they were first made.
     pub(super) mentions: Interner<Mention>,
     pub(super) objects: Vec<Object>,
@@ -56,6 +56,8 @@ pub(super) struct Object {
     /// Offsets wrap around at this size, if it is not 0.
     pub stride: i32,
     pub cells: Cells,
+    /// What the fields that flags are bound to held before. The flag accounts for that.
+    pub defaults: Cells,
     /// Who must run again when it changes, each with a bit for the words that it read.
     pub readers: FxHashMap<ContextId, u64>,
 }
@@ -112,7 +114,7 @@ impl<'a> Machine<'a> {
             conditions: FxHashMap::default(),
             body: None,
             contexts: Vec::new(),
-            queue: VecDeque::new(),
+            queue: BTreeSet::new(),
             mentions: Interner::default(),
             objects: Vec::new(),
             origins: FxHashMap::default(),
@@ -142,7 +144,7 @@ impl<'a> Machine<'a> {
 
     pub(super) fn enqueue(&mut self, id: ContextId) {
         if !std::mem::replace(&mut self.context(id).is_queued, true) {
-            self.queue.push_back(id);
+            self.queue.insert(id);
         }
     }
 

@@ -74,6 +74,7 @@ impl State {
         }
         if self.slots != other.slots {
             let joined = self.slots.join(&other.slots, join);
+            machine.fuel -= joined.0.len() as i64 / 16;
             is_changed |= joined != *self.slots;
             self.slots = Rc::new(joined);
         }
@@ -90,6 +91,7 @@ impl Machine<'_> {
         if old == new {
             return old;
         }
+        self.fuel -= 4;
         if let Some(boolean) = self.join_booleans(old, new, guards) {
             return boolean;
         }

@@ -10,6 +10,10 @@ pub const REST: &str = "k8s.io/client-go/rest";
 const DYNAMIC: &str = "k8s.io/client-go/dynamic";
 const METADATA: &str = "k8s.io/client-go/metadata";
 
+/// Offsets in a dynamic or a metadata client. One that stays on the stack has no type to look them up in.
+pub const DYNAMIC_GROUP: u64 = 24;
+pub const DYNAMIC_RESOURCE: u64 = 56;
+
 /// The methods of typed clients, with the subresource that each is for.
 const METHODS: [(&str, Operation, &str); 27] = [
     ("Get", Operation::Get, ""),
@@ -178,6 +182,8 @@ impl<'a> Models<'a> {
         let signature = method.signature?;
         if !takes_options(signature) && !is_generated(interface.package())
             || interface.package().contains("/listers/")
+            // A `ListerWatcher` was counted where it was made.
+            || interface.package() == "k8s.io/client-go/tools/cache"
         {
             return None;
         }
@@ -235,16 +241,13 @@ impl<'a> Models<'a> {
         Some(())
     }
 
-    /// The struct behind a dynamic or a metadata client. Inlined code fills one, so the model does the same.
-    pub fn dynamic_type(&self) -> Option<Type<'a>> {
-        self.index.get(DYNAMIC, "dynamicResourceClient").or_else(|| self.index.get(METADATA, "client"))
-    }
-
+    /// Inlined code fills the struct behind a dynamic or a metadata client, so the model does the same.
     fn dynamic_client(&mut self, machine: &mut Machine<'a>, group: Value, resource: Value) -> Value {
-        let ty = self.dynamic_type();
+        let ty =
+            self.index.get(DYNAMIC, "dynamicResourceClient").or_else(|| self.index.get(METADATA, "client"));
         let client = machine.allocate(ty);
-        set_field(machine, client, ty, "resource.Group", group);
-        set_field(machine, client, ty, "resource.Resource", resource);
+        machine.store(client, DYNAMIC_GROUP as i64, group);
+        machine.store(client, DYNAMIC_RESOURCE as i64, resource);
         client
     }
 
@@ -333,6 +336,13 @@ impl<'a> Models<'a> {
                     .map_or(About::DynamicClient(Value::UNKNOWN), |ty| About::Type(ty.id));
                 let subresource = constant(machine, subresource);
                 self.request(machine, Request { subresource, ..Request::new(operation, about) });
+            }
+            // The compiler made every call direct, and so left the interface out.
+            ("dynamic", "dynamicResourceClient", name) | ("metadata", "client", name) => {
+                let (_, operation, subresource) = *METHODS.iter().find(|(known, ..)| *known == name)?;
+                let subresource = constant(machine, subresource);
+                let request = Request::new(operation, About::DynamicClient(word(0)));
+                self.request(machine, Request { subresource, ..request });
             }
             _ if symbol.package.contains("informer") && !machine.scope.is_own(symbol.package) => {
                 return self.make_informers(machine, symbol, arguments);

@@ -39,6 +39,13 @@ pub fn is_object_interface(ty: Type) -> bool {
         && matches!(ty.package(), CLIENT | "k8s.io/apimachinery/pkg/runtime")
 }
 
+/// `client.Apply`, a program's own type named like it, or a `RawPatch`, which starts with its media type.
+fn is_apply(machine: &mut Machine, itab: Value, patch: Value) -> bool {
+    let media_type = machine.load(patch, 0);
+    machine.concrete_types(itab).iter().any(|ty| ty.pointee().name().to_lowercase().contains("apply"))
+        || machine.texts(media_type).iter().any(|text| text.contains("apply-patch"))
+}
+
 impl<'a> Models<'a> {
     pub fn call_controller_runtime(
         &mut self,
@@ -173,7 +180,7 @@ impl<'a> Models<'a> {
 
         if operation == Operation::Patch
             && let Some((_, patch)) = parameters.get(2)
-            && machine.concrete_types(*patch.first()?).iter().any(|ty| ty.pointee().name() == "applyPatch")
+            && is_apply(machine, *patch.first()?, *patch.get(1)?)
         {
             operation = Operation::Apply;
         }

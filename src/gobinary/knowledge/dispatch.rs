@@ -2,16 +2,24 @@
 
 use super::cert_controller::ROTATOR;
 use super::controller_runtime::{CACHE, is_object_interface};
-use super::facts::{About, Fact, Models};
+use super::facts::{About, Fact, Models, Request};
 use super::packages::CONTROLLER_RUNTIME;
 use super::settings::gate;
 use crate::gobinary::executable::{FunctionId, Kind, Method, Type};
 use crate::gobinary::flow::{Atom, ContextId, Library, Machine, Tracking, Value, Words};
-use crate::gobinary::program::Doubt;
+use crate::gobinary::program::{Doubt, Operation};
+
+/// How a server, such as kube-rbac-proxy, has the API server review its own callers.
+const DELEGATIONS: [(&str, &str); 2] =
+    [("DelegatingAuthorizerConfig", "New"), ("DelegatingAuthorizationOptions", "ApplyTo")];
 
 impl<'a> Library<'a> for Models<'a> {
     fn restart(&mut self, context: ContextId) {
         self.facts.remove(&context);
+    }
+
+    fn has_noted(&self, context: ContextId) -> bool {
+        self.facts.contains_key(&context)
     }
 
     fn call(&mut self, machine: &mut Machine<'a>, function: FunctionId, arguments: &Words) -> Option<Words> {
@@ -24,6 +32,11 @@ impl<'a> Library<'a> for Models<'a> {
         }
         if (symbol.package, symbol.name) == (ROTATOR, "AddRotator") {
             self.note(machine, Fact::Rotator(arguments.word(2)));
+        }
+        if symbol.package.starts_with("k8s.io/apiserver/")
+            && DELEGATIONS.contains(&(symbol.receiver, symbol.name))
+        {
+            self.request(machine, Request::new(Operation::ReviewScrapes, About::Nothing));
         }
         self.call_for_setting(machine, symbol, arguments)
             .or_else(|| self.call_on_object(machine, symbol, arguments))

@@ -65,6 +65,7 @@ pub struct Request {
 /// Where a request's kind or resource is to be found.
 #[derive(Clone, Copy, PartialEq)]
 pub enum About {
+    Nothing,
     /// The two words of an interface that holds an object.
     Object(Value, Value),
     /// One word of an object that inlined code stores. The other may be in a fact of its own.

@@ -7,7 +7,7 @@ use super::packages::CONTROLLER_RUNTIME;
 use super::summary::Summary;
 use super::targets::Found;
 use crate::gobinary::executable::Type;
-use crate::gobinary::flow::{Atom, Guard, Made, Site, Value, Words};
+use crate::gobinary::flow::{Atom, Guard, Machine, Made, Site, Value, Words};
 use crate::gobinary::isa::Condition;
 use crate::gobinary::program::{Election, Lock, Manager, Operation, Program, Text};
 use crate::gobinary::when::Test;
@@ -61,10 +61,9 @@ impl<'a> Summary<'a, '_> {
                 Fact::LeaseLock(lock) => {
                     let ty = self.machine.values.single(*lock).and_then(|atom| self.machine.pointee(atom));
                     let names = ["LeaseMeta.Namespace", "LeaseMeta.Name"]
-                        .map(|path| field(self.machine, *lock, ty, path));
+                        .map(|path| as_stored(self.machine, *lock, ty, path).unwrap_or(Value::UNKNOWN));
                     self.elect(site, guard, vec![Lock::Lease], names, program);
                 }
-
                 _ => {}
             }
         }
@@ -75,7 +74,7 @@ impl<'a> Summary<'a, '_> {
         for (_, site) in self.reach.makers(self.machine, |made| Some(made) == filter) {
             let guard = self.reach.guard_at(self.machine, site);
             let guard = self.machine.guards.and(guard, serves_metrics);
-            let request = Request::new(Operation::ReviewScrapes, About::Stored(Value::UNKNOWN));
+            let request = Request::new(Operation::ReviewScrapes, About::Nothing);
             self.add(site, guard, &request, Found { is_partial: true, ..Found::default() });
         }
     }
@@ -144,7 +143,7 @@ impl<'a> Summary<'a, '_> {
         }
         let apart = self.machine.map_keys(map, None);
         let about = About::Object(self.machine.load(apart, 0), self.machine.load(apart, 8));
-        let found = self.groups.find(self.models, self.machine, about);
+        let found = self.groups.find(self.machine, about);
         manager.cached_apart.extend(found.targets.into_iter().map(|(target, _)| target));
     }
 
@@ -168,7 +167,7 @@ impl<'a> Summary<'a, '_> {
         let nearby = makers.iter().filter(|(_, site)| site.context == start.context);
         let guard =
             nearby.map(|(_, site)| site.guard).reduce(|one, other| self.machine.guards.or(one, other));
-        let found = self.groups.find(self.models, self.machine, About::Type(ty.pointee().id));
+        let found = self.groups.find(self.machine, About::Type(ty.pointee().id));
         if let Some(when) = self.when(guard.unwrap_or(Guard::ALWAYS)) {
             manager.uncached.extend(found.targets.into_iter().map(|(target, _)| (target, when.clone())));
         }
@@ -227,6 +226,12 @@ impl<'a> Summary<'a, '_> {
         }
         keys
     }
+}
+
+/// What was stored in a field of a struct that nothing changes once it is made.
+fn as_stored(machine: &mut Machine, pointer: Value, ty: Option<Type>, path: &str) -> Option<Value> {
+    let place = machine.offset(machine.values.single(pointer)?, ty?.field(path)?.offset as i64)?;
+    machine.stored_at(place)
 }
 
 /// The locks that a release of controller-runtime takes unless it is told otherwise.

@@ -44,7 +44,9 @@ const FLAG_DECLARATIONS: [&str; 8] = ["Bool", "String", "Int", "Uint", "Float", 
 /// Generated for each API type, and of no interest.
 const BOILERPLATE: [&str; 7] =
     ["DeepCopyInto", "Marshal", "Unmarshal", "Size", "ProtoReflect", "XXX_", "SwaggerDoc"];
+const LOGGING: [&str; 7] = ["Trace", "Debug", "Info", "Warn", "Error", "With", "FromContext"];
 const CONFIGURATIONS: [&str; 6] = ["config", "configuration", "settings", "features", "flags", "gates"];
+const MAX_CONFIGURATIONS: usize = 12;
 
 /// Objects whose kind or resource is in their fields, and not in their type.
 const IDENTITIES: [(&str, &str); 7] = [
@@ -124,10 +126,20 @@ pub fn is_generated(package: &str) -> bool {
             && ["/typed/", "/listers/", "/informers/"].iter().any(|part| package.contains(part))
 }
 
+/// Loggers and errors are called from everywhere, and with everything.
+fn is_logging(package: &str, receiver: &str, name: &str) -> bool {
+    let is_logger = receiver.ends_with("ogger")
+        || matches!(package.rsplit('/').next(), Some("log" | "logging" | "logger"));
+    name == "Error" && !receiver.is_empty()
+        || is_logger && LOGGING.iter().any(|start| name.starts_with(start))
+}
+
 /// An API object, a list of them, or what server-side apply takes for one.
 pub fn is_object(ty: Type) -> bool {
     let is_metadata = |name| matches!(name, "ObjectMeta" | "ListMeta" | "TypeMetaApplyConfiguration");
-    ty.fields().take(4).any(|field| is_metadata(field.ty.name()))
+    // A struct may also hold metadata under another name, as a lock holds that of its Lease.
+    let mut fields = ty.fields().take(4).filter(|field| field.is_tagged || field.name == field.ty.name());
+    fields.any(|field| is_metadata(field.ty.name()))
 }
 
 impl<'a> Packages<'a> {
@@ -231,6 +243,7 @@ impl<'a> Packages<'a> {
             {
                 Treatment::Skip
             }
+            Owner::Operator if is_logging(package, receiver, name) => Treatment::Skip,
             Owner::Operator => Treatment::Follow,
             Owner::Client => Treatment::Peek,
             Owner::Unrelated => Treatment::FollowIfHandedSomething,
@@ -243,16 +256,25 @@ impl<'a> Packages<'a> {
         if package.is_empty() || !matches!(ty.kind(), Kind::Struct | Kind::Interface) {
             return if name == "error" { Tracking::Ignored } else { Tracking::Fields };
         }
-        let is_configuration = || CONFIGURATIONS.iter().any(|end| name.to_lowercase().ends_with(end));
         match self.owner(package) {
             _ if IDENTITIES.contains(&(package, name)) => Tracking::Identity,
             _ if is_object(ty) => Tracking::Kind,
             _ if package == COBRA || package == PFLAG => Tracking::Fields,
             Owner::Standard | Owner::Unrelated => Tracking::Ignored,
             _ if self.is_part_of_object(ty) => Tracking::TypeOnly,
-            Owner::Operator if ty.kind() == Kind::Struct && is_configuration() => Tracking::Configuration,
+            Owner::Operator if self.is_configuration(ty) => Tracking::Configuration,
             _ => Tracking::Fields,
         }
+    }
+
+    /// A package with dozens of such structs writes another program's configuration.
+    fn is_configuration(&self, ty: Type) -> bool {
+        let is_named_so = |ty: &Type| {
+            ty.kind() == Kind::Struct
+                && CONFIGURATIONS.iter().any(|end| ty.name().to_lowercase().ends_with(end))
+        };
+        is_named_so(&ty)
+            && self.index.types_in(ty.package()).filter(is_named_so).nth(MAX_CONFIGURATIONS).is_none()
     }
 
     fn is_part_of_object(&self, ty: Type) -> bool {

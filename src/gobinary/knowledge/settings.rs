@@ -32,7 +32,7 @@ impl<'a> Models<'a> {
             ("github.com/spf13/viper", "", getter) => read_flag(machine, getter, word(0)),
             ("os" | "syscall", "", "Getenv" | "LookupEnv") => {
                 let name = machine.only_text(word(0))?;
-
+                self.program.variables.insert(name.clone());
                 let [text, length] = machine.setting_string(Setting::Variable(name));
                 let is_set = machine.test_string(text, &Test::IsSet)?;
                 Some(Words::of(&[text, length, machine.values.boolean(is_set)]))
@@ -109,7 +109,7 @@ impl<'a> Models<'a> {
             FlagKind::Other => Vec::new(),
         };
         for (index, word) in words.into_iter().enumerate() {
-            machine.overwrite(variable, 8 * index as i64, word);
+            machine.bind(variable, 8 * index as i64, word);
         }
         Some(Words::default())
     }

@@ -83,7 +83,7 @@ impl<'a, 'run> Summary<'a, 'run> {
                         (self.machine.guards.or(entry.1, guard), self.machine.values.union(entry.2, *word));
                 }
                 Fact::Request(request) => {
-                    if !request.operation.needs_target() {
+                    if matches!(request.operation, Operation::RecordEvent | Operation::RecordNewEvent) {
                         guard = self.machine.guards.and(guard, sink);
                     }
                     self.read_request(site, guard, request);
@@ -121,7 +121,7 @@ impl<'a, 'run> Summary<'a, 'run> {
             About::Object(Value::ZERO, _) => return,
             _ => {}
         }
-        let found = self.groups.find(self.models, self.machine, request.about);
+        let found = self.groups.find(self.machine, request.about);
         self.add(site, guard, request, found);
     }
 

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::facts::{About, Fact, Models, field};
+use super::client_go::{DYNAMIC_GROUP, DYNAMIC_RESOURCE};
+use super::facts::{About, Fact, Models};
 use super::objects::Note;
 use super::packages::{is_object, is_under, is_version};
 use crate::gobinary::executable::Type;
@@ -87,7 +88,7 @@ impl<'a> Groups<'a> {
         Target { name: Name::Kind(kind.into()), groups, is_own: is_under(ty.package(), self.main_module) }
     }
 
-    pub fn find(&self, models: &Models<'a>, machine: &mut Machine<'a>, about: About) -> Found {
+    pub fn find(&self, machine: &mut Machine<'a>, about: About) -> Found {
         let mut found = Found::default();
         match about {
             About::Object(itab, data) => self.find_objects(machine, itab, data, &mut found),
@@ -99,14 +100,13 @@ impl<'a> Groups<'a> {
             About::Resource { group, resource } => found.add_resources(machine, group, resource),
             About::DynamicClient(clients) => {
                 for client in machine.values.atoms(clients).iter() {
-                    let (ty, client) =
-                        (machine.pointee(*client).or(models.dynamic_type()), machine.values.one(*client));
-                    let group = field(machine, client, ty, "resource.Group");
-                    let resource = field(machine, client, ty, "resource.Resource");
+                    let client = machine.values.one(*client);
+                    let group = machine.load(client, DYNAMIC_GROUP);
+                    let resource = machine.load(client, DYNAMIC_RESOURCE);
                     found.add_resources(machine, group, resource);
                 }
             }
-            About::RestRequest(_) => {}
+            About::Nothing | About::RestRequest(_) => {}
         }
         found.is_partial |= found.targets.is_empty();
         found

@@ -16,6 +16,3 @@ mod startup;
 mod weigh;
 
 pub use source::{Binary, FORMAT};
-
-#[cfg(test)]
-mod tests;

@@ -119,6 +119,9 @@ impl<'a> Requests<'a> {
                 Presence::Absent if target.is_own && call.operation == Operation::Inform => Certainty::Sure,
                 Presence::Absent => Certainty::Optional("only where that API is served".into()),
             };
+            let is_event = resource.name == "events" && call.operation.is_write();
+            let presence =
+                if is_event { Certainty::Optional("only an event is lost".into()) } else { presence };
             let resource = ResourceName { subresource: subresource.clone(), ..resource };
             self.add_requests(call, target, &resource, is_namespaced, &certainty.clone().max(presence));
         }
@@ -298,12 +301,7 @@ impl<'a> Requests<'a> {
             _ => None,
         };
         let provenance = provenance("leader election".into(), "leader election", &election.place);
-        self.framework.push(framework::events(
-            "",
-            None,
-            scope.clone().unwrap_or(NeedScope::Own),
-            &provenance,
-        ));
+        self.framework.push(framework::election_events(scope.clone().unwrap_or(NeedScope::Own), &provenance));
         for lock in &election.locks {
             self.all.extend(framework::LOCK_VERBS.map(|verb| Request {
                 verb,

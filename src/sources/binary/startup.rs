@@ -110,11 +110,21 @@ impl<'a> Startup<'a> {
             Setting::Variable(_) | Setting::Command(_) => return Given::Unset,
             // Many programs take their flags and gates from a file too.
             _ if self.settings.files_mention(setting.name()) => None,
+            Setting::Flag(name) if self.may_be_in_environment(name) => None,
             Setting::Flag(name) => self.program.flags.get(name).and_then(|flag| flag.default.clone()),
             Setting::Gate(name) => self.program.gates.get(name).map(bool::to_string),
             Setting::Field { .. } | Setting::Hidden(_) => None,
         };
         default.map_or(Given::Unknown, Given::Value)
+    }
+
+    /// Libraries such as viper fill `--watch-pods` from `$WATCH_PODS` or `$PREFIX_WATCH_PODS`.
+    fn may_be_in_environment(&self, flag: &str) -> bool {
+        let ending = flag.replace(['-', '.'], "_").to_uppercase();
+        self.settings.env_names().any(|name| {
+            let is_read_by_name = self.program.variables.contains(name);
+            !is_read_by_name && (name == ending || name.ends_with(&format!("_{ending}")))
+        })
     }
 
     fn flag(&self, name: &str) -> Value {
