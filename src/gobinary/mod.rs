@@ -14,6 +14,8 @@ mod flow;
 mod isa;
 mod knowledge;
 mod program;
+#[cfg(test)]
+mod tests;
 mod unreadable;
 mod when;
 
@@ -23,7 +25,7 @@ pub use unreadable::{MAX_BYTES, Unreadable};
 pub use when::*;
 
 /// Goes up whenever the same executable may give another [`Program`], so that cached ones are dropped.
-pub const ANALYSER_VERSION: u32 = 2;
+pub const ANALYSER_VERSION: u32 = 3;
 
 /// Reads an executable. The work is bounded by its size.
 pub fn read(bytes: &[u8]) -> Result<Program, Unreadable> {

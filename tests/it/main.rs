@@ -4,6 +4,7 @@ mod applying;
 mod asking;
 mod authorizers;
 mod bad_input;
+mod binaries;
 mod catalogue;
 mod causes;
 mod completion;

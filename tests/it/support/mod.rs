@@ -2,6 +2,7 @@
 
 mod front;
 pub mod image;
+mod operator;
 mod plane;
 mod plugin;
 pub mod registry;
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 
 pub use front::{Front, Reply, Seen};
 pub use image::Image;
+pub use operator::operator;
 pub use plane::Plane;
 pub use plugin::{BINARY, Output, Plugin, plugin};
 pub use registry::Registry;

@@ -1,0 +1,220 @@
+//! `--from BINARY`, on the Go programs of `tests/operators`.
+
+use itertools::Itertools;
+
+use crate::support::{Output, Plane, Plugin, account, deployment, grant, operator, plugin, rule};
+
+const MANAGER: &str = "current/manager 1.26 amd64 plain";
+const INFORMERS: &str = "current/informers 1.26 amd64 plain";
+const TINY: &str = "tiny 1.26 amd64 plain";
+
+const CRD: &str = "---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.operators.test}
+spec:
+  group: operators.test
+  scope: Namespaced
+  names: {kind: Widget, plural: widgets}
+  versions: [{name: v1, served: true, storage: true, subresources: {status: {}}, schema: {openAPIV3Schema: {type: object}}}]
+";
+
+/// A run on the manifests of a workload in `ops`, whose account has these rules everywhere.
+fn offline(command: &str, build: &str, container: &str, rules: &str) -> Plugin {
+    let manifests = account("ops", "")
+        + &grant("", "operator", "ops:operator", rules)
+        + &deployment("ops", &format!("image: x, {container}"))
+        + CRD;
+    plugin(&format!("{command} deploy/operator -n ops --manifests - --from"))
+        .arg(operator(build))
+        .stdin(manifests)
+}
+
+/// All that a program needs, by taking a report in which nothing is granted.
+fn needs(build: &str, container: &str) -> Output {
+    offline("check -o json", build, container, "").exits(1)
+}
+
+/// The report's checks of one level, as a line for each resource and namespace.
+fn at_level(report: &Output, level: &str) -> Vec<String> {
+    let report = report.json();
+    let checks = report["checks"].as_array().unwrap().iter().filter(|check| check["level"] == level);
+    let verbs = checks.into_group_map_by(|check| {
+        let [resource, subresource, namespace] =
+            ["resource", "subresource", "namespace"].map(|key| check[key].as_str().unwrap());
+        format!("{} @{namespace}", format!("{resource}/{subresource}").trim_end_matches('/'))
+    });
+    let line = |(place, checks): (String, Vec<&serde_json::Value>)| {
+        format!(
+            "{place} {}",
+            checks.iter().map(|check| check["verb"].as_str().unwrap()).sorted().dedup().join(",")
+        )
+    };
+    verbs.into_iter().map(line).sorted().collect()
+}
+
+#[test]
+fn each_way_to_use_controller_runtime_gives_its_need() {
+    let report = needs(MANAGER, "");
+    let required = [
+        "configmaps @ get",
+        "daemonsets @ list,watch",
+        "deployments @ create,list,update,watch",
+        "endpointslices @ list,watch",
+        "horizontalpodautoscalers @ delete",
+        "jobs @ deletecollection",
+        "namespaces @ list,watch",
+        "networkpolicies @ create",
+        "poddisruptionbudgets @ create",
+        "pods/eviction @ create",
+        "pods/exec @ create",
+        "resourcequotas @ get",
+        "secrets @ list,watch",
+        "serviceaccounts @ get",
+        "services @ patch",
+        "statefulsets @ update",
+        "widgets @ list,watch",
+        "widgets/status @ update",
+    ];
+    assert_eq!(at_level(&report, "required"), required);
+    let optional =
+        ["events @ create,patch", "pods/exec @ get", "services @ create", "widgets/finalizers @ update"];
+    assert_eq!(at_level(&report, "optional"), optional);
+    assert_eq!(report.omissions(), [""; 0]);
+    report.says("cached read of Namespace at reconciler.go:68");
+}
+
+#[test]
+fn a_manager_s_needs_follow_the_workload_s_flags_and_variables() {
+    let container = "args: [--leader-elect, --ingresses=true, --metrics-bind-address, ':8443'], \
+                     env: [{name: WATCH_NAMESPACE, value: ops}]";
+    let report = needs(MANAGER, container);
+    let (required, optional) = (at_level(&report, "required"), at_level(&report, "optional"));
+    for line in [
+        "leases @ops create,get,update",
+        "ingresses @ops create",
+        "secrets @ops list,watch",
+        "namespaces @ list,watch",
+    ] {
+        assert!(required.contains(&line.into()), "no {line} in {required:#?}");
+    }
+    for line in ["tokenreviews @ create", "subjectaccessreviews @ create"] {
+        assert!(optional.contains(&line.into()), "no {line} in {optional:#?}");
+    }
+    assert!(report.gaps().contains(&"get leases.coordination.k8s.io widget-lock @ops no-rule".into()));
+}
+
+#[test]
+fn a_setting_that_cannot_be_read_is_no_pass() {
+    let secret = "env: [{name: MODE, valueFrom: {secretKeyRef: {name: s, key: k}}}]";
+    let check = |command| offline(command, TINY, secret, &rule("", "nodes,secrets,services", "list"));
+    check("check").exits(3).says("--set MODE=");
+    check("check --set MODE=quiet").exits(0);
+    check("check --set MODE=debugging").exits(1).says("pods/exec");
+}
+
+#[test]
+fn a_flag_that_a_variable_may_set_is_not_taken_to_be_off() {
+    let report = offline("check -o json", TINY, "env: [{name: TINY_PRUNE, value: 'true'}]", "").run();
+    assert!(at_level(&report, "optional").contains(&"configmaps @ deletecollection".into()), "{report:?}");
+}
+
+#[test]
+fn a_program_on_client_go_needs_what_its_subcommand_and_sources_use() {
+    let report = needs(INFORMERS, "args: [run, -n, ops, --source=ingress]");
+    let required = [
+        "cronjobs @ops patch",
+        "deployments/scale @ops get",
+        "ingresses @ops list,watch",
+        "leases @kube-system create,get,update",
+        "nodes @ list,watch",
+        "persistentvolumeclaims @ops delete",
+        "pods @ops list,watch",
+        "pods/log @ops get",
+        "pods/status @ops update",
+        "secrets @ops get",
+    ];
+    assert_eq!(at_level(&report, "required"), required);
+    assert_eq!(at_level(&needs(INFORMERS, "args: [uninstall]"), "required"), ["namespaces @ delete"]);
+}
+
+#[test]
+fn an_old_manager_reads_the_same_whichever_go_compiles_it_for_whichever_architecture() {
+    let linking = if cfg!(all(target_os = "linux", target_arch = "x86_64")) { "cgo" } else { "plain" };
+    let required = [
+        "configmaps @ops create,get,update",
+        "deployments @ops list,watch",
+        "deployments/status @ops patch",
+        "leases @ops create,get,update",
+        "namespaces @ list,watch",
+        "secrets @ops create,list,watch",
+        "services @ops list,watch",
+    ];
+    for build in [&format!("legacy 1.18 amd64 {linking}"), "legacy 1.26 arm64 pie"] {
+        let report = needs(build, "env: [{name: WATCH_NAMESPACE, value: ops}]");
+        assert_eq!(at_level(&report, "required"), required, "{build}");
+    }
+}
+
+#[test]
+fn a_call_of_unknown_kind_stops_a_pass_and_keeps_its_verb_from_being_excess() {
+    let everything = rule("*", "*", "*");
+    offline("check", MANAGER, "args: [--extras]", &everything).exits(3).says("at reconciler.go:127");
+
+    let excess = |container| offline("excess", MANAGER, container, &rule("", "limitranges", "delete")).run();
+    assert!(excess("").stdout.contains("limitranges"));
+    assert!(!excess("args: [--extras]").stdout.contains("limitranges"));
+}
+
+#[test]
+fn on_a_cluster_the_fix_the_generated_roles_and_the_learned_probe_agree_with_the_check() {
+    let plane = Plane::shared();
+    let container = "image: x, args: [--leader-elect]";
+    for namespace in ["bin-fix", "bin-generate"] {
+        plane.apply(&(account(namespace, "") + &deployment(namespace, container) + CRD));
+    }
+    let run = |command: &str, namespace: &str| {
+        plane.plugin(&format!("{command} -n {namespace} --from")).arg(operator(MANAGER))
+    };
+    let gaps = run("deploy/operator -o json", "bin-fix").exits(1).gaps();
+
+    let probe = plane.file(&run("learn deploy/operator", "bin-fix").exits(0).stdout);
+    assert_eq!(plane.plugin("deploy/operator -n bin-fix -o json -p").arg(probe).exits(1).gaps(), gaps);
+
+    for (command, namespace) in [("fix", "bin-fix"), ("generate", "bin-generate")] {
+        plane.apply(&run(&format!("{command} deploy/operator"), namespace).exits(0).stdout);
+        run("deploy/operator", namespace).exits(0);
+    }
+    run("excess deploy/operator --strict", "bin-generate").exits(0);
+}
+
+#[test]
+fn what_is_no_readable_go_program_gets_one_sentence_that_says_what_to_do() {
+    let tiny = std::fs::read(operator(TINY)).unwrap();
+    let replaced = |old: &[u8], new: &[u8]| {
+        let mut file = tiny.clone();
+        for at in memchr::memmem::find_iter(&tiny, old) {
+            file[at..at + new.len()].copy_from_slice(new);
+        }
+        file
+    };
+    let patched = |at: usize, bytes: &[u8]| [&tiny[..at], bytes, &tiny[at + bytes.len()..]].concat();
+    let mut files = vec![
+        ([b"\xcf\xfa\xed\xfe".as_slice(), &[0; 600]].concat(), "macOS executable, so give the Linux one"),
+        ([b"MZ".as_slice(), &[0; 600]].concat(), "Windows executable"),
+        (patched(18, &[22]), "neither amd64 nor arm64"),
+        (patched(900, b"UPX!"), "`upx -d`"),
+        (tiny[..tiny.len() / 2].to_vec(), "cut short or damaged, so copy it"),
+        (tiny[..20].to_vec(), "cut short"),
+        (replaced(b"\xf1\xff\xff\xff\0\0", b"abcd"), "obfuscated or damaged, so give a plain build"),
+        (replaced(b"main.main\0", b"Xq3f"), "obfuscated"),
+        (replaced(b"go1.26", b"go1.17"), "older than Go 1.18"),
+    ];
+    if cfg!(target_os = "linux") {
+        files.push((std::fs::read("/bin/sh").unwrap(), "not a Go program, so give its needs with --probe"));
+    }
+    for (file, words) in files {
+        let output = plugin("learn --from -").stdin(file).exits(2);
+        assert_eq!(output.says(words).stderr.lines().count(), 1, "{output:?}");
+    }
+}
