@@ -5,16 +5,7 @@
 
 use super::guard::Guard;
 use super::machine::Machine;
-use super::value::{Atom, Value};
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Choice {
-    pub test: Guard,
-    pub yes: Value,
-    pub no: Value,
-    /// How many choices it holds, itself included.
-    size: u8,
-}
+use super::value::{Atom, Choice, Value};
 
 const MAX_SIZE: u8 = 12;
 /// A choice differs whenever a side does, so a context that keeps running makes no more of them.

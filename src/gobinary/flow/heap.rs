@@ -3,11 +3,10 @@
 //! The order of stores is not kept: a field holds all that was ever stored in it, or something unknown.
 
 use super::cells::Cells;
-use super::choice::Choice;
 use super::context::Mention;
 use super::machine::{Machine, Object, Origin, Role};
 use super::scope::Tracking;
-use super::value::{Atom, ObjectId, Value};
+use super::value::{Atom, Choice, ObjectId, Value};
 use crate::gobinary::executable::{Kind, Type, TypeId};
 use crate::gobinary::when::{Measure, Setting};
 

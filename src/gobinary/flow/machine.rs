@@ -7,12 +7,11 @@ use rustc_hash::FxHashMap;
 
 use super::body::Body;
 use super::cells::Cells;
-use super::choice::Choice;
 use super::context::{Context, ContextId, Mention, Site};
 use super::guard::{Guard, Guards};
 use super::interner::Interner;
 use super::scope::Scope;
-use super::value::{Atom, ObjectId, SettingId, Value, Values};
+use super::value::{Atom, Choice, ObjectId, SettingId, Value, Values};
 use crate::gobinary::executable::{Executable, FunctionId, Type, TypeId, Types};
 use crate::gobinary::when::{Measure, Part, Question, Setting, Test};
 

@@ -80,6 +80,16 @@ impl Atom {
     }
 }
 
+/// `if test { yes } else { no }`
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Choice {
+    pub test: Guard,
+    pub yes: Value,
+    pub no: Value,
+    /// How many choices it holds, itself included.
+    pub size: u8,
+}
+
 /// A set's number, with the lowest bit set if the word may also hold something else.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
