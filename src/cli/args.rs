@@ -13,6 +13,7 @@ use crate::authorizer::Asking;
 use crate::cluster::ConnectOptions;
 use crate::engine;
 use crate::gather::{Automatic, WorkloadRef};
+use crate::manifests::KNOWN_MINORS;
 use crate::model::text::duration;
 use crate::model::{
     Basis, Method, Need, NeedScope, OmissionKind, Provenance, Requirement, Selector, SourceKind, Subject,
@@ -118,6 +119,9 @@ pub struct Grants {
     /// Manifests, with no cluster at all
     #[arg(long, value_name = "PATH|-")]
     pub manifests: Vec<PathBuf>,
+    /// The release of Kubernetes that --manifests are for [default: 1.34]
+    #[arg(long, value_name = "VERSION", value_parser = minor_version, requires = "manifests")]
+    pub kube_version: Option<u32>,
     /// Manifests laid over the live RBAC, as a what-if
     #[arg(long, value_name = "PATH|-", conflicts_with = "manifests")]
     pub with: Vec<PathBuf>,
@@ -214,7 +218,7 @@ impl From<RunArgs> for Run {
             grants: if grants.manifests.is_empty() {
                 GrantInput::Live(grants.with)
             } else {
-                GrantInput::Offline(grants.manifests)
+                GrantInput::Offline(grants.manifests, grants.kube_version)
             },
             how: engine::How {
                 asking: Asking { method: how.method.and_then(MethodArg::method), is_exact: how.exact },
@@ -278,6 +282,16 @@ fn need(text: &str) -> Result<Need, String> {
 
 pub fn version(text: &str) -> Result<Version, &'static str> {
     parse_version(text).ok_or("write a version such as 1.2.3")
+}
+
+fn minor_version(text: &str) -> Result<u32, String> {
+    let oldest = *KNOWN_MINORS.start();
+    match parse_version(text) {
+        Some(version) if version.major == 1 && version.minor >= oldest.into() => {
+            version.minor.try_into().map_err(|_| "that is no release of Kubernetes".into())
+        }
+        _ => Err(format!("write a release of Kubernetes from 1.{oldest} on, such as 1.36")),
+    }
 }
 
 fn setting(text: &str) -> Result<(String, String), &'static str> {

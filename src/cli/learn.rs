@@ -7,7 +7,7 @@ use super::args::RunArgs;
 use super::{output, supervised};
 use crate::learn::{Context, probe_text};
 use crate::model::text::list;
-use crate::model::{AccountKind, RunError, Subject};
+use crate::model::{AccountKind, OmissionKind, Requirement, RunError, Subject};
 use crate::run::{GrantInput, Run};
 
 /// Print a probe file, learnt from logs, manifests or Go source
@@ -29,17 +29,14 @@ pub struct LearnArgs {
 
 pub fn run(args: LearnArgs) -> anyhow::Result<u8> {
     let mut run = Run::from(args.run);
-    if run.who.workload.is_none() {
-        let is_offline = matches!(run.grants, GrantInput::Offline(_));
+    if run.who.workload.is_none()
+        && let GrantInput::Live(with) = &run.grants
+    {
         let sources = &run.sources;
-        if sources.from.is_empty()
-            && sources.needs.is_empty()
-            && sources.pulling.image.is_none()
-            && !is_offline
-        {
+        if sources.from.is_empty() && sources.needs.is_empty() && sources.pulling.image.is_none() {
             bail!("learn needs something to learn from: --from PATH, --image REF, or a workload");
         }
-        run.grants = GrantInput::Offline(run.grants.manifests().to_vec());
+        run.grants = GrantInput::Offline(with.clone(), None);
     }
     // Source code names no account, and a probe needs none.
     let nobody = Subject::from_username("operator");
@@ -72,7 +69,13 @@ pub fn run(args: LearnArgs) -> anyhow::Result<u8> {
     for note in gathered.notes.iter().chain(&account.notes) {
         output::say(note);
     }
-    for omission in gathered.omissions.iter().chain(&account.omissions) {
+    let conditional = account.needs.iter().filter_map(|need| match &need.requirement {
+        Requirement::OmittedUnless { omission, .. } if omission.kind != OmissionKind::LimitReached => {
+            Some(omission)
+        }
+        _ => None,
+    });
+    for omission in gathered.omissions.iter().chain(&account.omissions).chain(conditional) {
         output::warn(&format!("the probe may lack needs. {} [{}]", omission.message, omission.kind));
     }
     for finding in &account.findings {

@@ -17,7 +17,7 @@ use super::{output, supervised};
 use crate::cluster::{ConnectOptions, Control};
 use crate::learn::{self, Context};
 use crate::model::text::{count, duration};
-use crate::model::{Need, Omission, Report, Watching};
+use crate::model::{Need, Omission, Outcome, Report, Watching};
 use crate::probe::Probe;
 use crate::record::Proxy;
 use crate::render::{self, Format, Options};
@@ -39,7 +39,7 @@ Examples:
   kubectl rbac-probe record --save probe.yaml -n ops -- make run
   kubectl rbac-probe record --save probe.yaml --sa ops:my-operator --duration 5m -- ./manager
 
-Exit status: the command's if it fails; otherwise that of check with --sa, and 0 without.")]
+Exit status: the command's if it fails; otherwise that of check with --sa, and 0 without, or 3 if it sent no request.")]
 pub struct RecordArgs {
     /// The probe file. One that exists is added to
     #[arg(long, value_name = "FILE")]
@@ -84,6 +84,9 @@ pub async fn run(mut args: RecordArgs) -> anyhow::Result<u8> {
     output::say(
         "Recording. The command acts with your credentials, and its writes are real. Ctrl-C ends it.",
     );
+    output::say(
+        "A client that ignores $KUBECONFIG, and uses in-cluster settings or ~/.kube/config, is not recorded.",
+    );
     let failure = tokio::select! {
         biased;
         failure = run_command(&args, proxy.kubeconfig()) => failure?,
@@ -124,7 +127,10 @@ pub async fn run(mut args: RecordArgs) -> anyhow::Result<u8> {
     for omission in &omissions {
         output::warn(&omission.message);
     }
-    let Some(subject) = subject else { return Ok(failure.unwrap_or(0)) };
+    let Some(subject) = subject else {
+        let outcome = if requests == 0 { Outcome::Inconclusive } else { Outcome::Pass };
+        return Ok(failure.unwrap_or(outcome.exit_code()));
+    };
     let report = check(run, needs, omissions)?;
     let fix_arguments = format!("-p {} --sa {subject}{}", args.save.display(), watch_flag(&watching));
     let options = Options { terminal: output::terminal(), fix_arguments, is_scan: false };

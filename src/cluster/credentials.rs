@@ -6,6 +6,7 @@ use std::io::IsTerminal;
 use std::process::Stdio;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use http::HeaderValue;
 use jiff::Timestamp;
 use kube::config::{AuthInfo, ExecConfig, ExecInteractiveMode};
@@ -75,10 +76,14 @@ pub async fn obtain(user: &AuthInfo) -> Result<(Option<Bearer>, Option<Identity>
             (Source::File(path.clone()), read_file(path)?)
         }
         (_, Some(token), _) => (Source::Fixed, Issued { token: token.into(), ..Issued::default() }),
-        (_, _, Some(exec)) => {
+        // As in kubectl, a client certificate makes the plugin unnecessary.
+        (_, _, Some(exec)) if identity.is_none() => {
             (Source::Plugin(Box::new(exec.clone())), run(exec).await.map_err(ConnectError::NoCredentials)?)
         }
-        _ => return Ok((None, identity)),
+        _ => match oidc_token_as_it_is(user)? {
+            Some(token) => (Source::Fixed, Issued { token, ..Issued::default() }),
+            None => return Ok((None, identity)),
+        },
     };
     if !issued.client_certificate_data.is_empty() {
         let (certificate, key) = (issued.client_certificate_data.clone(), issued.client_key_data.clone());
@@ -86,6 +91,28 @@ pub async fn obtain(user: &AuthInfo) -> Result<(Option<Bearer>, Option<Identity>
     }
     let token = (!issued.token.is_empty()).then(|| Token::new(&issued)).transpose()?;
     Ok((token.map(|token| Bearer { source, current: Mutex::new(token) }), identity))
+}
+
+/// kube renews an OIDC token only with a client secret, and only from a provider with a public certificate.
+fn oidc_token_as_it_is(user: &AuthInfo) -> Result<Option<String>, ConnectError> {
+    let Some(provider) = user.auth_provider.as_ref().filter(|provider| provider.name == "oidc") else {
+        return Ok(None);
+    };
+    let has = |key: &str| provider.config.get(key).is_some_and(|value| !value.is_empty());
+    if has("client-secret") && !has("idp-certificate-authority") && !has("idp-certificate-authority-data") {
+        return Ok(None);
+    }
+    match provider.config.get("id-token") {
+        Some(token) if expiry(token).is_some_and(|expiry| expiry > Timestamp::now().as_second()) => Ok(Some(token.clone())),
+        _ => Err(ConnectError::NoCredentials(
+            "the kubeconfig's OIDC token has expired. Run any kubectl command, which renews it, and try again".into(),
+        )),
+    }
+}
+
+fn expiry(jwt: &str) -> Option<i64> {
+    let claims = BASE64_URL_SAFE_NO_PAD.decode(jwt.split('.').nth(1)?).ok()?;
+    serde_json::from_slice::<serde_json::Value>(&claims).ok()?["exp"].as_i64()
 }
 
 impl Bearer {

@@ -14,6 +14,9 @@ use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootC
 
 use super::kubeconfig::certificates;
 
+const P521: &str =
+    "uses the curve P-521, which this plugin does not support. Go through kubectl proxy, with --server";
+
 /// A client certificate and its key, in PEM.
 pub struct Identity {
     pub certificate: Vec<u8>,
@@ -38,6 +41,9 @@ pub fn client_config(config: &Config, identity: Option<&Identity>) -> Result<Cli
         let chain = certificates("client-certificate", certificate)?.into_iter().map(Into::into).collect();
         let key =
             PrivateKeyDer::from_pem_slice(key).map_err(|_| "client-key holds no unencrypted PEM key")?;
+        if has_p521(key.secret_der()) {
+            return Err(format!("client-key {P521}"));
+        }
         let key = tls
             .crypto_provider()
             .key_provider
@@ -47,6 +53,21 @@ pub fn client_config(config: &Config, identity: Option<&Identity>) -> Result<Cli
         tls.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(CertifiedKey::new(chain, key)));
     }
     Ok(tls)
+}
+
+/// Whether a key or a certificate names the curve by its OID, 1.3.132.0.35.
+fn has_p521(der: &[u8]) -> bool {
+    memchr::memmem::find(der, &[0x06, 0x05, 0x2b, 0x81, 0x04, 0x00, 0x23]).is_some()
+}
+
+/// What to add to a failed handshake, if the curve of the authority may be why.
+pub fn hint(config: &Config) -> Option<String> {
+    config
+        .root_cert
+        .iter()
+        .flatten()
+        .any(|root| has_p521(root))
+        .then(|| format!("certificate-authority {P521}"))
 }
 
 /// As Go does, also trusts a server whose own certificate is one of the authorities.

@@ -50,6 +50,8 @@ pub struct Transport {
     first: Semaphore,
     /// `host:port`, for messages.
     server: String,
+    /// What may be why it cannot be reached.
+    hint: String,
     bearer: Option<Bearer>,
     /// From `--as` or the kubeconfig.
     caller_headers: HeaderMap,
@@ -80,6 +82,7 @@ impl Transport {
             negotiated: sender(&config, tls.clone(), Protocol::Negotiated)?,
             http1: sender(&config, tls, Protocol::Http1)?,
             first: Semaphore::new(1),
+            hint: tls::hint(&config).map(|hint| format!("; {hint}")).unwrap_or_default(),
             bearer,
             caller_headers: caller_headers(&user)
                 .ok_or("a name to impersonate cannot be sent in a header".to_owned())?,
@@ -118,7 +121,12 @@ impl Transport {
         let response = response.map_err(|error| {
             let cause =
                 std::iter::successors(Some(&*error as &dyn std::error::Error), |error| error.source()).last();
-            format!("cannot reach {}: {}", self.server, cause.map(ToString::to_string).unwrap_or_default())
+            format!(
+                "cannot reach {}: {}{}",
+                self.server,
+                cause.map(ToString::to_string).unwrap_or_default(),
+                self.hint
+            )
         })?;
         if let (StatusCode::UNAUTHORIZED, Some(bearer), Some(sent)) = (response.status(), &self.bearer, sent)
         {

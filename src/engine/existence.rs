@@ -11,7 +11,7 @@ use crate::model::text::{list, suggestion};
 use crate::model::{
     Assessment, Blocker, Failure, Finding, FindingCode, Labels, Level, Method, Severity, Subject,
 };
-use crate::rbac::{Binding, BindingSubject};
+
 use crate::snapshot::Snapshot;
 use crate::workload::Token;
 
@@ -26,11 +26,21 @@ pub async fn verify(
 ) -> Option<Labels> {
     namespaces(snapshot, assessment).await;
     let account = account(snapshot, assessment).await;
-    // A workload that is not known to need anything may well do without a token.
-    if let Some(credentials) = credentials
-        && assessment.checks.iter().any(|check| check.level == Level::Required)
+    if let Some(mut finding) =
+        credentials.and_then(|credentials| missing_token(credentials, account.as_ref()))
     {
-        assessment.findings.extend(missing_token(credentials, account.as_ref()));
+        let log_shows_it =
+            assessment.findings.extract_if(.., |it| it.code == FindingCode::NoToken).count() > 0;
+        // A workload that is not known to need anything may well do without a token.
+        match assessment.checks.iter().map(|check| check.level).max() {
+            Some(Level::Required) => assessment.findings.push(finding),
+            _ if log_shows_it => assessment.findings.push(finding),
+            Some(Level::Optional) => {
+                finding.severity = Severity::Warning;
+                assessment.findings.push(finding);
+            }
+            _ => {}
+        }
     }
     account.map(|account| account.labels)
 }
@@ -138,17 +148,4 @@ async fn namespaces(snapshot: &Snapshot<'_>, assessment: &mut Assessment) {
             assessment.findings.push(Finding::new(FindingCode::MissingNamespace, message));
         }
     }
-}
-
-/// Keeps the lookalikes that are nobody. An account that exists, or may, is somebody else.
-pub async fn without_real_accounts<'p>(
-    snapshot: &Snapshot<'_>,
-    lookalikes: Vec<(&'p Binding, &'p BindingSubject)>,
-) -> Vec<(&'p Binding, &'p BindingSubject)> {
-    let reads = lookalikes.into_iter().map(|(binding, named)| async move {
-        let is_nobody =
-            named.kind != "ServiceAccount" || snapshot.lacks_account(&named.namespace, &named.name).await;
-        is_nobody.then_some((binding, named))
-    });
-    join_all(reads).await.into_iter().flatten().collect()
 }

@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::existence;
+use futures::future::join_all;
+
 use crate::model::{Assessment, CauseCode, Check, Labels, Level, Scope};
-use crate::rbac::{self, Diagnosis, Grants, Policy, RelatedRbac};
+use crate::rbac::{self, Diagnosis, Grants, Likeness, Lookalike, Policy, RelatedRbac};
 use crate::snapshot::Snapshot;
 
 /// `labels` are those of the subject's account and workload. `policy` is `None` if no rule is known.
@@ -26,10 +27,13 @@ pub async fn explain(
     if refused_in.is_empty() {
         return;
     }
-    let related = RelatedRbac { subject, labels: labels.iter().collect() };
-    let mut lookalikes = related.lookalikes(known);
-    lookalikes.retain(|(binding, _)| binding.scope == Scope::Cluster || refused_in.contains(&binding.scope));
-    let misnamed = existence::without_real_accounts(snapshot, lookalikes).await;
+    let workload = assessment.profile.workload.as_ref().map(|id| id.name.as_str());
+    let related = RelatedRbac { subject, workload, labels: labels.iter().collect() };
+    let mut lookalikes = related.lookalikes(known, &grants);
+    lookalikes.retain(|it| it.binding.scope == Scope::Cluster || refused_in.contains(&it.binding.scope));
+    let judged =
+        lookalikes.into_iter().map(|it| if_misnamed(snapshot, it, related.may_be_ours(&it, known, &grants)));
+    let misnamed = join_all(judged).await.into_iter().flatten().collect();
     let mut diagnosis = Diagnosis::new(known, &grants, &snapshot.discovery, &related, misnamed);
     for check in assessment.checks.iter_mut().filter(|check| needs_cause(check)) {
         let cause = diagnosis.cause(check);
@@ -38,4 +42,24 @@ pub async fn explain(
             check.cause = Some(cause);
         }
     }
+}
+
+/// Nobody is served by a binding to an account that does not exist. One that exists is somebody else,
+/// unless there is a sign that the binding is ours and no neighbour runs as it.
+async fn if_misnamed<'p>(
+    snapshot: &Snapshot<'_>,
+    lookalike: Lookalike<'p>,
+    may_be_ours: bool,
+) -> Option<Lookalike<'p>> {
+    let (namespace, name) = (&lookalike.named.namespace, &lookalike.named.name);
+    let exists = match lookalike.likeness {
+        Likeness::Misspelling => false,
+        Likeness::Default => true,
+        _ => !snapshot.lacks_account(namespace, name).await,
+    };
+    let is_neighbour = matches!(lookalike.likeness, Likeness::NearName | Likeness::OwnAccount);
+    if exists && (!may_be_ours || is_neighbour && snapshot.may_be_in_use(namespace, name).await) {
+        return None;
+    }
+    Some(Lookalike { exists, ..lookalike })
 }

@@ -24,6 +24,7 @@ impl Gatherer<'_> {
             installers[0].notes.push(GROUP_HIDDEN.into());
         }
         subjects.extend(installers);
+        subjects[0].findings.extend(targets.refusal);
         if self.automatic.logs {
             let mut status = logs_and_events::of_csv(&csv.object);
             subjects[0].omissions.append(&mut status.omissions);
@@ -78,11 +79,28 @@ impl Gatherer<'_> {
                 found => live = found?,
             }
         }
-        let mut operator = Operator { notes, ..Operator::running(live.as_ref().unwrap_or(declared))? };
+        let deployment = match live {
+            Some(live) => live,
+            None => self.as_subscribed(csv, declared).await?,
+        };
+        let mut operator = Operator { notes, ..Operator::running(&deployment)? };
         if let Some(workload) = &mut operator.workload {
             workload.packaged_version = csv.version();
         }
         Ok(operator)
+    }
+
+    async fn as_subscribed(&self, csv: &Csv, declared: &Object) -> Result<Object, RunError> {
+        let subscriptions = match self.snapshot.list(Kind::Subscription, &declared.namespace).await {
+            Err(error) if error.is_forbidden() => Vec::new(),
+            listed => listed?,
+        };
+        let mut deployment = declared.clone();
+        if let Some(subscription) = subscriptions.iter().find(|it| olm::subscription::is_for(it, &csv.object))
+        {
+            olm::subscription::configure(&mut deployment, subscription);
+        }
+        Ok(deployment)
     }
 
     fn add_permissions(

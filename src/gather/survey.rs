@@ -109,7 +109,7 @@ fn unbound_watchers(policy: &Policy) -> Vec<&Role> {
 
 fn is_meant_for(role: &Role, operator: &Operator, grants: &Grants) -> bool {
     let labels = operator.workload.iter().flat_map(|it| [&it.labels, &it.pod.metadata.labels]).collect();
-    RelatedRbac { subject: &operator.subject, labels }.owns(role, grants)
+    RelatedRbac { subject: &operator.subject, workload: None, labels }.owns(role, grants)
 }
 
 fn allows_watching(rules: &[PolicyRule]) -> bool {

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use itertools::iproduct;
 
 use crate::model::{
-    Access, Basis, Discovery, Level, Need, NeedScope, PolicyRule, Provenance, RBAC_GROUP, Requirement,
-    Resolved, Resource, ResourceName, RoleKind, RoleWrite, Target, is_namespace_name,
+    Access, Basis, Discovery, Level, Need, NeedScope, OmissionKind, PolicyRule, Provenance, RBAC_GROUP,
+    Requirement, Resolved, Resource, ResourceName, RoleKind, RoleWrite, Target, is_namespace_name,
 };
 use crate::probe::{validate_url, validate_verb};
 
@@ -66,7 +66,12 @@ impl Splitter<'_> {
                 accesses.filter_map(|access| self.request(access)).collect()
             }
             // Code names a few objects, so one that meets this many may meet any.
-            Requirement::MoreNames { access, .. } => Vec::from_iter(self.request(access.clone())),
+            Requirement::OmittedUnless { access, omission }
+                if omission.kind == OmissionKind::LimitReached =>
+            {
+                Vec::from_iter(self.request(access.clone()))
+            }
+            Requirement::OmittedUnless { .. } => Vec::new(),
             Requirement::Hold { rules, unless } => {
                 return self.hold(rules, unless.as_ref(), need_scope, &provenance);
             }

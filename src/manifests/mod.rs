@@ -4,24 +4,23 @@ mod document;
 mod object;
 mod packaging;
 mod parse;
+mod releases;
 mod validate;
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
-
-use serde::Deserialize;
 
 pub use object::{Kind, Object};
 pub use packaging::Release;
 pub use parse::{Parsed, parse};
-
-use crate::model::{ApiResource, Discovery};
+pub use releases::{BUILT_IN_RESOURCES, KNOWN_MINORS, built_ins};
 
 #[derive(Clone, Debug, Default)]
 pub struct Manifests {
     objects: BTreeMap<(Kind, String, String), Object>,
     /// Those whose name another one has, in their order.
     namesakes: Vec<Object>,
+    /// The minor version of Kubernetes that they are meant for, if the user says.
+    pub minor: Option<u32>,
 }
 
 impl Manifests {
@@ -60,30 +59,4 @@ impl Manifests {
     pub fn is_empty(&self) -> bool {
         self.objects.is_empty()
     }
-}
-
-/// What a new cluster serves, for those who only look it up.
-pub static BUILT_IN_RESOURCES: LazyLock<Discovery> = LazyLock::new(|| built_ins().0);
-
-/// What a new cluster serves and holds. `scripts/generate-built-ins` reads it from a real one.
-pub fn built_ins() -> (Discovery, Vec<Object>) {
-    #[derive(Deserialize)]
-    struct BuiltIns {
-        minor: u32,
-        resources: Vec<ApiResource>,
-        objects: Vec<serde_json::Value>,
-    }
-    let BuiltIns { minor, resources, objects } =
-        serde_json::from_str(include_str!("built-ins.json")).expect("the generated file is valid");
-    let mut discovery = Discovery::default();
-    discovery.minor = Some(minor);
-    discovery.built_in_groups = Some(resources.iter().map(|resource| resource.group.clone()).collect());
-    for resource in resources {
-        discovery.add(resource);
-    }
-    let objects = objects.into_iter().filter_map(|body| {
-        let kind = Kind::of_manifest(body["apiVersion"].as_str()?, body["kind"].as_str()?)?;
-        Some(Object::new(kind, body))
-    });
-    (discovery, objects.collect())
 }

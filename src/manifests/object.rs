@@ -27,6 +27,7 @@ pub enum Kind {
     CustomResourceDefinition,
     ClusterServiceVersion,
     OperatorGroup,
+    Subscription,
 }
 
 /// Where the API server keeps a kind.
@@ -81,13 +82,14 @@ impl Kind {
                 ("operators.coreos.com", "v1alpha1", "clusterserviceversions", true)
             }
             Self::OperatorGroup => ("operators.coreos.com", "v1", "operatorgroups", true),
+            Self::Subscription => ("operators.coreos.com", "v1alpha1", "subscriptions", true),
         };
         Api { group, version, plural, namespaced }
     }
 
     /// Whether only a CRD serves it.
     pub fn is_custom(self) -> bool {
-        matches!(self, Self::ClusterServiceVersion | Self::OperatorGroup)
+        matches!(self, Self::ClusterServiceVersion | Self::OperatorGroup | Self::Subscription)
     }
 
     /// The kind of a manifest, at any version of its group.
@@ -99,7 +101,12 @@ impl Kind {
             None => "",
         };
         let others = [Self::Namespace, Self::ServiceAccount, Self::ConfigMap, Self::Pod];
-        let custom = [Self::CustomResourceDefinition, Self::ClusterServiceVersion, Self::OperatorGroup];
+        let custom = [
+            Self::CustomResourceDefinition,
+            Self::ClusterServiceVersion,
+            Self::OperatorGroup,
+            Self::Subscription,
+        ];
         let mut kinds = Self::RBAC.into_iter().chain(Self::CONTROLLERS).chain(others).chain(custom);
         kinds.find(|known| known.api().group == group && known.to_string() == kind)
     }

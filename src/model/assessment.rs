@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::access::{Access, Scope};
-use super::check::{Check, Verdict};
+use super::check::{Cause, CauseCode, Check, Verdict};
 use super::finding::{Finding, Severity};
 use super::omission::{Omission, OmissionKind};
 use super::outcome::{Blocker, Failure};
@@ -178,6 +178,17 @@ impl Assessment {
         } else {
             None
         }
+    }
+
+    /// The cause that shows a pod running as `default` by mistake. Every pod there would share a grant to that.
+    pub fn default_by_mistake(&self) -> Option<&Cause> {
+        if self.profile.subject.namespace().is_none() || self.profile.subject.name() != "default" {
+            return None;
+        }
+        self.checks
+            .iter()
+            .filter_map(|check| check.cause.as_deref())
+            .find(|cause| cause.code == CauseCode::WrongSubject)
     }
 
     fn requires_nothing(&self) -> bool {

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::access::Resource;
 use super::need::ResourceName;
+use super::text::is_typo;
 
 #[derive(Clone, Debug, Default)]
 pub struct Discovery {
@@ -18,6 +19,10 @@ pub struct Discovery {
     pub minor: Option<u32>,
     /// Without a cluster: the groups that are built in. Any other may have a CRD we were not shown.
     pub built_in_groups: Option<BTreeSet<String>>,
+    /// Without a cluster: the release is not known, so a built-in group may have more than is listed.
+    pub may_be_newer: bool,
+    /// Those that such a release is known to add. They are found by name, and not listed.
+    pub later: Vec<ApiResource>,
 }
 
 /// One resource, over all of its versions.
@@ -114,7 +119,7 @@ impl Discovery {
         };
         let find = |is_named: &dyn Fn(&ApiResource) -> bool| {
             // `users` must mean the name that impersonation asks for, even beside a CRD.
-            UNLISTED.iter().chain(&self.resources).find(|r| {
+            UNLISTED.iter().chain(&self.resources).chain(&self.later).find(|r| {
                 is_named(r)
                     && group.is_none_or(|group| r.group == group)
                     && version.is_none_or(|version| r.versions.iter().any(|v| v == version))
@@ -132,6 +137,7 @@ impl Discovery {
             (_, Some(built_in)) if group.contains('.') && !built_in.contains(group) => {
                 Resolved::Assumed(resource)
             }
+            _ if version.is_none() && self.may_be_new(&resource) => Resolved::Assumed(resource),
             _ => Resolved::Absent(resource),
         }
     }
@@ -163,6 +169,17 @@ impl Discovery {
             && !name.ends_with(".openshift.io")
             && !groups.iter().any(|group| built_in.contains(*group));
         is_custom.then(|| format!("the manifests have no CRD for {name}, which a cluster may have. Add the CRD (helm template --include-crds), or pass --set {name}=false"))
+    }
+
+    /// A typo, a resource of another group or one that was removed is not new.
+    fn may_be_new(&self, resource: &Resource) -> bool {
+        let is_near =
+            |known: &ApiResource| known.plural == resource.plural || is_typo(&known.plural, &resource.plural);
+        self.may_be_newer
+            && !resource.group.is_empty()
+            && self.has_group(&resource.group)
+            && !resource.is("policy", "podsecuritypolicies")
+            && !self.resources.iter().any(is_near)
     }
 
     fn has_group(&self, group: &str) -> bool {

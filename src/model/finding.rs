@@ -23,6 +23,7 @@ pub enum FindingCode {
     NoToken,
     InvalidRoleCopy,
     RoleRefused,
+    RefusedInstall,
     InvalidSetting,
     MissingNamespace,
     DanglingBinding,
@@ -52,6 +53,7 @@ impl Finding {
             | FindingCode::NoToken
             | FindingCode::InvalidSetting
             | FindingCode::InvalidRoleCopy
+            | FindingCode::RefusedInstall
             | FindingCode::RoleRefused => Severity::Error,
             _ => Severity::Warning,
         };

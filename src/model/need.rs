@@ -48,9 +48,9 @@ pub enum Requirement {
     },
     Role(RoleWrite),
     Binding(BindingWrite),
-    /// An input names more objects for this access than are kept. Only if it is allowed on any
-    /// object is nothing lost; otherwise the omission stands.
-    MoreNames {
+    /// An input shows this access only in part, as when it has more names than are kept. Only if the
+    /// access is allowed as it stands here is nothing lost; otherwise the omission stands.
+    OmittedUnless {
         access: Access,
         omission: Omission,
     },
@@ -137,6 +137,16 @@ impl Need {
                 Self::new(need.requirement, NeedScope::Cluster, need.provenance.undecided(reason))
             }
         }
+    }
+
+    /// Changes its provenance, and that of each need inside it.
+    pub fn with_provenance(mut self, change: &impl Fn(Provenance) -> Provenance) -> Self {
+        if let Requirement::AnyOf(sets) = &mut self.requirement {
+            for set in sets {
+                *set = set.drain(..).map(|inner| inner.with_provenance(change)).collect();
+            }
+        }
+        Self { provenance: change(self.provenance), ..self }
     }
 
     /// A role's rules as needs. Wildcards are kept for the planner to expand.

@@ -35,6 +35,8 @@ pub enum OmissionKind {
     Unavailable,
     /// The operator's probe does not cover its release, and nothing else gave its needs
     UncoveredRelease,
+    /// A log shows requests that never reached the authorizer
+    NotAuthenticated,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

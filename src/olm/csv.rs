@@ -109,14 +109,31 @@ impl Csv {
             };
             return WatchScope { watching, basis: WatchBasis::Stated, source: "by its OperatorGroup".into() };
         }
-        let supports_all =
-            self.spec.install_modes.iter().all(|mode| mode.r#type != "AllNamespaces" || mode.supported);
+        let supports_all = self.unsupported_mode(&Watching::All).is_none();
         let own = Watching::Listed(vec![self.object.namespace.clone()]);
         WatchScope {
             watching: if supports_all { Watching::All } else { own },
             basis: WatchBasis::Assumed,
             source: "assumed, as no OperatorGroup was found".into(),
         }
+    }
+
+    /// The install mode that these targets take, if the CSV lists modes and that is not among them.
+    pub fn unsupported_mode(&self, targets: &Watching) -> Option<&'static str> {
+        let own = &self.object.namespace;
+        let needed: &[&str] = match targets {
+            Watching::Listed(names) if names.len() > 1 && names.contains(own) => {
+                &["MultiNamespace", "OwnNamespace"]
+            }
+            Watching::Listed(names) if names.len() > 1 => &["MultiNamespace"],
+            Watching::Listed(names) if names.contains(own) => &["OwnNamespace"],
+            Watching::Listed(_) => &["SingleNamespace"],
+            Watching::All | Watching::Unknown(_) => &["AllNamespaces"],
+        };
+        let modes = &self.spec.install_modes;
+        let is_supported =
+            |name: &str| modes.is_empty() || modes.iter().any(|mode| mode.r#type == name && mode.supported);
+        needed.iter().copied().find(|name| !is_supported(name))
     }
 
     pub fn version(&self) -> Option<Version> {
@@ -138,6 +155,9 @@ impl Csv {
             let mut template = entry["spec"]["template"].as_object().cloned().unwrap_or_default();
             let metadata = template.get("metadata").unwrap_or(&Value::Null);
             let mut annotations = metadata["annotations"].as_object().cloned().unwrap_or_default();
+            annotations
+                .extend(self.object.body["metadata"]["annotations"].as_object().cloned().unwrap_or_default());
+            annotations.insert("olm.operatorNamespace".into(), self.object.namespace.as_str().into());
             annotations.insert(TARGETS_ANNOTATION.into(), annotation.as_str().into());
             template
                 .insert("metadata".into(), json!({"labels": metadata["labels"], "annotations": annotations}));
@@ -180,20 +200,56 @@ impl Csv {
                         namespaces.iter().filter(|namespace| *namespace != own).cloned().collect();
                     all.extend((!others.is_empty()).then(|| grant(rules.clone(), others, true)));
                 }
-                _ => {
-                    let namespaces = rule("", "namespaces", "", &["get", "list", "watch"]);
-                    all.push(grant(rules.iter().cloned().chain([namespaces]).collect(), Vec::new(), true));
-                }
+                _ => all.push(grant(rules.clone(), Vec::new(), true)),
             }
         }
         all
     }
 
-    /// The accounts, roles and bindings that an install would leave.
-    pub fn installed(&self, targets: &Watching) -> Vec<Object> {
+    /// What OLM really writes. Watching all namespaces, it lifts `permissions` to the cluster and adds
+    /// the right to read Namespaces, unless the accounts hold them all there already.
+    fn written(&self, targets: &Watching, holds: &dyn Fn(&str, &Access) -> bool) -> Vec<Granted<'_>> {
+        let is_lifted = |granted: &Granted| granted.is_copy && granted.namespaces.is_empty();
+        let (mut lifted, mut written): (Vec<_>, Vec<_>) =
+            self.granted(targets).into_iter().partition(is_lifted);
+        let is_held = |account: &str, access: &Access| {
+            let wide = written.iter().filter(|it| it.account == account && it.namespaces.is_empty());
+            wide.flat_map(|it| &it.rules).any(|rule| rule.allows(access)) || holds(account, access)
+        };
+        if lifted.iter().all(|it| {
+            it.rules.iter().flat_map(PolicyRule::breakdown).all(|access| is_held(it.account, &access))
+        }) {
+            return written;
+        }
+        for granted in &mut lifted {
+            granted.rules.push(rule("", "namespaces", "", &["get", "list", "watch"]));
+        }
+        written.extend(lifted);
+        written
+    }
+
+    /// The accounts, roles and bindings that an install would leave. `holds` says whether an account
+    /// has an access cluster-wide without it.
+    pub fn installed(&self, targets: &Watching, holds: &dyn Fn(&str, &Access) -> bool) -> Vec<Object> {
         let own = &self.object.namespace;
         let mut objects = Vec::new();
-        for (granted, number) in self.granted(targets).iter().zip(1..) {
+        let mut written = self.written(targets, holds);
+        for account in written.iter().map(|granted| granted.account).unique().collect_vec() {
+            let rules = vec![rule(
+                "operators.coreos.com",
+                "operatorconditions",
+                &self.object.name,
+                &["get", "update", "patch"],
+            )];
+            written.push(Granted {
+                account,
+                rules,
+                namespaces: vec![own.clone()],
+                field: "condition",
+                is_copy: true,
+            });
+        }
+        for (granted, number) in written.iter().zip(1..) {
             let name = format!("{}-{}-{number}", self.object.name, granted.field);
             let (role, binding, namespaces) = match granted.namespaces.as_slice() {
                 [] => (Kind::ClusterRole, Kind::ClusterRoleBinding, &[String::new()][..]),
@@ -275,7 +331,7 @@ impl Csv {
                 self.provenance(by, Basis::Stated),
             )
         };
-        let granted = self.granted(targets).into_iter();
+        let granted = self.written(targets, &|_, _| false).into_iter();
         let mut writes: Vec<_> =
             granted.map(|g| (g.is_copy, write(g.rules, g.namespaces, true, g.field))).collect();
         // Each owned API gets ClusterRoles that aggregate into admin, edit and view.

@@ -5,6 +5,7 @@ mod csv;
 mod group;
 mod installer;
 mod labels;
+pub mod subscription;
 
 pub use bundle::{is_bundle, objects_of};
 pub use csv::Csv;

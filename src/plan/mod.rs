@@ -63,8 +63,8 @@ impl Planner<'_> {
             }
             Requirement::Owner { owner, adopts } => self.owner(owner, adopts, need_scope, provenance),
             Requirement::Hold { rules, unless } => self.hold(rules, unless.as_ref(), need_scope, provenance),
-            Requirement::MoreNames { access, omission } => {
-                self.more_names(access, omission, need_scope, provenance)
+            Requirement::OmittedUnless { access, omission } => {
+                self.omitted_unless(access, omission, need_scope, provenance)
             }
             Requirement::Role(role) => self.role(role, need_scope, provenance),
             Requirement::Binding(binding) => self.binding(binding, need_scope, provenance),

@@ -93,18 +93,18 @@ impl<'a> Planner<'a> {
     }
 
     /// The check is only context: it is no need, but it settles whether the omission matters.
-    pub(super) fn more_names(
+    pub(super) fn omitted_unless(
         &mut self,
         access: &Access,
         omission: &Omission,
         need_scope: &NeedScope,
         provenance: &Provenance,
     ) -> Result<Node, TooLarge> {
-        let Requirement::Resource { resource, verbs, .. } = access.into() else {
-            unreachable!("only a resource has names")
+        let Requirement::Resource { resource, verbs, names } = access.into() else {
+            unreachable!("a URL has neither names nor a namespace that could be left out")
         };
         let context = Provenance { level: Level::Context, ..provenance.clone() };
-        let node = self.resource(&resource, &verbs, &[], need_scope, &context)?;
+        let node = self.resource(&resource, &verbs, &names, need_scope, &context)?;
         self.plan.unless_allowed.push((node.checks(), omitted_by(provenance, omission.clone())));
         Ok(node)
     }
@@ -234,10 +234,15 @@ impl<'a> Planner<'a> {
         let resource = &found.resource;
         let is_stream = resource.is("", "pods") && STREAMS.contains(&resource.subresource.as_str());
         let is_stated = provenance.basis == Basis::Stated;
+        let needs_create = self.layout.discovery.minor >= Some(WEBSOCKETS_NEED_CREATE);
         let mut request = |verb, name: &str, provenance: &Provenance| {
             self.request(found, verb, name, need_scope, provenance)
         };
         Ok(match verb {
+            "get" if is_stream && needs_create && provenance.basis == Basis::Observed => {
+                let other = provenance.clone().because("a WebSocket needs it too");
+                Node::All(vec![request(verb, name, provenance)?, request("create", name, &other)?])
+            }
             _ if provenance.basis == Basis::Observed => request(verb, name, provenance)?,
             "apply" | "upsert" => {
                 let write = request(if verb == "apply" { "patch" } else { "update" }, name, provenance)?;
@@ -256,7 +261,7 @@ impl<'a> Planner<'a> {
             }
             "get" if is_stream && is_stated => {
                 let own = request(verb, name, provenance)?;
-                let other = if self.layout.discovery.minor >= Some(WEBSOCKETS_NEED_CREATE) {
+                let other = if needs_create {
                     provenance.clone().because("a WebSocket needs it too")
                 } else {
                     provenance.optional().because("if the client falls back to POST")

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::grants::{Grant, Grants};
-use super::policy::{Binding, BindingSubject, Policy, Role};
-use super::related::{self, RelatedRbac};
+use super::policy::{Binding, Policy, Role};
+use super::related::{self, Likeness, Lookalike, RelatedRbac};
 use crate::model::text::{is_typo, list, sentence};
 use crate::model::{
     Access, Cause, CauseCode, Check, Discovery, PolicyRule, Purpose, Resource, RoleKind, Scope, Target,
@@ -20,7 +20,7 @@ pub struct Diagnosis<'a> {
     discovery: &'a Discovery,
     related: &'a RelatedRbac<'a>,
     /// Bindings that name the subject wrongly.
-    misnamed: Vec<(&'a Binding, &'a BindingSubject)>,
+    misnamed: Vec<Lookalike<'a>>,
     /// Roles that nothing uses, and whether each was meant for the subject.
     unused: Vec<(&'a Role, bool)>,
     /// By access, since a thousand namespaces ask the same.
@@ -42,7 +42,7 @@ impl<'a> Diagnosis<'a> {
         grants: &'a Grants<'a>,
         discovery: &'a Discovery,
         related: &'a RelatedRbac<'a>,
-        misnamed: Vec<(&'a Binding, &'a BindingSubject)>,
+        misnamed: Vec<Lookalike<'a>>,
     ) -> Self {
         let unused =
             related::unused(policy).into_iter().map(|role| (role, related.owns(role, grants))).collect();
@@ -185,11 +185,10 @@ impl<'a> Diagnosis<'a> {
     }
 
     fn wrong_subject(&self, access: &Access, scope: &Scope) -> Option<Cause> {
-        let (binding, named) = self.misnamed.iter().find(|(binding, _)| {
-            binding.applies_in(scope)
-                && self.policy.role(&binding.role).is_some_and(|role| allows(role, access))
+        let Lookalike { binding, named, likeness, exists } = *self.misnamed.iter().find(|it| {
+            it.binding.applies_in(scope)
+                && self.policy.role(&it.binding.role).is_some_and(|role| allows(role, access))
         })?;
-        let fault = if named.kind == "ServiceAccount" { "does not exist" } else { "is not this account" };
         let subject = self.related.subject;
         let right = match subject.namespace() {
             Some(namespace) => {
@@ -197,11 +196,25 @@ impl<'a> Diagnosis<'a> {
             }
             None => format!("{{kind: User, name: {subject}}}"),
         };
-        let message = format!("{binding} would grant this, but it names {named}, which {fault}.");
-        Some(about_binding(
-            binding,
-            cause(CauseCode::WrongSubject, message, format!("Change that subject to {right}.")),
-        ))
+        let (fault, repair) = match (likeness, exists) {
+            (Likeness::OwnAccount, _) => {
+                let create = if exists { "" } else { ", and create that account" };
+                (
+                    "while the pod runs as default",
+                    format!("Set serviceAccountName: {} in the pod's spec{create}.", named.name),
+                )
+            }
+            (Likeness::Namesake, true) => (
+                "as when a second install has overwritten it",
+                format!("Add the subject {right}, and give each install's binding a name of its own."),
+            ),
+            (Likeness::Misspelling, _) | (_, true) => {
+                ("which is not this account", format!("Change that subject to {right}."))
+            }
+            (_, false) => ("which does not exist", format!("Change that subject to {right}.")),
+        };
+        let message = format!("{binding} would grant this, but it names {named}, {fault}.");
+        Some(about_binding(binding, cause(CauseCode::WrongSubject, message, repair)))
     }
 
     /// A dangling binding, where the role that it must have meant is there and grants the check.

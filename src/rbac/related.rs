@@ -34,24 +34,74 @@ const FOR_OTHERS: [&str; 5] = ["editor", "viewer", "admin-role", "metrics-reader
 /// What is known of the subject beyond its bindings.
 pub struct RelatedRbac<'a> {
     pub subject: &'a Subject,
+    /// The name of its workload.
+    pub workload: Option<&'a str>,
     /// The labels of its ServiceAccount and its workload.
     pub labels: Vec<&'a Labels>,
 }
 
+/// A binding that names somebody who may have been meant to be the subject.
+#[derive(Clone, Copy)]
+pub struct Lookalike<'a> {
+    pub binding: &'a Binding,
+    pub named: &'a BindingSubject,
+    pub likeness: Likeness,
+    /// Whether that is an account which exists. The caller finds out.
+    pub exists: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Likeness {
+    /// A user or a group that spells the subject wrongly.
+    Misspelling,
+    /// An account of its name in another namespace.
+    Namesake,
+    /// An account in its namespace, with a name close to its own.
+    NearName,
+    /// The account `default` in its namespace, in a binding of its own role.
+    Default,
+    /// The workload's own account, while it runs as `default`.
+    OwnAccount,
+}
+
 impl RelatedRbac<'_> {
-    /// The bindings that name something very like the subject, with that name. The caller must
-    /// still rule out the accounts that exist, as those are somebody else.
-    pub fn lookalikes<'p>(&self, policy: &'p Policy) -> Vec<(&'p Binding, &'p BindingSubject)> {
+    /// The caller must still rule out those that are somebody else's: see [`Self::may_be_ours`].
+    pub fn lookalikes<'p>(&self, policy: &'p Policy, grants: &Grants) -> Vec<Lookalike<'p>> {
         let (username, groups) = (self.subject.username(), self.subject.groups());
-        policy
-            .bindings()
-            .filter(|binding| !binding.is_default())
-            .filter(|binding| !binding.subjects.iter().any(|named| named.is(&username, &groups)))
-            .flat_map(|binding| binding.subjects.iter().map(move |named| (binding, named)))
-            .filter(|(binding, named)| {
-                self.resembles(named, &username) && !self.serves_others(binding, named)
-            })
-            .collect()
+        let mut lookalikes = Vec::new();
+        for binding in policy.bindings().filter(|binding| !binding.is_default()) {
+            if binding.subjects.iter().any(|named| named.is(&username, &groups)) {
+                continue;
+            }
+            let is_ours = || policy.role(&binding.role).is_some_and(|role| self.owns(role, grants));
+            for named in &binding.subjects {
+                if let Some(likeness) = self.likeness(named, &username, is_ours)
+                    && !self.serves_others(binding, named)
+                {
+                    lookalikes.push(Lookalike { binding, named, likeness, exists: false });
+                }
+            }
+        }
+        lookalikes
+    }
+
+    /// Whether a binding may have been meant for the subject, although the account that it names exists.
+    pub fn may_be_ours(&self, lookalike: &Lookalike, policy: &Policy, grants: &Grants) -> bool {
+        let Lookalike { binding, named, likeness, .. } = *lookalike;
+        let has_its_own =
+            grants.all().any(|grant| !grant.is_for_everyone && grant.binding.scope == binding.scope);
+        match likeness {
+            Likeness::Misspelling | Likeness::Default | Likeness::OwnAccount => true,
+            Likeness::NearName => !has_its_own,
+            // A second install overwrites a ClusterRoleBinding only if the name is not its own.
+            Likeness::Namesake => {
+                let is_theirs = binding.name.contains(&named.namespace)
+                    && !self.subject.name().contains(&named.namespace);
+                !has_its_own
+                    && !is_theirs
+                    && policy.role(&binding.role).is_some_and(|role| self.owns(role, grants))
+            }
+        }
     }
 
     /// A namesake in another namespace is somebody else's when its binding is for a third party too.
@@ -64,30 +114,41 @@ impl RelatedRbac<'_> {
         is_account(named) && !is_at_home(named) && !binding.subjects.iter().all(is_related)
     }
 
-    fn resembles(&self, named: &BindingSubject, username: &str) -> bool {
+    fn likeness(
+        &self,
+        named: &BindingSubject,
+        username: &str,
+        is_ours: impl Fn() -> bool,
+    ) -> Option<Likeness> {
         let Subject::ServiceAccount { namespace, name } = self.subject else {
-            return named.kind != "ServiceAccount" && named.name.eq_ignore_ascii_case(username);
+            let is_misspelled = named.kind != "ServiceAccount" && named.name.eq_ignore_ascii_case(username);
+            return is_misspelled.then_some(Likeness::Misspelling);
         };
-        if named.kind == "ServiceAccount" {
-            let is_affixed = |long: &str, short: &str| {
-                long.strip_suffix(short).is_some_and(|rest| rest.ends_with('-'))
-                    || long.strip_prefix(short).is_some_and(|rest| rest.starts_with('-'))
-            };
-            let is_near =
-                is_typo(name, &named.name) || is_affixed(name, &named.name) || is_affixed(&named.name, name);
-            let is_here = named.namespace.eq_ignore_ascii_case(namespace);
-            return named.name == *name && (name != "default" || is_here) || is_here && is_near;
+        if named.kind != "ServiceAccount" {
+            let mistaken = [
+                username.to_owned(),
+                name.clone(),
+                format!("{namespace}:{name}"),
+                format!("system:serviceaccount:{namespace}"),
+                format!("system:serviceaccount:{namespace}:*"),
+                format!("system:serviceaccounts:{namespace}"),
+                format!("system:serviceaccounts:{namespace}:{name}"),
+            ];
+            return mistaken
+                .iter()
+                .any(|it| it.eq_ignore_ascii_case(&named.name))
+                .then_some(Likeness::Misspelling);
         }
-        let mistaken = [
-            username.to_owned(),
-            name.clone(),
-            format!("{namespace}:{name}"),
-            format!("system:serviceaccount:{namespace}"),
-            format!("system:serviceaccount:{namespace}:*"),
-            format!("system:serviceaccounts:{namespace}"),
-            format!("system:serviceaccounts:{namespace}:{name}"),
-        ];
-        mistaken.iter().any(|spelling| spelling.eq_ignore_ascii_case(&named.name))
+        if !named.namespace.eq_ignore_ascii_case(namespace) {
+            (named.name == *name && name != "default").then_some(Likeness::Namesake)
+        } else if is_near(name, &named.name) {
+            Some(Likeness::NearName)
+        } else if name == "default" {
+            let is_own = self.workload.is_some_and(|workload| is_near(workload, &named.name) || is_ours());
+            is_own.then_some(Likeness::OwnAccount)
+        } else {
+            (named.name == "default" && is_ours()).then_some(Likeness::Default)
+        }
     }
 
     /// Whether a role's labels or name tie it to the subject.
@@ -125,6 +186,14 @@ impl RelatedRbac<'_> {
 /// Whether a role is Kubernetes' own, or is shipped for people and scrapers.
 pub fn is_for_others(role: &Role) -> bool {
     role.is_default() || FOR_OTHERS.iter().any(|word| role.id.name.contains(word))
+}
+
+fn is_near(a: &str, b: &str) -> bool {
+    let is_affixed = |long: &str, short: &str| {
+        long.strip_suffix(short).is_some_and(|rest| rest.ends_with('-'))
+            || long.strip_prefix(short).is_some_and(|rest| rest.starts_with('-'))
+    };
+    a == b || is_typo(a, b) || is_affixed(a, b) || is_affixed(b, a)
 }
 
 /// The roles that no binding names and no other role aggregates.

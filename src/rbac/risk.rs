@@ -23,7 +23,7 @@ pub fn danger(access: &Access, scope: &Scope) -> Option<&'static str> {
         ("*", _) | (_, "*") => "includes whatever the wildcard comes to match",
         (_, "escalate") => "lets it write a role with any right",
         (_, "bind") => "lets it bind a role whose rights it does not hold",
-        (_, "impersonate") => "lets it act as somebody else",
+        (_, verb) if verb.starts_with("impersonate") => "lets it act as somebody else",
         ("secrets", _) if is_wide && resource.group.is_empty() => "reaches the Secrets of every namespace",
         ("serviceaccounts/token", _) if resource.name.is_empty() => "lets it act as any account there",
         ("nodes/proxy", _) => "reaches the kubelet, which runs commands in pods",
@@ -46,6 +46,9 @@ pub fn power(access: &Access, scope: &Scope, own: Option<&str>) -> Option<&'stat
         ("secrets", _) if !is_at_home => Some("reaches Secrets outside its own namespace"),
         ("pods", "portforward" | "proxy") | ("services", "proxy") => Some("lets it reach into pods"),
         ("signers", _) | ("certificatesigningrequests", "approval") => Some("lets it issue credentials"),
+        ("securitycontextconstraints", "") if access.verb == "use" => {
+            Some("lets its pods run with more privilege")
+        }
         (_, "status" | "finalizers" | "scale") => None,
         _ if !is_write => None,
         _ if resource.group == RBAC_GROUP => Some("lets it change who may do what"),

@@ -1,6 +1,5 @@
 //! A loopback proxy in front of the cluster, which notes what each request needs.
 
-mod attributes;
 mod body;
 mod proxy;
 mod recording;

@@ -3,12 +3,12 @@
 use http::request::Parts;
 use http::{StatusCode, header};
 
-use super::{attributes, body};
+use super::body;
 use crate::model::{
     Access, Basis, BindingWrite, Discovery, Need, NeedScope, Omission, Provenance, RBAC_GROUP, Requirement,
     Resolved, Resource, ResourceName, RoleKind, RoleWrite, Scope, SourceKind,
 };
-use crate::sources::audit::is_open_to_all;
+use crate::sources::attributes::{self, is_open_to_all};
 use crate::sources::{NeedSet, is_sample_name};
 
 pub struct Recording {
@@ -26,9 +26,8 @@ impl Recording {
     /// Called before the request is sent, since a watch may not answer for a long time.
     pub fn note_request(&mut self, head: &Parts, content: &[u8]) {
         self.requests += 1;
-        let impersonation = attributes::impersonation(&head.headers);
-        if !impersonation.is_empty() {
-            for (access, scope) in impersonation {
+        if let Some(impersonation) = attributes::Impersonation::in_headers(&head.headers) {
+            for (access, scope) in impersonation.accesses() {
                 self.note_access(access, scope);
             }
             return;
@@ -38,9 +37,7 @@ impl Recording {
             return;
         }
         self.note_access(access.clone(), scope.clone());
-        // An informer that streams its first list falls back to a plain one where a server cannot.
-        let mut query = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
-        if access.verb == "watch" && query.any(|(key, value)| key == "sendInitialEvents" && value == "true") {
+        if access.verb == "watch" && attributes::streams_a_list(head.uri.query().unwrap_or_default()) {
             self.note_access(Access { verb: "list".into(), ..access.clone() }, scope.clone());
         }
         let Some(resource) = access.resource().filter(|resource| resource.subresource.is_empty()) else {

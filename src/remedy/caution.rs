@@ -21,7 +21,10 @@ pub fn why_withheld(subject: &Subject, check: &Check) -> Option<String> {
         && access
             .resource()
             .is_some_and(|it| it.is("", "groups") && (it.name.is_empty() || it.name.starts_with("system:")));
-    let what = if access.to_string().contains('*') {
+    // RBAC takes a name literally, and cert-manager names every issuer of a kind with a `*`.
+    let is_signer = access.resource().is_some_and(|it| it.plural == "signers");
+    let spelled = if is_signer { access.unnamed().to_string() } else { access.to_string() };
+    let what = if spelled.contains('*') {
         "a wildcard"
     } else if is_everybody(subject) {
         "a grant to callers at large"

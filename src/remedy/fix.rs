@@ -8,8 +8,8 @@ use super::caution;
 use super::proposal::{Form, Proposal, Wanted, describe};
 use crate::model::text::count;
 use crate::model::{
-    Access, AccountKind, AllowedBy, Assessment, Blocker, Check, Labels, Level, Outcome, Profile, Purpose,
-    Report, Scope, Target, Verdict, WatchBasis, Watching, outcome,
+    Access, AccountKind, AllowedBy, Assessment, Blocker, CauseCode, Check, Labels, Level, Outcome, Profile,
+    Purpose, Report, Scope, Target, Verdict, WatchBasis, Watching, outcome,
 };
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -34,13 +34,19 @@ pub fn fix(
         // Guesses are offered only where nothing firmer is.
         let offers_guesses = assessment.inference_blocker().is_some();
         let confined = confined_by_roles(assessment);
+        let edit_to_pod = assessment.default_by_mistake().map(|cause| {
+            format!("the account default gets no grant. {}", cause.repair.trim_end_matches('.'))
+        });
         let mut granted = Vec::new();
         for at in 0..assessment.checks.len() {
             let check = &assessment.checks[at];
             let is_offered = options.optional || offers_guesses && check.is_inferred();
             if !check.is_gap() && !(check.is_unmet() && is_offered) {
                 left_out += usize::from(check.level == Level::Optional && check.verdict.is_forbidden());
-            } else if let Some(reason) = why_no_grant_helps(assessment, check, namespaces, options.form) {
+            } else if let Some(reason) = edit_to_pod
+                .clone()
+                .or_else(|| why_no_grant_helps(assessment, check, namespaces, options.form))
+            {
                 unclosed.entry(reason).or_default().push(check.clone());
             } else if is_wide_by_assumption(check) && confined.contains(&check.access.target) {
                 maybe_confined.push(check.clone());
@@ -62,6 +68,10 @@ pub fn fix(
     let mut proposal = Proposal::of(&wanted, &report);
     for (reason, checks) in &unclosed {
         proposal.warn(format!("no grant here closes {}: {reason}.", describe(checks)));
+    }
+    let causes = wanted.values().flatten().filter_map(|check| check.cause.as_deref());
+    for cause in causes.filter(|cause| cause.code == CauseCode::WrongSubject).unique() {
+        proposal.note(format!("A smaller repair: {} {}", cause.message, cause.repair));
     }
     let mut blockers = report.blockers();
     if !maybe_confined.is_empty() {

@@ -5,6 +5,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::io::{self, Write};
+use std::time::Duration;
 
 use itertools::Itertools;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
@@ -23,6 +24,8 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
     let remarks = remarks::of(report);
     let is_large = report.assessments.iter().flat_map(accesses).nth(MOST_TESTS).is_some();
     let mut document = quick_junit::Report::new(TOOL);
+    // Checks are not timed, but some readers fail on a missing time.
+    document.set_time(Duration::ZERO);
     if !remarks.of_run.is_empty() {
         let status = status(&remarks.of_run.iter().collect_vec());
         document.add_test_suite(suite(TOOL, vec![("the run can be judged".into(), status)]));
@@ -56,10 +59,10 @@ type Test = (String, TestCaseStatus);
 fn suite(name: &str, tests: Vec<Test>) -> TestSuite {
     let name = printable(name);
     let mut suite = TestSuite::new(&name);
-    suite.add_property(("version", VERSION));
+    suite.add_property(("version", VERSION)).set_time(Duration::ZERO);
     for (title, status) in tests {
         let mut case = TestCase::new(printable(&title), status);
-        case.set_classname(&name);
+        case.set_classname(&name).set_time(Duration::ZERO);
         suite.add_test_case(case);
     }
     suite

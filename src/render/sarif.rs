@@ -21,6 +21,7 @@ const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 /// Code scanning services refuse a log with very many.
 const MOST_RESULTS: usize = 5000;
+const NO_FILE: &str = "kubernetes-cluster";
 /// All but RFC 3986's unreserved characters.
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -74,10 +75,11 @@ struct Log<'a> {
 impl<'a> Log<'a> {
     fn result(&mut self, section: Option<&Section>, remark: &'a Remark) -> Value {
         let name = section.map_or(TOOL.into(), |section| printable(&section.name()).into_owned());
-        let mut location = json!({"logicalLocations": [{"fullyQualifiedName": name, "kind": "resource"}]});
-        if let Some(physical) = origins(remark).into_iter().find_map(|origin| self.physical(origin)) {
-            location["physicalLocation"] = physical;
-        }
+        // GitHub rejects the whole log if one result has no file, so one is made up where none is known.
+        let physical = origins(remark).into_iter().find_map(|origin| self.physical(origin));
+        let physical = physical
+            .unwrap_or_else(|| json!({"artifactLocation": {"uri": NO_FILE}, "region": {"startLine": 1}}));
+        let location = json!({"logicalLocations": [{"fullyQualifiedName": name, "kind": "resource"}], "physicalLocation": physical});
         let level = match (remark.weight, &remark.about) {
             (Weight::Failing | Weight::Open, _) => "error",
             (_, About::Problem(_)) => "note",
@@ -173,7 +175,7 @@ fn meaning(code: &str) -> &str {
         "namespaced-grant" => "Granted in a namespace, but needed cluster-wide",
         "other-namespace" => "Granted in other namespaces, not this one",
         "resource-names" => "The rule's resourceNames exclude the request",
-        "wrong-subject" => "The binding names an account that does not exist",
+        "wrong-subject" => "The binding that was meant for it names another account",
         "missing-role" => "The binding's role does not exist",
         "aggregation" => "The ClusterRole that grants it lacks the aggregation label",
         "unbound-role" => "A role grants it, but nothing binds that role",
@@ -190,6 +192,7 @@ fn meaning(code: &str) -> &str {
         "no-token" => "The pod does not get its account's token",
         "invalid-role-copy" => "The operator copies rules that a Role cannot hold",
         "role-refused" => "A dry run of a role that the operator writes was refused",
+        "refused-install" => "OLM will not install the ClusterServiceVersion",
         "invalid-setting" => "The operator refuses to start with its settings",
         "missing-namespace" => "A namespace that the operator uses does not exist",
         "dangling-binding" => "A binding refers to something that does not exist",
@@ -205,6 +208,7 @@ fn meaning(code: &str) -> &str {
         "unresolved-call" => "The operator makes a call whose kind could not be told",
         "unrecognised-input" => "An input is nothing that can be read",
         "uncovered-release" => "Nothing gave the needs of a release that its probe does not cover",
+        "not-authenticated" => "A log shows requests that never reached the authorizer",
         "unavailable" => "A source of needs could not be fetched",
         code => code,
     }

@@ -179,6 +179,7 @@ pub fn overall_blocker(assessment: &Assessment) -> Option<(Blocker, &str)> {
 pub fn is_fixable(assessment: &Assessment) -> bool {
     let is_wanted = |check: &Check| matches!(Mark::of(check), Mark::Forbidden | Mark::Inferred);
     assessment.checks.iter().any(|check| is_wanted(check) && matches!(check.verdict, Verdict::Forbidden(_)))
+        && assessment.default_by_mistake().is_none()
 }
 
 /// The binding in an authorizer's reason, as `Kind [namespace/]name`; any other reason as it is.

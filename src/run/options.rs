@@ -61,8 +61,8 @@ pub struct SourceInput {
 pub enum GrantInput {
     /// The cluster, with these manifests laid over it.
     Live(Vec<PathBuf>),
-    /// These manifests, on a new cluster that is never asked.
-    Offline(Vec<PathBuf>),
+    /// These manifests, on a new cluster that is never asked, of this minor version.
+    Offline(Vec<PathBuf>, Option<u32>),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -77,7 +77,7 @@ pub struct Limits {
 impl GrantInput {
     pub fn manifests(&self) -> &[PathBuf] {
         match self {
-            Self::Live(paths) | Self::Offline(paths) => paths,
+            Self::Live(paths) | Self::Offline(paths, _) => paths,
         }
     }
 }

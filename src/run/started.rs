@@ -45,7 +45,7 @@ impl Run {
     fn open(mut self, control: Control) -> anyhow::Result<Started> {
         self.validate().map_err(anyhow::Error::msg)?;
         let endpoint = match self.grants {
-            GrantInput::Offline(_) => None,
+            GrantInput::Offline(..) => None,
             GrantInput::Live(_) => match self.connect.resolve() {
                 Err(ConnectError::Invalid(cause)) => anyhow::bail!(cause),
                 endpoint => Some(endpoint),
@@ -57,13 +57,17 @@ impl Run {
             (_, Some(name)) => name,
         };
         self.how.enforces_owners = self.settings.features.iter().any(|feature| feature == OWNERS_ENFORCED);
+        let mut manifests = manifest_files::read(self.grants.manifests(), namespace)?;
+        if let GrantInput::Offline(_, minor) = self.grants {
+            manifests.minor = minor;
+        }
         Ok(Started {
             who: self.who.resolve(namespace).map_err(anyhow::Error::msg)?,
             automatic: self.sources.automatic,
             pulling: self.sources.pulling.clone(),
             fetcher: Fetcher::new(downloads(&control, self.sources.announce)),
             given: self.sources.read(namespace)?,
-            manifests: manifest_files::read(self.grants.manifests(), namespace)?,
+            manifests,
             overrides: self.settings,
             how: self.how,
             limits: self.limits,

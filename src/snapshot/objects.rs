@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use futures::future::join_all;
+
 use super::state::Snapshot;
 use crate::cluster::{ApiError, Filter};
 use crate::manifests::{Kind, Object};
+use crate::workload::Workload;
 
 impl Snapshot<'_> {
     /// The manifests' object, or else the cluster's.
@@ -36,6 +39,15 @@ impl Snapshot<'_> {
             }
         }
         Ok(objects.into_values().collect())
+    }
+
+    /// Whether a workload runs as this ServiceAccount, or that cannot be told.
+    pub async fn may_be_in_use(&self, namespace: &str, name: &str) -> bool {
+        let lists = join_all(Kind::CONTROLLERS.map(|kind| self.list(kind, namespace))).await;
+        lists.iter().any(|list| match list {
+            Ok(objects) => objects.iter().any(|object| Workload::may_run_as(object, name)),
+            Err(_) => true,
+        })
     }
 
     /// Whether a ServiceAccount is known not to exist.

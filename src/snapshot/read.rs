@@ -7,11 +7,11 @@ use super::state::Snapshot;
 use super::upgrade::Managed;
 use crate::cluster::{ApiError, Cluster, Filter};
 use crate::manifests::{self, Kind, Manifests, Object};
-use crate::model::RunError;
 use crate::model::text::list;
+use crate::model::{Access, RunError, Scope, Subject};
 use crate::olm::{self, Csv};
 use crate::probe::Watched;
-use crate::rbac::Policy;
+use crate::rbac::{Grants, Policy};
 
 /// The API server gives every Namespace this label, and selectors rely on it.
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
@@ -106,7 +106,7 @@ impl<'a> Snapshot<'a> {
     }
 
     fn start_from_built_ins(&mut self) {
-        let (discovery, objects) = manifests::built_ins();
+        let (discovery, objects) = manifests::built_ins(self.manifests.minor);
         let minor = discovery.minor.unwrap_or_default();
         self.notes.push(format!(
             "No cluster was asked: this is what the manifests grant on a new Kubernetes 1.{minor} cluster."
@@ -136,7 +136,18 @@ impl<'a> Snapshot<'a> {
             }
             let csv = Csv::of(object.clone())?;
             let targets = self.targets(&csv, watch).await?;
-            self.implied.apply(csv.installed(&targets.scope.watching), "");
+            let holds = |account: &str, access: &Access| {
+                let account =
+                    Subject::ServiceAccount { namespace: object.namespace.clone(), name: account.into() };
+                let before = self.policy.as_ref().map(|policy| Grants::of(policy, &account));
+                // What the CSV that it replaces was given goes with it.
+                let grants = before.iter().flat_map(|grants| grants.in_scope(&Scope::Cluster));
+                grants
+                    .filter(|grant| olm::owner(&grant.binding.labels).is_none())
+                    .any(|grant| grant.allows(access))
+            };
+            let objects = csv.installed(&targets.scope.watching, &holds);
+            self.implied.apply(objects, "");
             for resource in csv.owned_resources() {
                 if self.discovery.get(&resource.group, &resource.plural).is_none() {
                     self.discovery.add(resource);

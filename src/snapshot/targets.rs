@@ -2,7 +2,7 @@
 
 use super::state::Snapshot;
 use crate::manifests::Kind;
-use crate::model::{RunError, WatchBasis, WatchScope, Watching};
+use crate::model::{Finding, FindingCode, RunError, Severity, WatchBasis, WatchScope, Watching};
 use crate::olm::{Csv, OperatorGroup};
 use crate::probe::Watched;
 
@@ -12,6 +12,8 @@ pub struct Targets {
     pub scoped_account: Option<String>,
     /// The caller may not list OperatorGroups.
     pub is_group_hidden: bool,
+    /// Why OLM would not install it.
+    pub refusal: Option<Finding>,
 }
 
 impl Snapshot<'_> {
@@ -38,6 +40,30 @@ impl Snapshot<'_> {
         if let Watching::Unknown(reason) = scope.watching {
             return Err(RunError::Unanswered(reason));
         }
-        Ok(Targets { scope, scoped_account: group.and_then(|group| group.scoped_account), is_group_hidden })
+        let cause = match csv.unsupported_mode(&scope.watching) {
+            _ if groups.len() > 1 => {
+                Some(format!("its namespace has {} OperatorGroups, and may have one", groups.len()))
+            }
+            Some(mode) if scope.basis != WatchBasis::Assumed => {
+                Some(format!("it does not support the install mode {mode} ({})", scope.source))
+            }
+            _ => None,
+        };
+        let refusal = cause.map(|cause| {
+            let message = format!("OLM fails {} and never starts its operator: {cause}.", csv.object);
+            // A flag may only be asking what the operator would need there.
+            let severity =
+                if given.is_some() && groups.len() < 2 { Severity::Warning } else { Severity::Error };
+            Finding {
+                severity,
+                ..Finding::new(FindingCode::RefusedInstall, message).at(csv.object.origin.clone())
+            }
+        });
+        Ok(Targets {
+            refusal,
+            scope,
+            scoped_account: group.and_then(|group| group.scoped_account),
+            is_group_hidden,
+        })
     }
 }

@@ -1,20 +1,18 @@
 //! An extract as a source: each subject gets what is said of it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::extract::Extract;
 use super::installation::{Installation, NamedBy};
 use super::source::{Collected, Source};
 use crate::model::text::list;
-use crate::model::{Basis, Need, Subject, Watching};
+use crate::model::{Need, SourceKind, Subject, Watching};
 
 #[derive(Default)]
 pub struct BySubject {
     /// What it was read from, to start a sentence with.
     title: &'static str,
-    subjects: BTreeSet<Subject>,
-    /// By user name, since only some inputs give a user's groups.
-    named: BTreeMap<String, Collected>,
+    named: BTreeMap<Subject, Collected>,
     unnamed: Collected,
 }
 
@@ -29,19 +27,32 @@ impl BySubject {
         for (subject, finding) in extract.findings {
             sorted.part_of(subject).findings.push(finding);
         }
+        for (subject, omission) in extract.subjects_omissions {
+            sorted.part_of(Some(subject)).omissions.push(omission);
+        }
         sorted
     }
 
     fn part_of(&mut self, subject: Option<Subject>) -> &mut Collected {
-        let Some(subject) = subject else { return &mut self.unnamed };
-        let part = self.named.entry(subject.username()).or_default();
-        self.subjects.insert(subject);
-        part
+        match subject {
+            Some(subject) => self.named.entry(subject).or_default(),
+            None => &mut self.unnamed,
+        }
     }
 
-    /// Only what names this subject.
+    /// Only what names this subject. A user is known by name, since only some inputs give groups.
     pub fn about(&self, subject: &Subject) -> Collected {
-        self.named.get(&subject.username()).cloned().unwrap_or_default()
+        let Subject::User { name, .. } = subject else { return self.exactly(subject) };
+        let first = Subject::User { name: name.clone(), groups: Vec::new() };
+        let mut collected = Collected::default();
+        for (_, part) in self.named.range(first..).take_while(|(other, _)| other.name() == name) {
+            collected.extend(part.clone());
+        }
+        collected
+    }
+
+    fn exactly(&self, subject: &Subject) -> Collected {
+        self.named.get(subject).cloned().unwrap_or_default()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -55,25 +66,27 @@ impl BySubject {
 
 impl Source for BySubject {
     fn subjects(&self) -> Vec<Subject> {
-        self.subjects.iter().cloned().collect()
+        self.named.keys().cloned().collect()
     }
 
     fn collect(&self, installation: &Installation, _: &Watching) -> Collected {
         let subject = installation.subject;
-        let mut collected = self.about(subject);
+        // The input may show one user with two sets of groups, and each is then a subject of its own.
+        let is_from_input = matches!(installation.named_by, NamedBy::Input | NamedBy::SharedInput);
+        let mut collected = if is_from_input { self.exactly(subject) } else { self.about(subject) };
         if installation.named_by == NamedBy::SharedInput {
             collected.findings.extend(self.unnamed.findings.iter().cloned());
         } else {
             collected.extend(self.unnamed.clone());
         }
-        if matches!(installation.named_by, NamedBy::User | NamedBy::Nothing) {
+        if !is_from_input {
             let username = subject.username();
-            let others = list(self.subjects.iter().filter(|other| other.username() != username), 3);
+            let others = list(self.named.keys().filter(|other| other.username() != username), 3);
             if !others.is_empty() {
                 collected.notes.push(format!("{} also names {others}, which was not checked.", self.title));
             }
-        } else if subject.namespace().is_none()
-            && collected.needs.iter().any(|need| need.provenance.basis == Basis::Observed)
+        } else if matches!(subject, Subject::User { groups, .. } if groups.is_empty())
+            && collected.needs.iter().any(|need| need.provenance.source == SourceKind::Log)
         {
             collected.notes.push(
                 "The input does not give this user's groups. Pass them with --subject-user and --subject-group."

@@ -3,6 +3,7 @@
 //! `gather/automatic.rs` for what is read unasked.
 
 pub mod archive;
+pub mod attributes;
 pub mod audit;
 pub mod binary;
 mod by_subject;
@@ -70,7 +71,7 @@ mod tests {
             Requirement::AnyOf(sets) => {
                 sets.iter().flatten().map(|need| requirement(&need.requirement)).join(" or ")
             }
-            Requirement::MoreNames { access, .. } => format!("more names for {access}"),
+            Requirement::OmittedUnless { access, .. } => format!("omitted unless {access}"),
             other => format!("{other:?}"),
         }
     }

@@ -86,14 +86,36 @@ impl NeedSet {
         self.keep(
             key,
             subject,
-            Need::new(Requirement::MoreNames { access, omission }, scope.clone(), provenance),
+            Need::new(Requirement::OmittedUnless { access, omission }, scope.clone(), provenance),
         );
+    }
+
+    /// Any one of these would do.
+    pub fn any_of(
+        &mut self,
+        subject: Option<&Subject>,
+        accesses: &[Access],
+        scope: &NeedScope,
+        provenance: Provenance,
+    ) {
+        if let [only] = accesses {
+            self.request(subject, only, scope, provenance);
+            return;
+        }
+        let sets =
+            accesses.iter().map(|access| vec![Need::new(access.into(), scope.clone(), provenance.clone())]);
+        self.need(subject, Need::new(Requirement::AnyOf(sets.collect()), scope.clone(), provenance));
     }
 
     /// For a need that is more than one request.
     pub fn need(&mut self, subject: Option<&Subject>, need: Need) {
         let requirements: Vec<&Requirement> = match &need.requirement {
             Requirement::AnyOf(sets) => sets.iter().flatten().map(|inner| &inner.requirement).collect(),
+            // Its omission names a line, which differs in each repeat.
+            Requirement::OmittedUnless { access, .. } => {
+                let key = self.hasher.hash_one((subject, access, &need.scope, "omitted"));
+                return self.keep(key, subject, need);
+            }
             requirement => vec![requirement],
         };
         let key = self.hasher.hash_one((subject, format!("{requirements:?}{:?}", need.scope)));
@@ -140,6 +162,16 @@ impl NeedSet {
             && !known.iter().any(|(of, it)| of.as_ref() == subject && it.message == finding.message)
         {
             known.push((subject.cloned(), finding));
+        }
+    }
+
+    /// For what was not read of one subject's requests, which stops no pass of the others.
+    pub fn omit_for(&mut self, subject: &Subject, omission: Omission) {
+        let known = &mut self.extract.subjects_omissions;
+        if known.len() >= MAX_FINDINGS {
+            self.omit(omission);
+        } else if !known.iter().any(|(of, it)| of == subject && it.kind == omission.kind) {
+            known.push((subject.clone(), omission));
         }
     }
 

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::installation::Installation;
-use crate::model::{Coverage, Finding, Need, Omission, OmissionStatus, ProbeUsed, Subject, Watching};
+use crate::model::{
+    Coverage, Finding, Need, Omission, OmissionKind, OmissionStatus, ProbeUsed, Subject, Watching,
+};
 use crate::probe::{SecondAccount, Watched};
 
 pub trait Source {
@@ -88,7 +90,8 @@ impl Collected {
     }
 
     fn mark_supplementary(&mut self) {
-        for omission in &mut self.omissions {
+        // No list of needs, however complete, says that the operator can authenticate.
+        for omission in self.omissions.iter_mut().filter(|it| it.kind != OmissionKind::NotAuthenticated) {
             omission.status = OmissionStatus::Excused;
         }
         for need in &mut self.needs {
@@ -100,7 +103,6 @@ impl Collected {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::OmissionKind;
 
     fn blocks(given: Vec<Collected>, automatic: Vec<Collected>, coverage: Coverage) -> bool {
         merge(given, automatic, coverage).omissions[0].blocker().is_some()

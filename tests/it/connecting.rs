@@ -145,3 +145,32 @@ fn a_proxy_is_used_with_its_password() {
     let head = received.recv().unwrap();
     assert!(head.starts_with("CONNECT 127.0.0.1") && head.contains("Basic dXNlcjpwQHNz"), "{head}");
 }
+
+#[test]
+fn a_client_certificate_makes_an_exec_plugin_unnecessary() {
+    let plane = Plane::shared();
+    let certified = rcgen::generate_simple_self_signed(["a".into()]).unwrap();
+    let user = json!({
+        "client-certificate": plane.file(&certified.cert.pem()),
+        "client-key": plane.file(&certified.signing_key.serialize_pem()),
+        "exec": {"command": "false"},
+    });
+    // The server does not know this certificate, which shows that it was the one that was sent.
+    with(plane.kubeconfig_with(json!({}), user), CHECK).exits(3).says("401");
+}
+
+#[test]
+fn an_oidc_token_that_cannot_be_renewed_here_says_how() {
+    let expired = json!({"auth-provider": {"name": "oidc", "config": {"id-token": "e30.eyJleHAiOjF9.c2ln"}}});
+    with(Plane::shared().kubeconfig_with(json!({}), expired), CHECK).exits(3).says("Run any kubectl command");
+}
+
+#[test]
+fn a_key_on_the_curve_p521_is_named() {
+    let plane = Plane::shared();
+    let certificate = rcgen::generate_simple_self_signed(["a".into()]).unwrap().cert.pem();
+    // The curve's OID is all that is looked at.
+    let key = "-----BEGIN EC PRIVATE KEY-----\nBgUrgQQAIw==\n-----END EC PRIVATE KEY-----\n";
+    let user = json!({"client-certificate": plane.file(&certificate), "client-key": plane.file(key)});
+    with(plane.kubeconfig_with(json!({}), user), CHECK).exits(2).says("P-521");
+}

@@ -267,7 +267,7 @@ fn sarif_points_only_at_real_files() {
     assert_eq!(piped["partialFingerprints"], in_file["partialFingerprints"]);
 
     let built_in = first(check("-p habitat-operator --manifests -").stdin(&cluster));
-    assert_eq!(place(&built_in), Value::Null);
+    assert_eq!(place(&built_in)["artifactLocation"]["uri"], "kubernetes-cluster");
     assert_eq!(built_in["locations"][0]["logicalLocations"][0]["fullyQualifiedName"], "ops:operator");
     let outside =
         first(check("--need list:pods --manifests").arg(folder.0.path().join("cluster.yaml")).dir(root("")));

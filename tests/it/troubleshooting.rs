@@ -244,3 +244,75 @@ fn a_scan_reads_the_cluster_once_however_many_accounts_share_a_name() {
     );
     assert_eq!(front.count(|seen| seen.path.contains("/serviceaccounts/")), 40);
 }
+
+#[test]
+fn a_request_that_is_refused_after_authorization_is_a_gap_whose_fix_lets_it_through() {
+    let plane = Plane::shared();
+    let rules = [
+        rule("rbac.authorization.k8s.io", "roles", "create"),
+        rule("", "configmaps", "patch"),
+        rule("admissionregistration.k8s.io", "validatingadmissionpolicies", "create"),
+    ];
+    plane.apply(&(account("late-403", "") + &grant("", "late-403", "late-403:operator", &rules.join(","))));
+    let token = plane.token("late-403:operator");
+    let role = json!({"metadata": {"name": "r"}, "rules": [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]});
+    let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "c"}});
+    let matches = json!({"resourceRules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}]});
+    let policy = json!({"metadata": {"name": "late-403"}, "spec": {"paramKind": {"apiVersion": "v1", "kind": "Service"},
+        "matchConstraints": matches, "validations": [{"expression": "true"}]}});
+    for (method, path, body) in [
+        ("POST", "/apis/rbac.authorization.k8s.io/v1/namespaces/late-403/roles", role),
+        ("PATCH", "/api/v1/namespaces/late-403/configmaps/c?fieldManager=test", map),
+        ("POST", "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies?dryRun=All", policy),
+    ] {
+        match plane.request(&token, method, path, &body).0 {
+            // Admission policies came in 1.30.
+            404 => continue,
+            status => assert!([403, 422].contains(&status), "{path}: {status}"),
+        }
+        let event = || {
+            plane
+                .audit_log()
+                .into_iter()
+                .find(|it| it["requestURI"] == path && it["stage"] == "ResponseComplete")
+        };
+        crate::support::eventually("the event is written", || event().is_some());
+        let run =
+            |command: &str| plane.plugin(&format!("{command} --from -")).stdin(event().unwrap().to_string());
+        run("check").exits(1);
+        plane.apply(&run("fix").exits(0).stdout);
+        assert_eq!(plane.request(&token, method, path, &body).0, 201, "{path}");
+    }
+}
+
+#[test]
+fn a_401_in_the_log_stops_a_pass_even_beside_a_complete_probe() {
+    let check = |arguments: &str| {
+        plugin(&format!("deploy/habitat-operator -n habitat --manifests examples/habitat-one-namespace/cluster.yaml --from - {arguments}"))
+            .stdin("failed to list *v1.Pod: Unauthorized")
+    };
+    check("").exits(3).says("no grant will help");
+    check("--accept not-authenticated").exits(0);
+}
+
+#[test]
+fn the_release_of_kubernetes_decides_what_is_served_offline() {
+    let manifests = account("ops", "") + &grant("", "all", "ops:operator", &rule("*", "*", "*"));
+    let check = |arguments: &str| {
+        plugin(&format!("--sa ops:operator --need list:mutatingadmissionpolicies.admissionregistration.k8s.io --manifests - {arguments}")).stdin(&manifests)
+    };
+    check("").exits(0);
+    check("--kube-version v1.36.1").exits(0).says("new Kubernetes 1.36");
+    check("--kube-version 1.35").exits(1).says("does not serve");
+    check("--kube-version 1.9").exits(2).says("from 1.25 on");
+}
+
+#[test]
+fn offline_serves_what_this_release_of_the_api_server_does() {
+    let plane = Plane::start(&[], &[]);
+    let version = plane.request(&plane.admin_token, "GET", "/version", &Value::Null).1["gitVersion"].clone();
+    let arguments = "--sa default:default --need list:*.* --cluster-wide -o json";
+    let offline =
+        plugin(&format!("{arguments} --kube-version {version} --manifests -")).stdin(account("other", ""));
+    assert_eq!(offline.exits(1).checks("forbidden"), plane.plugin(arguments).exits(1).checks("forbidden"));
+}

@@ -64,7 +64,7 @@ fn a_selector_whose_namespaces_cannot_be_listed_is_undecided() {
 #[test]
 fn names_that_were_not_kept_are_an_omission_unless_any_name_is_allowed() {
     let omission = Omission::new(OmissionKind::LimitReached, "");
-    let needs = [stated(Requirement::MoreNames { access: access("get secrets"), omission })];
+    let needs = [stated(Requirement::OmittedUnless { access: access("get secrets"), omission })];
     assert_eq!(cluster().answered(&needs, "get secrets one").omissions.len(), 1);
     assert_eq!(cluster().answered(&needs, "get secrets").omissions.len(), 0);
 }

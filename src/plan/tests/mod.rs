@@ -25,7 +25,7 @@ struct Cluster {
 fn cluster() -> Cluster {
     let mut discovery = BUILT_IN_RESOURCES.clone();
     // As on a live cluster, what is not listed is not served.
-    discovery.built_in_groups = None;
+    (discovery.built_in_groups, discovery.may_be_newer) = (None, false);
     Cluster { discovery, watching: Watching::Listed(vec!["a".into()]), policy: None, enforces_owners: false }
 }
 

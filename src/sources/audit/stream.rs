@@ -16,7 +16,7 @@ use super::event::FIELDS;
 use crate::sources::input::pattern;
 
 /// Bodies are large, and may hold anything, even an audit event.
-const SKIPPED: [&str; 3] = ["requestobject", "responseobject", "annotations"];
+const SKIPPED: [&str; 2] = ["requestobject", "responseobject"];
 const MAX_STRING_DEPTH: u8 = 4;
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| pattern("is forbidden: |in API group"));
 
@@ -153,11 +153,13 @@ impl<'de> Visitor<'de> for Walker<'_, '_> {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<(), A::Error> {
         let line = self.progress.line.get();
-        let mut fields = Map::new();
+        let mut fields: Map<String, Value> = Map::new();
         let mut read = || {
             while let Some(mut key) = map.next_key::<String>()? {
                 key.make_ascii_lowercase();
-                if FIELDS.contains(&key.as_str()) {
+                // The body of a refused request may show what was lacking.
+                let is_refused = || fields.get("responsestatus").is_some_and(|status| status["code"] == 403);
+                if FIELDS.contains(&key.as_str()) || key == "requestobject" && is_refused() {
                     fields.insert(key, map.next_value()?);
                 } else if SKIPPED.contains(&key.as_str()) {
                     map.next_value::<IgnoredAny>()?;

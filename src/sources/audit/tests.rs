@@ -127,3 +127,100 @@ fn mutated_events_never_panic() {
         read("audit.log", mutated(&seed, &mut fastrand::Rng::with_seed(round)).as_slice()).unwrap();
     }
 }
+
+fn refused(event: Value, message: &str) -> Value {
+    let event = with(event, "responseStatus", json!({"code": 403, "message": message}));
+    with(event, "annotations", json!({"authorization.k8s.io/decision": "allow"}))
+}
+
+#[test]
+fn a_streaming_watch_needs_its_list_too() {
+    let watch = event("watch", json!({"resource": "pods"}));
+    let found = needs(with(watch, "requestURI", json!("/api/v1/pods?sendInitialEvents=true&watch=true")));
+    assert_eq!(found, ["ops:op watch pods @Cluster", "ops:op list pods @Cluster"]);
+}
+
+#[test]
+fn each_impersonated_group_uid_and_extra_is_a_need() {
+    let other = json!({"username": "system:serviceaccount:a:b", "uid": "7", "groups": ["team", "system:authenticated"], "extra": {"k": ["v"]}});
+    let found = needs(with(list_pods(), "impersonatedUser", other));
+    let expected = [
+        "ops:op impersonate serviceaccounts b @a",
+        "ops:op impersonate groups team @Cluster",
+        "ops:op impersonate uids.authentication.k8s.io 7 @Cluster",
+        "ops:op impersonate userextras.authentication.k8s.io/k v @Cluster",
+        "system:serviceaccount:a:b list pods @a",
+    ];
+    assert_eq!(found, expected);
+}
+
+#[test]
+fn the_groups_that_the_server_gives_an_account_are_not_impersonated() {
+    let groups = ["system:serviceaccounts", "system:serviceaccounts:a", "system:authenticated"];
+    let found = needs(with(
+        list_pods(),
+        "impersonatedUser",
+        json!({"username": "system:serviceaccount:a:b", "groups": groups}),
+    ));
+    assert_eq!(found, ["ops:op impersonate serviceaccounts b @a", "a:b list pods @a"]);
+}
+
+#[test]
+fn a_constrained_impersonation_is_met_by_its_pair_or_by_the_plain_right() {
+    let event = with(list_pods(), "impersonatedUser", json!({"username": "ann"}));
+    let found = needs(with(
+        event,
+        "authenticationMetadata",
+        json!({"impersonationConstraint": "impersonate:user-info"}),
+    ));
+    let pair = "impersonate-on:user-info:list pods or impersonate:user-info users.authentication.k8s.io ann";
+    assert_eq!(found[0], format!("ops:op {pair} or impersonate users ann @a"));
+}
+
+#[test]
+fn a_refused_constrained_impersonation_never_needs_the_request_itself() {
+    let message = format!(
+        r#"pods is forbidden: User "{ACCOUNT}" cannot impersonate-on:serviceaccount:list resource "pods" in API group "" in the namespace "a""#
+    );
+    let found = needs(with(list_pods(), "responseStatus", json!({"code": 403, "message": message})));
+    assert_eq!(found, ["ops:op omitted unless impersonate serviceaccounts @Cluster"]);
+}
+
+#[test]
+fn a_websocket_that_is_refused_without_a_reason_needs_create_on_its_subresource() {
+    let exec =
+        event("get", json!({"resource": "pods", "subresource": "exec", "name": "web", "namespace": "a"}));
+    assert_eq!(
+        needs(refused(exec, r#"pods "web" is forbidden: "#)),
+        ["ops:op create pods/exec web~ @a", "ops:op get pods/exec web~ @a"]
+    );
+}
+
+#[test]
+fn the_owner_of_a_refused_reference_is_in_the_body_or_is_an_omission() {
+    let message = r#"pods "a" is forbidden: cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't set finalizers on: , <nil>"#;
+    let event = refused(event("create", json!({"resource": "pods", "namespace": "a"})), message);
+    assert_eq!(read("audit.log", event.to_string().as_bytes()).unwrap().subjects_omissions.len(), 1);
+    let owner = json!({"apiVersion": "x.io/v1", "kind": "Db", "name": "db", "blockOwnerDeletion": true});
+    let found = needs(with(event, "requestObject", json!({"metadata": {"ownerReferences": [owner]}})));
+    assert_eq!(found[0], "ops:op update Db.x.io/finalizers db~ @a");
+}
+
+#[test]
+fn a_later_refusal_without_a_message_is_an_omission_of_that_subject_alone() {
+    let found = read("audit.log", refused(list_pods(), "").to_string().as_bytes()).unwrap();
+    assert_eq!((found.omissions.len(), found.subjects_omissions[0].0.username()), (0, ACCOUNT.into()));
+}
+
+#[test]
+fn an_export_that_is_not_json_events_says_how_to_get_them() {
+    let csv = format!("@message\n\"{}\"", list_pods().to_string().replace('"', "\"\""));
+    let yaml = "insertId: a\nprotoPayload:\n  serviceName: k8s.io\n".to_owned();
+    let flat = json!([{"user.username": "a", "objectRef.resource": "pods"}]).to_string();
+    let rows = json!({"tables": [{"columns": [{"name": "ObjectRef"}], "rows": []}]}).to_string();
+    for export in [csv, yaml, flat, rows] {
+        let found =
+            crate::sources::formats::read(crate::sources::Input::open("a", None, export.as_bytes()).unwrap());
+        assert!(found.err().unwrap().to_string().to_lowercase().contains("json"), "{export}");
+    }
+}

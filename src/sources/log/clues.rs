@@ -36,6 +36,18 @@ pub fn is_election(record: &[u8]) -> bool {
     has(&WORDS, record)
 }
 
+/// Whether the program says that it goes on.
+pub fn is_only_a_warning(record: &[u8]) -> bool {
+    static LEVEL: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"\blevel{IS}(?i:warn|info|debug)")));
+    LEVEL.is_match(record)
+}
+
+/// The subresource of a pod that is being opened as a stream.
+pub fn stream(record: &[u8]) -> Option<String> {
+    static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\b(exec|attach|port.?forward)(?:ing)?\b"));
+    Some(capture(&WORD, record)?.to_lowercase().replace(['-', ' ', '_'], ""))
+}
+
 /// Whether a refusal on this raw line may imply more than it says.
 pub fn hints_at_more(line: &[u8]) -> bool {
     static WORDS: LazyLock<Regex> =

@@ -1,15 +1,25 @@
 //! Logs and pasted errors.
 //!
-//! There are countless loggers but few wordings, so the text around each trigger is normalised and
-//! then parsed as the server wrote it.
+//! There are countless loggers but few wordings, so a log goes through five steps:
+//!
+//! 1. `rejoin` puts split lines together.
+//! 2. `scan` finds the lines with a trigger word, and `repeats` drops those that were seen before.
+//! 3. `normalise` undoes escaping, colours and prefixes.
+//! 4. `server` reads the API server's sentences, and the table of `wordings` all others.
+//! 5. `needs` turns each message into needs, with the `clues` in the rest of its line.
 
 mod clues;
 mod cursor;
+mod meanings;
+mod message;
 mod needs;
 mod normalise;
+mod rejoin;
 mod repeats;
 mod scan;
-mod wording;
+mod server;
+mod table;
+mod wordings;
 mod words;
 
 use std::io::{self, Read};
@@ -22,21 +32,27 @@ use regex::bytes::Regex;
 use super::extract::Extract;
 use super::input::{Found, Input, pattern};
 use super::names::can_be_lock;
-use crate::model::{Omission, OmissionKind};
+use crate::model::{Omission, OmissionKind, Origin};
+use message::Message;
 use needs::Collector;
 use normalise::Passage;
+use rejoin::Rejoined;
 use repeats::{Reach, Repeats};
 use scan::Hit;
-use wording::Message;
+use wordings::WORDINGS;
 
 /// How much after a line is read for the rest of a wrapped refusal, and for an escalation's rules.
-const WRAPPED_BYTES: usize = 1024;
+const WRAPPED_BYTES: usize = 2048;
 const ESCALATION_BYTES: usize = 56 << 10;
 
 /// Whatever no other format recognises is searched as a log.
 pub fn read_input(input: Input) -> anyhow::Result<Found> {
     let (name, is_binary, is_log) = (input.name, input.head.is_binary(), looks_like_log(&input));
-    let mut extract = read(name, input.text())?;
+    let mut extract = if rejoin::is_needed(&input.head.text) {
+        read(name, Rejoined::new(input.text()))?
+    } else {
+        read(name, input.text())?
+    };
     if is_binary {
         let message = format!("{name} is not text. If it is an archive, unpack it and name the folder.");
         extract.omissions.push(Omission::new(OmissionKind::UnrecognisedInput, message));
@@ -70,6 +86,16 @@ pub fn read(file: &str, reader: impl Read) -> io::Result<Extract> {
     let mut repeats = Repeats::default();
     scan::each_hit(reader, |hit| visit(hit, &mut repeats, &mut collector))?;
     Ok(collector.close())
+}
+
+/// For a message that is one line of something else, such as an audit log.
+pub fn read_line(origin: &Origin, line: &[u8]) -> Extract {
+    let mut collector = Collector::new(&origin.file);
+    let (passage, messages) = parse(line, 0..memchr::memchr(b'\n', line).unwrap_or(line.len()));
+    for (message, extent) in messages {
+        collector.add(message, &passage.record(&extent), origin.line);
+    }
+    collector.close()
 }
 
 /// Returns the offset to search on from.
@@ -122,12 +148,29 @@ fn may_imply(message: &Message) -> bool {
 
 fn parse(text: &[u8], line: Range<usize>) -> (Passage, Vec<(Message, Range<usize>)>) {
     let mut passage = Passage::around(text, line.clone(), WRAPPED_BYTES);
-    let mut messages = wording::messages(&passage.text, &passage.focus);
+    let mut messages = server::messages(&passage.text, &passage.focus);
     if messages.iter().any(|(message, _)| matches!(message, Message::Escalation { .. } | Message::Garbled)) {
         passage = Passage::around(text, line, ESCALATION_BYTES);
-        messages = wording::messages(&passage.text, &passage.focus);
+        messages = server::messages(&passage.text, &passage.focus);
     }
-    (passage, messages)
+    for wording in &WORDINGS {
+        messages.extend(wording.find(&passage.text, &passage.focus));
+    }
+    (passage, most_exact(messages))
+}
+
+fn most_exact(mut messages: Vec<(Message, Range<usize>)>) -> Vec<(Message, Range<usize>)> {
+    let best = messages.iter().filter_map(|(message, _)| message.exactness()).max();
+    messages.retain(|(message, _)| message.exactness().is_none() || message.exactness() == best);
+    // What only looked garbled is a sentence that a row of the table has read.
+    let understood: Vec<_> =
+        messages.iter().filter(|(it, _)| it.exactness().is_some()).map(|(_, at)| at.clone()).collect();
+    let is_understood = |at: &Range<usize>| {
+        understood.iter().any(|it| it.start <= at.end + 2 && at.start < it.end && it.end > at.end)
+    };
+    messages.retain(|(message, extent)| !matches!(message, Message::Garbled) || !is_understood(extent));
+    messages.sort_by_key(|(_, extent)| extent.start);
+    messages
 }
 
 /// The end of the line, or of the lines after it that each hold one rule of an escalation.

@@ -6,17 +6,22 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::clues;
-use super::wording::Message;
+use super::message::{Credentials, Message, Right, Where};
 use crate::model::{
     Access, Basis, Finding, FindingCode, Need, NeedScope, Omission, OmissionKind, Origin, PolicyRule,
-    Provenance, RBAC_GROUP, Requirement, Resource, ResourceName, Scope, SourceKind, Subject,
+    Provenance, RBAC_GROUP, Requirement, Resource, ResourceName, Scope, Severity, SourceKind, Subject,
 };
+use crate::sources::attributes::alternative;
 use crate::sources::extract::Extract;
-use crate::sources::names::{can_be_lock, is_sample_name};
+use crate::sources::names::{can_be_lock, is_lock, is_sample_name};
 use crate::sources::need_set::NeedSet;
 
 /// The most Kinds and locks that are remembered.
 const MAX_REMEMBERED: usize = 2_000;
+
+const ANONYMOUS: &str = "system:anonymous";
+const CUT_SHORT: &str =
+    "a refusal that is cut short or redacted. Give the whole line, or its request with --need";
 
 pub struct Collector {
     file: Arc<str>,
@@ -46,36 +51,33 @@ impl Collector {
     pub fn add(&mut self, message: Message, record: &[u8], line: u64) -> bool {
         let provenance = self.provenance(line);
         match message {
+            Message::Refusal { user, .. } | Message::Unscoped { user, .. } if user == ANONYMOUS => {
+                self.unauthenticated(Credentials::NotSent, provenance)
+            }
             Message::Refusal { user, access, scope } => {
                 return self.refusal(&Subject::from_username(&user), &access, &scope, record, provenance);
             }
-            Message::Kubelet { user, verb, subresources } => {
-                self.kubelet(&user, &verb, &subresources, provenance)
+            Message::Unscoped { user, access } => {
+                self.unscoped(&Subject::from_username(&user), access, record, provenance)
             }
-            Message::Unexplained { verb, resource } => {
-                let access = Access::new(verb, resource);
-                self.need_set.request(None, &access, &NeedScope::Watched, provenance.clone());
-                self.informer(None, &access, &NeedScope::Watched, record, &provenance);
+            Message::Refused { access, scope } => self.refused(None, &access, &scope, record, provenance),
+            Message::SelfReview { access, scope } => {
+                let provenance = implied(&provenance, "it asks whether it may do this");
+                let provenance =
+                    if clues::is_only_a_warning(record) { provenance.optional() } else { provenance };
+                self.need_set.request(None, &access, &scope, provenance);
             }
             Message::Escalation { user, object, rules } => {
                 self.escalation(user, &object, rules, record, provenance)
             }
-            Message::Lacks { access, why: reason } => {
-                let name = access.resource().map_or("", |resource| &resource.name);
-                // The create of an apply is authorized by name, unlike one that is merely stated.
-                let basis = if access.verb == "create" { Basis::Observed } else { Basis::Stated };
-                let provenance = Provenance {
-                    basis,
-                    name_is_sample: is_sample_name(&access),
-                    ..provenance.because(reason)
-                };
-                self.need_set.request(
-                    None,
-                    &access,
-                    &scope_in(record, name).unwrap_or(NeedScope::Watched),
-                    provenance,
-                );
+            Message::Lacks(rights) => {
+                for right in rights {
+                    self.right(right, record, &provenance);
+                }
             }
+            Message::NoReason(object) => self.no_reason(object, record, provenance),
+            Message::Unauthenticated(credentials) => self.unauthenticated(credentials, provenance),
+            Message::Unclear(what) => self.need_set.omit(unreadable(what, &provenance)),
             Message::OwnerFinalizers => self.owner(record, provenance),
             Message::NotRbac { resource, cause } => self.not_rbac(resource, cause, provenance),
             Message::Source(mut kind) => {
@@ -97,14 +99,7 @@ impl Collector {
                 }
             }
             Message::Election { namespace, name } => self.remember_lock(&namespace, &name),
-            Message::Garbled => {
-                let message = format!(
-                    "{}:{line} has a refusal that is cut short or redacted. Give the whole line, or its request with --need.",
-                    self.file
-                );
-                self.need_set
-                    .omit(Omission::new(OmissionKind::UnreadableLine, message).at(provenance.origin));
-            }
+            Message::Garbled => self.need_set.omit(unreadable(CUT_SHORT, &provenance)),
         }
         true
     }
@@ -152,6 +147,14 @@ impl Collector {
         provenance: Provenance,
     ) -> bool {
         let need_scope = NeedScope::from(scope);
+        if let Some(rest) = access.verb.strip_prefix("impersonate-on:") {
+            self.impersonation(subject, rest, provenance);
+            return true;
+        }
+        if let Some(other) = alternative(access) {
+            self.need_set.any_of(Some(subject), &[access.clone(), other], &need_scope, provenance);
+            return true;
+        }
         let lock = access.resource().filter(|resource| {
             can_be_lock(resource)
                 && ["get", "create", "update"].contains(&access.verb.as_str())
@@ -215,19 +218,95 @@ impl Collector {
         }
     }
 
-    fn kubelet(&mut self, user: &str, verb: &str, subresources: &[String], provenance: Provenance) {
-        let need = |subresource: &String| {
-            let nodes = ResourceName::exact("", &format!("nodes/{subresource}"));
-            Need::new(Requirement::verbs(nodes, &[verb]), NeedScope::Cluster, provenance.clone())
+    fn refused(
+        &mut self,
+        subject: Option<&Subject>,
+        access: &Access,
+        scope: &NeedScope,
+        record: &[u8],
+        provenance: Provenance,
+    ) {
+        let seen = Provenance { name_is_sample: is_sample_name(access), ..provenance.clone() };
+        self.need_set.request(subject, access, scope, seen);
+        if ["list", "watch"].contains(&access.verb.as_str()) && clues::is_informer(record) {
+            self.informer(subject, access, scope, record, &provenance);
+        }
+    }
+
+    /// It is checked where it most likely was. Only a cluster-wide grant proves that nothing is missed.
+    fn unscoped(&mut self, subject: &Subject, access: Access, record: &[u8], provenance: Provenance) {
+        let scope = if access.resource().is_some_and(is_lock) { NeedScope::Own } else { NeedScope::Watched };
+        let assumed = provenance.clone().because("the line ends before its namespace");
+        self.refused(Some(subject), &access, &scope, record, assumed);
+        let requirement = Requirement::OmittedUnless { access, omission: unreadable(CUT_SHORT, &provenance) };
+        self.need_set.need(Some(subject), Need::new(requirement, NeedScope::Cluster, provenance));
+    }
+
+    /// From 1.36 a refused impersonation names a mode and the request, but not who was impersonated.
+    fn impersonation(&mut self, subject: &Subject, mode_and_verb: &str, provenance: Provenance) {
+        let plural = if mode_and_verb.starts_with("serviceaccount:") { "serviceaccounts" } else { "users" };
+        let what = format!(
+            "a refused impersonation, but not of whom. It needs impersonate on that one of the {plural}, or the \
+             pair of constrained verbs: state it in a probe"
+        );
+        let access = Access::new("impersonate", Resource::new("", plural));
+        let requirement = Requirement::OmittedUnless { access, omission: unreadable(&what, &provenance) };
+        self.need_set.need(Some(subject), Need::new(requirement, NeedScope::Cluster, provenance));
+    }
+
+    fn right(&mut self, right: Right, record: &[u8], provenance: &Provenance) {
+        if right.user.as_deref() == Some(ANONYMOUS) {
+            return self.unauthenticated(Credentials::NotSent, provenance.clone());
+        }
+        let name = right.any_of[0].resource().map_or("", |resource| &resource.name);
+        let scope = match right.scope {
+            Where::Known(scope) => scope,
+            Where::NearbyOr(scope) => scope_in(record, name).unwrap_or(scope),
         };
-        let need = match subresources {
-            [only] => need(only),
-            _ => {
-                let sets = subresources.iter().map(|subresource| vec![need(subresource)]);
-                Need::new(Requirement::AnyOf(sets.collect()), NeedScope::Cluster, provenance.clone())
+        let subject = right.user.as_deref().map(Subject::from_username);
+        let provenance =
+            Provenance { name_is_sample: is_sample_name(&right.any_of[0]), ..implied(provenance, right.why) };
+        self.need_set.any_of(subject.as_ref(), &right.any_of, &scope, provenance);
+    }
+
+    /// Two checks refuse without a reason: from 1.35 a WebSocket to a pod, and on older servers an
+    /// apply or update that may not create.
+    fn no_reason(&mut self, mut object: Resource, record: &[u8], provenance: Provenance) {
+        let scope = scope_in(record, &object.name).unwrap_or(NeedScope::Watched);
+        let mut why = "older API servers give no reason when an apply or update may not create";
+        if object.is("", "pods") {
+            let Some(stream) = clues::stream(record) else {
+                let what = "a refusal for a pod with no reason, which from Kubernetes 1.35 is an exec, attach or \
+                    port-forward without create. Check it with --need create:pods/exec";
+                return self.need_set.omit(unreadable(what, &provenance));
+            };
+            (object.subresource, why) = (stream, "from Kubernetes 1.35 a WebSocket needs create too");
+        }
+        let access = Access::new("create", object);
+        let provenance = Provenance { name_is_sample: is_sample_name(&access), ..provenance.because(why) };
+        self.need_set.request(None, &access, &scope, provenance);
+    }
+
+    fn unauthenticated(&mut self, credentials: Credentials, provenance: Provenance) {
+        let (code, cause) = match credentials {
+            Credentials::NoTokenFile => (FindingCode::NoToken, "The operator found no token file"),
+            Credentials::NotSent => {
+                (FindingCode::NotRbac, "A request came without credentials, as system:anonymous")
+            }
+            Credentials::Rejected => {
+                (FindingCode::NotRbac, "The API server rejected a request's credentials (401)")
             }
         };
-        self.need_set.need(Some(&Subject::from_username(user)), need);
+        if !self.other_causes.insert(cause) {
+            return;
+        }
+        let message =
+            format!("{cause}. That is not RBAC, so no grant will help: check the token that it sends.");
+        let finding = Finding { severity: Severity::Warning, ..Finding::new(code, message) };
+        self.need_set.finding(None, finding.at(provenance.origin.clone()));
+        let what = "a request that was not authenticated, so RBAC was never asked. Once that is repaired, use a newer log";
+        self.need_set
+            .omit(Omission { kind: OmissionKind::NotAuthenticated, ..unreadable(what, &provenance) });
     }
 
     fn escalation(
@@ -311,6 +390,11 @@ impl Collector {
             self.groups.insert((kind.into(), group.into()));
         }
     }
+}
+
+fn unreadable(what: &str, provenance: &Provenance) -> Omission {
+    let line = provenance.origin.as_ref().map(ToString::to_string).unwrap_or_default();
+    Omission::new(OmissionKind::UnreadableLine, format!("{line} shows {what}.")).at(provenance.origin.clone())
 }
 
 fn implied(provenance: &Provenance, reason: &str) -> Provenance {

@@ -7,27 +7,13 @@ use std::sync::LazyLock;
 use memchr::{memchr, memchr_iter, memrchr};
 use regex::bytes::Regex;
 
+use super::server;
+use super::wordings::WORDINGS;
 use super::words::any_of;
 
-/// Every message holds one of these, however it is escaped. A refusal holds three, so that one is
-/// left whole wherever a line is wrapped.
 static TRIGGERS: LazyLock<Regex> = LazyLock::new(|| {
-    any_of(&[
-        "forbidden",
-        "\" cannot ",
-        "in API group",
-        "attempting to grant",
-        "extra privileges",
-        "blockOwnerDeletion if",
-        "an ownerRef on",
-        "denied the request",
-        "Forbidden (user=",
-        ": unknown (get ",
-        "kind source: ",
-        "synced for Kind",
-        "Informer to sync",
-        "acquire leader lease",
-    ])
+    let of_table = WORDINGS.iter().flat_map(|wording| wording.triggers);
+    any_of(&server::TRIGGERS.iter().chain(of_table).copied().collect::<Vec<_>>())
 });
 
 const BLOCK: usize = 256 << 10;

@@ -1,51 +1,24 @@
-//! The few things that the API server, the kubelet and the Go client libraries say, as data.
+//! The API server's own sentences. They are parsed by hand, since they are what people paste, broken
+//! anywhere and with their quotes changed.
 
 use std::ops::Range;
 
 use super::cursor::{Cursor, is_blank, is_naming, is_quote, joined};
-use crate::model::{Access, PolicyRule, Resource, ResourceName, STANDARD_VERBS, Scope, is_namespace_name};
+use super::message::Message;
+use crate::model::{Access, PolicyRule, Resource, STANDARD_VERBS, Scope, is_namespace_name};
 
-pub enum Message {
-    Refusal {
-        user: String,
-        access: Access,
-        scope: Scope,
-    },
-    /// Any one of the subresources of `nodes` would do.
-    Kubelet {
-        user: String,
-        verb: String,
-        subresources: Vec<String>,
-    },
-    /// A list or watch whose refusal the client did not read.
-    Unexplained {
-        verb: &'static str,
-        resource: Resource,
-    },
-    Escalation {
-        user: Option<String>,
-        object: Resource,
-        rules: Vec<PolicyRule>,
-    },
-    /// A right that a later stage of the API server asked for, without saying of whom.
-    Lacks {
-        access: Access,
-        why: &'static str,
-    },
-    OwnerFinalizers,
-    NotRbac {
-        resource: Option<String>,
-        cause: &'static str,
-    },
-    /// An informer is started, for a Go type or a Kind.
-    Source(ResourceName),
-    Election {
-        namespace: String,
-        name: String,
-    },
-    /// The beginning of a refusal, with the rest cut off or redacted.
-    Garbled,
-}
+/// Every sentence holds one of these, however it is escaped. A refusal holds three, so that one is
+/// left whole wherever a line is wrapped.
+pub const TRIGGERS: [&str; 8] = [
+    "forbidden",
+    "\" cannot ",
+    "in API group",
+    "attempting to grant",
+    "extra privileges",
+    "blockOwnerDeletion if",
+    "an ownerRef on",
+    "denied the request",
+];
 
 const SPECIAL_VERBS: [&str; 12] = [
     "impersonate",
@@ -94,18 +67,9 @@ pub fn messages(text: &[u8], focus: &Range<usize>) -> Vec<(Message, Range<usize>
                 forbidden(&mut cursor, object.map(|(object, _)| object))
             }
             b'U' => refusal(&mut cursor, ""),
-            b'F' if cursor.eat("Forbidden (user=") => kubelet(&mut cursor),
-            b'F' | b'f' => unexplained(&mut cursor),
             b'u' if cursor.eat("user") => escalation(&mut cursor, Resource::default()),
             b'c' if cursor.eat("cannot set blockOwnerDeletion if") => owner(&mut cursor),
             b'a' if cursor.eat("admission webhook") => webhook(&mut cursor, None),
-            b'a' | b'A' => election(&mut cursor),
-            b'k' if cursor.eat("kind source:") => source(&mut cursor),
-            b's' if cursor.eat("synced for Kind") => source(&mut cursor),
-            b'w' if cursor.eat("waiting for") => {
-                let kind = source(&mut cursor);
-                if kind.is_some() && cursor.eat("Informer to sync") { kind } else { None }
-            }
             _ => None,
         };
         at += 1;
@@ -159,7 +123,7 @@ fn forbidden(cursor: &mut Cursor, object: Option<Resource>) -> Option<Message> {
         });
     }
     let object = object?;
-    let lacks = |verb, resource, why| Some(Message::Lacks { access: Access::new(verb, resource), why });
+    let lacks = |verb, resource, why| Some(Message::lacks(Access::new(verb, resource), why));
     if cursor.eat("attempt to grant extra privileges:") {
         let rules = rules(cursor);
         let user = cursor.eat("] user=&{").then(|| cursor.take(|byte| !is_blank(byte))).flatten();
@@ -205,7 +169,7 @@ fn forbidden(cursor: &mut Cursor, object: Option<Resource>) -> Option<Message> {
         Some(b'\n') if !is_wrapped => {}
         _ => return Some(Message::NotRbac { resource, cause: "an admission check" }),
     }
-    lacks("create", object, "older API servers give no reason when an apply or update may not create")
+    Some(Message::NoReason(object))
 }
 
 /// `User "U" cannot ...`, in the wording since 1.12, the one before, and that of OpenShift 3.
@@ -356,69 +320,7 @@ fn rule(cursor: &mut Cursor, first: &str) -> Option<PolicyRule> {
     }
 }
 
-/// The rest of `Forbidden (user=U, verb=V, resource=nodes, subresource=S)`.
-fn kubelet(cursor: &mut Cursor) -> Option<Message> {
-    let user = cursor.take(|byte| byte != b',' && byte != b' ')?;
-    cursor.expect(", verb=")?;
-    let verb = cursor.take(|byte| byte.is_ascii_lowercase() || byte == b'\n')?;
-    cursor.expect(", resource=nodes, subresource")?;
-    cursor.eat("(s)");
-    cursor.expect("=")?;
-    let list = cursor.take(|byte| byte.is_ascii_lowercase() || b"[] \n".contains(&byte))?;
-    cursor.expect(")")?;
-    let subresources: Vec<_> =
-        list.trim_matches(['[', ']', ' ']).split_whitespace().map(String::from).collect();
-    (!subresources.is_empty()).then_some(Message::Kubelet { user, verb, subresources })
-}
-
-/// `Failed to watch *v1.Pod: unknown (get pods)`: client-go did not decode the 403 of a watch.
-fn unexplained(cursor: &mut Cursor) -> Option<Message> {
-    cursor.at += 1;
-    cursor.expect("ailed to")?;
-    let verb = ["watch", "list"].into_iter().find(|verb| cursor.eat(verb))?;
-    cursor.skip_blank();
-    cursor.take(|byte| byte != b':').filter(|kind| kind.len() < 200)?;
-    cursor.expect(": unknown (get")?;
-    cursor.skip_blank();
-    let resource = resource(&cursor.take(|byte| is_naming(byte) || byte == b'\n')?)?;
-    cursor.eat(")").then_some(Message::Unexplained { verb, resource })
-}
-
 fn webhook(cursor: &mut Cursor, resource: Option<String>) -> Option<Message> {
     cursor.value()?;
     cursor.eat("denied the request").then_some(Message::NotRbac { resource, cause: WEBHOOK })
-}
-
-/// `attempting to acquire leader lease NAMESPACE/NAME...`, or the same with a `lock` field.
-fn election(cursor: &mut Cursor) -> Option<Message> {
-    cursor.at += 1;
-    cursor.expect("ttempting to acquire leader lease")?;
-    cursor.seek(&["lock=", "lock\":"], 8);
-    cursor.skip_quotes();
-    let namespace = cursor.take(is_naming)?;
-    cursor.expect("/")?;
-    let name = cursor.take(is_naming)?.trim_end_matches('.').into();
-    Some(Message::Election { namespace, name })
-}
-
-/// `*v1.Secret`, `*unstructured.Unstructured[apps/v1 Deployment]` or `apps/v1, Kind=Deployment`.
-fn source(cursor: &mut Cursor) -> Option<Message> {
-    let kind = |cursor: &mut Cursor| {
-        cursor.skip_blank();
-        cursor.take(|byte| byte.is_ascii_alphanumeric()).filter(|kind| kind.starts_with(char::is_uppercase))
-    };
-    if cursor.eat("*") {
-        cursor.take(|byte| byte.is_ascii_alphanumeric() || byte == b'_')?;
-        cursor.expect(".")?;
-        let name = kind(cursor)?;
-        if !["Unstructured", "PartialObjectMetadata"].contains(&name.as_str()) {
-            return Some(Message::Source(ResourceName { name, group: None, subresource: String::new() }));
-        }
-        cursor.expect("[")?;
-    }
-    cursor.skip_blank();
-    let version = cursor.take(|byte| is_naming(byte) || byte == b'/')?;
-    (cursor.eat(", Kind=") || version.contains("/v") || version == "v1").then_some(())?;
-    let group = version.split_once('/').map_or("", |(group, _)| group);
-    Some(Message::Source(ResourceName::exact(group, &kind(cursor)?)))
 }

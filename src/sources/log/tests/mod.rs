@@ -1,3 +1,6 @@
+mod pasted;
+mod wordings;
+
 use fastrand::Rng;
 
 use itertools::Itertools;
@@ -115,8 +118,8 @@ fn a_lock_that_could_not_be_created_takes_its_name_from_an_earlier_line() {
 fn the_kubelet_names_one_subresource_or_several() {
     let kubelet =
         |end: &str| needs(format!("Forbidden (user=ann, verb=get, resource=nodes, subresource{end})"));
-    assert_eq!(kubelet("=metrics"), ["ann get nodes/metrics @Cluster"]);
-    assert_eq!(kubelet("(s)=[pods proxy]"), ["ann get nodes/pods or get nodes/proxy @Cluster"]);
+    assert_eq!(kubelet("=metrics"), ["ann get nodes/metrics @Cluster stated"]);
+    assert_eq!(kubelet("(s)=[pods proxy]"), ["ann get nodes/pods or get nodes/proxy @Cluster stated"]);
 }
 
 #[test]
@@ -189,10 +192,33 @@ fn refusals_that_name_no_user_still_name_a_right() {
         r#"jobs.batch "a" is forbidden: cannot set an ownerRef on a resource you can't delete: , <nil>"#,
     );
     assert_eq!(found, ["delete jobs.batch a~ @Watched stated"]);
-    assert_eq!(needs(r#"{"error":"pods \"a\" is forbidden: ","namespace":"b"}"#), ["create pods a~ @b"]);
+    assert_eq!(
+        needs(r#"{"error":"services \"a\" is forbidden: ","namespace":"b"}"#),
+        ["create services a~ @b"]
+    );
     let found =
         needs(r#"x "a" is forbidden: user not permitted to approve requests with signerName "b.io/c""#);
     assert_eq!(found, ["approve signers.certificates.k8s.io b.io/c @Watched stated"]);
+}
+
+#[test]
+fn a_pod_that_is_refused_without_a_reason_never_needs_create_on_pods() {
+    assert_eq!(needs(r#"exec failed: pods "a" is forbidden: "#), ["create pods/exec a~ @Watched"]);
+    let unclear = extract(r#"pods "a" is forbidden: "#);
+    assert_eq!((unclear.needs.len(), unclear.omissions.len()), (0, 1));
+}
+
+#[test]
+fn a_narrow_verb_is_also_met_by_the_wider_one() {
+    let found =
+        needs(refusal("associated-node:update", "resource.k8s.io", "resourceclaims/driver", "d", "a"));
+    assert!(
+        found[0].contains(" or arbitrary-node:update resourceclaims.resource.k8s.io/driver d"),
+        "{found:?}"
+    );
+    let found =
+        needs(refusal("impersonate:serviceaccount", "authentication.k8s.io", "serviceaccounts", "b", "a"));
+    assert!(found[0].ends_with(" or impersonate serviceaccounts b @a"), "{found:?}");
 }
 
 #[test]
@@ -249,7 +275,7 @@ fn a_kind_in_two_groups_proves_nothing() {
 #[test]
 fn sample_names_are_bounded() {
     let log = (0..2_000).map(|n| refusal("get", "", "pods", &format!("p{n}"), "a")).join("\n");
-    assert_eq!(needs(log)[3..], ["ops:op more names for get pods~ @a"]);
+    assert_eq!(needs(log)[3..], ["ops:op omitted unless get pods~ @a"]);
 }
 
 #[test]
@@ -350,6 +376,9 @@ fn mutated_logs_never_panic() {
         "Forbidden (user=a, verb=get, resource=nodes, subresource(s)=[pods proxy])",
         "controllerKind=Db kind source: *v1.PartialObjectMetadata[a/v1 Db] attempting to acquire leader lease a/b",
         "Failed to watch *v1.Job: unknown (get jobs.batch)",
+        "GET at: https://10.0.0.1:10250/apis/a.io/v1/watch/namespaces/a/b?watch=1. Message: Forbidden",
+        "invalid status code 'Forbidden' at ICoreV1Operations.ListNamespacedPodAsync at k8s.Watcher",
+        "unable to validate against any security context constraint: provider \"a\": not usable by user",
     ];
     for seed in 0..fuzz_rounds() {
         let rng = &mut Rng::with_seed(seed);
