@@ -9,7 +9,7 @@ pub use interface::Authorizer;
 use interface::Caveats;
 use live::LiveAuthorizer;
 use offline::OfflineAuthorizer;
-use what_if::WhatIfAuthorizer;
+use what_if::{Sight, WhatIfAuthorizer};
 
 use crate::model::text::sentence;
 use crate::model::{Failure, Finding, FindingCode, Method, Subject};
@@ -57,12 +57,18 @@ pub async fn open<'a>(
         caveats.findings.push(Finding::new(FindingCode::AlwaysAllow, ALWAYS_ALLOW));
     }
     let live = LiveAuthorizer::new(chosen.reviewer, &snapshot.discovery, grants, asking.is_exact, caveats);
-    Ok(match (&snapshot.policy_before, &snapshot.policy) {
-        (Some(before), Some(after)) => Box::new(WhatIfAuthorizer {
-            live,
-            before: Grants::of(before, subject),
-            after: Grants::of(after, subject),
-        }),
-        _ => Box::new(live),
-    })
+    let tenancy = snapshot.tenancy.as_ref();
+    let before =
+        snapshot.policy_before.as_ref().or(tenancy.and_then(|tenancy| tenancy.policy_before.as_ref()));
+    let (Some(before), Some(after)) = (before, snapshot.visible_policy()) else { return Ok(Box::new(live)) };
+    let sight = match tenancy {
+        None => Sight::Whole,
+        Some(_) => Sight::OneNamespace { is_upgrade: !snapshot.upgraded.is_empty() },
+    };
+    Ok(Box::new(WhatIfAuthorizer {
+        live,
+        before: Grants::of(before, subject),
+        after: Grants::of(after, subject),
+        sight,
+    }))
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, ValueEnum};
+use clap::{ArgGroup, Args, ValueEnum};
 use itertools::Itertools;
 use semver::Version;
 
@@ -12,7 +12,7 @@ use super::progress;
 use crate::authorizer::Asking;
 use crate::cluster::ConnectOptions;
 use crate::engine;
-use crate::gather::{Automatic, WorkloadRef};
+use crate::gather::{Automatic, Several, WorkloadRef};
 use crate::manifests::KNOWN_MINORS;
 use crate::model::text::duration;
 use crate::model::{
@@ -20,7 +20,7 @@ use crate::model::{
     WatchBasis, Watching, is_namespace_name,
 };
 use crate::probe::{Phase, WatchRequest, Watched, validate_url, validate_verb};
-use crate::run::{GrantInput, Limits, Run, SourceInput, WhoInput};
+use crate::run::{GrantInput, Limits, Offline, Run, SourceInput, WhoInput};
 use crate::sources::Overrides;
 use crate::workload::parse_version;
 
@@ -48,20 +48,26 @@ pub struct RunArgs {
 #[derive(Args, Default)]
 #[command(next_help_heading = "Who is checked (by default, the caller)")]
 pub struct Who {
-    /// deploy/NAME, sts/NAME, ds/NAME, pod/NAME, csv/NAME or sa/NAME
-    #[arg(value_parser = workload)]
+    /// deploy/NAME, sts/, ds/, pod/, csv/, sa/, or a Helm release/NAME
+    #[arg(value_parser = workload, display_order = 0, conflicts_with_all = ["selector", "all_namespaces"])]
     pub workload: Option<String>,
+    /// The workloads with these labels
+    #[arg(short = 'l', long, value_name = "LABELS", conflicts_with_all = ["sa", "subject_user"])]
+    pub selector: Option<Selector>,
+    /// Look in every namespace: for those of -l, or else for every operator
+    #[arg(short = 'A', long, conflicts_with_all = ["sa", "subject_user"])]
+    pub all_namespaces: bool,
     /// A ServiceAccount
     #[arg(long, value_name = "[NAMESPACE:]NAME")]
     pub sa: Option<String>,
     /// A user
-    #[arg(long, value_name = "NAME", conflicts_with = "sa", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "NAME", conflicts_with = "sa", value_parser = clap::builder::NonEmptyStringValueParser::new(), hide_short_help = true)]
     pub subject_user: Option<String>,
     /// A group of that user
-    #[arg(long, value_name = "NAME", requires = "subject_user")]
+    #[arg(long, value_name = "NAME", requires = "subject_user", hide_short_help = true)]
     pub subject_group: Vec<String>,
     /// The account that installs a ClusterServiceVersion, in place of OLM's
-    #[arg(long, value_name = "[NAMESPACE:]NAME")]
+    #[arg(long, value_name = "[NAMESPACE:]NAME", hide_short_help = true)]
     pub installer: Option<String>,
 }
 
@@ -89,10 +95,10 @@ pub struct Settings {
     #[arg(long, value_name = "NAME=VALUE", value_parser = setting, allow_hyphen_values = true)]
     pub set: Vec<(String, String)>,
     /// Also check the needs of a feature that its probe describes
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', hide_short_help = true)]
     pub feature: Vec<String>,
     /// Require the needs of an upgrade or uninstall, which are otherwise optional
-    #[arg(long, value_delimiter = ',')]
+    #[arg(long, value_delimiter = ',', hide_short_help = true)]
     pub phase: Vec<Phase>,
 }
 
@@ -103,27 +109,30 @@ pub struct Watch {
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = namespace, group = "watched")]
     pub watch_namespaces: Vec<String>,
     /// The namespaces with these labels
-    #[arg(long, value_name = "LABELS", group = "watched")]
+    #[arg(long, value_name = "LABELS", group = "watched", hide_short_help = true)]
     pub watch_selector: Option<Selector>,
     /// All namespaces
     #[arg(long, group = "watched")]
     pub cluster_wide: bool,
     /// More columns, for comparison
-    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = namespace)]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = namespace, hide_short_help = true)]
     pub show_namespaces: Vec<String>,
 }
 
 #[derive(Args, Default)]
-#[command(next_help_heading = "What is granted (by default, what the live cluster says)")]
+#[command(next_help_heading = "What is granted (by default, what the live cluster says)", group = ArgGroup::new("offline").multiple(true))]
 pub struct Grants {
     /// Manifests, with no cluster at all
-    #[arg(long, value_name = "PATH|-")]
+    #[arg(short = 'f', long, value_name = "PATH|-", group = "offline")]
     pub manifests: Vec<PathBuf>,
+    /// The same for what kubectl kustomize renders
+    #[arg(short, long, value_name = "DIR", group = "offline")]
+    pub kustomize: Option<PathBuf>,
     /// The release of Kubernetes that --manifests are for [default: 1.34]
-    #[arg(long, value_name = "VERSION", value_parser = minor_version, requires = "manifests")]
+    #[arg(long, value_name = "VERSION", value_parser = minor_version, requires = "offline")]
     pub kube_version: Option<u32>,
     /// Manifests laid over the live RBAC, as a what-if
-    #[arg(long, value_name = "PATH|-", conflicts_with = "manifests")]
+    #[arg(long, value_name = "PATH|-", conflicts_with = "offline")]
     pub with: Vec<PathBuf>,
 }
 
@@ -131,7 +140,7 @@ pub struct Grants {
 #[command(next_help_heading = "How to ask")]
 pub struct How {
     /// How to ask the API server [default: auto]
-    #[arg(long)]
+    #[arg(long, hide_short_help = true)]
     pub method: Option<MethodArg>,
     /// Treat optional checks as required, and warnings as errors
     #[arg(long)]
@@ -140,16 +149,16 @@ pub struct How {
     #[arg(long, value_name = "KIND", value_delimiter = ',', hide_possible_values = true)]
     pub accept: Vec<OmissionKind>,
     /// Send an access review for every check, even in a large run
-    #[arg(long)]
+    #[arg(long, hide_short_help = true)]
     pub exact: bool,
     /// Confirm the roles that the operator writes by a dry run, which calls admission webhooks
-    #[arg(long, conflicts_with_all = ["manifests", "with"])]
+    #[arg(long, conflicts_with_all = ["offline", "with"], hide_short_help = true)]
     pub dry_run_roles: bool,
     /// Do not read the workload's logs and events
-    #[arg(long)]
+    #[arg(long, hide_short_help = true)]
     pub no_logs: bool,
     /// The most requests in flight [default: 32]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000), hide_short_help = true)]
     pub concurrency: Option<u16>,
     /// The deadline of the run, on top of any --wait [default: 10m]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
@@ -194,6 +203,9 @@ impl From<RunArgs> for Run {
         Self {
             who: WhoInput {
                 workload: who.workload,
+                selector: who.selector,
+                all_namespaces: who.all_namespaces,
+                is_scan: false,
                 account: who.sa,
                 user: who.subject_user.map(|name| Subject::with_groups(&name, who.subject_group)),
                 installer: who.installer,
@@ -215,10 +227,14 @@ impl From<RunArgs> for Run {
                 phases: settings.phase,
                 watch: watch.watched(),
             },
-            grants: if grants.manifests.is_empty() {
+            grants: if grants.manifests.is_empty() && grants.kustomize.is_none() {
                 GrantInput::Live(grants.with)
             } else {
-                GrantInput::Offline(grants.manifests, grants.kube_version)
+                GrantInput::Offline(Offline {
+                    paths: grants.manifests,
+                    kustomization: grants.kustomize,
+                    minor: grants.kube_version,
+                })
             },
             how: engine::How {
                 asking: Asking { method: how.method.and_then(MethodArg::method), is_exact: how.exact },
@@ -262,7 +278,10 @@ impl MethodArg {
 }
 
 fn workload(text: &str) -> Result<String, String> {
-    text.parse::<WorkloadRef>().map(|_| text.into())
+    if Several::release(text).is_none() {
+        text.parse::<WorkloadRef>()?;
+    }
+    Ok(text.into())
 }
 
 fn need(text: &str) -> Result<Need, String> {

@@ -3,13 +3,14 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+use crate::gather::{Several, WorkloadRef};
 use itertools::Itertools;
 
 /// kubectl runs a program of this name to complete the plugin's arguments.
 const COMPLETER: &str = "kubectl_complete-rbac_probe";
 /// Secrets, and the flags that only a report has.
-const NOT_REPEATED: [&str; 8] =
-    ["token", "password", "output", "wait", "baseline", "termination-log", "verbose", "all-namespaces"];
+const NOT_REPEATED: [&str; 7] =
+    ["token", "password", "output", "wait", "baseline", "termination-log", "verbose"];
 
 pub struct Argv {
     command: Option<OsString>,
@@ -36,6 +37,7 @@ impl Argv {
         }
 
         let mut items = split(cli, words);
+        join_kind_and_name(&mut items);
         let is_command = |word: &OsString| word == "help" || cli.find_subcommand(word).is_some();
         let is_about_plugin =
             |item: &Item| ["-h", "--help", "-V", "--version"].iter().any(|flag| item.words[0] == *flag);
@@ -109,6 +111,18 @@ fn split(cli: &clap::Command, mut words: impl Iterator<Item = OsString>) -> Vec<
     items
 }
 
+/// kubectl takes `deployment NAME` for `deployment/NAME`.
+fn join_kind_and_name(items: &mut Vec<Item>) {
+    let is_positional =
+        |item: &Item| item.flag.is_none() && !item.words[0].to_string_lossy().starts_with('-');
+    let Some((kind, name)) = items.iter().positions(is_positional).tuple_windows().last() else { return };
+    let joined = format!("{}/{}", items[kind].words[0].display(), items[name].words[0].display());
+    if joined.parse::<WorkloadRef>().is_ok() || Several::release(&joined).is_some() {
+        items[kind].words[0] = joined.into();
+        items.remove(name);
+    }
+}
+
 fn is_near_command(cli: &clap::Command, word: &OsString) -> bool {
     word.to_str().is_some_and(|word| {
         cli.get_subcommands().any(|command| crate::model::text::is_typo(word, command.get_name()))
@@ -136,6 +150,9 @@ mod tests {
             ("-n ops --strict fix deploy/a", "fix -n ops --strict deploy/a"),
             ("--need get:pods", "check --need get:pods"),
             ("--save x record -- make fix", "record --save x -- make fix"),
+            ("deployment -n ops a", "check deployment/a -n ops"),
+            ("fix release a", "fix release/a"),
+            ("probes show sa", "probes show sa"),
             ("--help", "--help"),
             ("", ""),
         ];

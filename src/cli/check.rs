@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::args::{Grants, How, RunArgs};
+use super::args::{Grants, How, Needs, RunArgs, Who};
 use super::argv::Argv;
 use super::images::{Images, Registries};
 use super::{output, supervised};
 use crate::cluster::ConnectOptions;
 use crate::model::text::duration;
-use crate::model::{Method, Report, RunError};
+use crate::model::{Method, Report, RunError, Selector};
 use crate::render::{self, Format, Options, wording};
 use crate::report::{self, diff::apply_baseline};
 use crate::run::Run;
@@ -27,15 +27,16 @@ Examples:
   kubectl rbac-probe --sa ops:my-operator --need list,watch:secrets --watch-namespaces a,b
   kubectl logs deploy/my-operator -n ops | kubectl rbac-probe --from -
   helm template ./chart | kubectl rbac-probe --manifests - -n ops
-  kubectl rbac-probe deploy/my-operator -n ops --image example.com/my-operator:2.0 --with upgrade.yaml
+  helm upgrade ops ./chart --dry-run | kubectl rbac-probe release/ops -n ops --with -
   kubectl rbac-probe deploy/my-operator -n ops --wait 2m -o junit
 
-Exit status: 0 pass, 1 gaps, 2 bad arguments or input, 3 could not tell.")]
+Exit status: 0 pass, 1 gaps, 2 bad arguments or input, 3 could not tell.
+Every flag: kubectl rbac-probe help check")]
 pub struct CheckArgs {
     #[command(flatten)]
-    report: ReportArgs,
-    #[command(flatten)]
     run: RunArgs,
+    #[command(flatten)]
+    report: ReportArgs,
 }
 
 /// Check every operator in a namespace, or in the cluster
@@ -51,6 +52,12 @@ pub struct ScanArgs {
     /// Scan every namespace
     #[arg(short = 'A', long)]
     all_namespaces: bool,
+    /// Only the workloads with these labels
+    #[arg(short = 'l', long, value_name = "LABELS")]
+    selector: Option<Selector>,
+    /// A probe of your own, for the workloads that run its image
+    #[arg(short, long, value_name = "FILE")]
+    probe: Vec<String>,
     #[command(flatten)]
     report: ReportArgs,
     #[command(flatten)]
@@ -64,12 +71,13 @@ pub struct ScanArgs {
 }
 
 #[derive(Args)]
+#[command(next_help_heading = "The report")]
 struct ReportArgs {
     /// The report's format
     #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t)]
     output: Format,
     /// Try again until the run passes or this time is up
-    #[arg(long, value_name = "DURATION", value_parser = duration, conflicts_with = "manifests")]
+    #[arg(long, value_name = "DURATION", value_parser = duration, conflicts_with = "offline")]
     wait: Option<Duration>,
     /// Fail only on gaps that this JSON report does not have
     #[arg(long, value_name = "REPORT")]
@@ -79,28 +87,27 @@ struct ReportArgs {
     termination_log: Option<PathBuf>,
 }
 
-/// Which workloads a report is about.
-#[derive(Clone, Copy, PartialEq)]
-enum Subjects {
-    Named,
-    Namespace,
-    AllNamespaces,
-}
-
 pub fn check(args: CheckArgs, argv: &Argv) -> anyhow::Result<u8> {
-    run(args.run.into(), Subjects::Named, &args.report, argv)
+    let mut checked = Run::from(args.run);
+    checked.who.is_scan = checked.who.all_namespaces && checked.who.selector.is_none();
+    run(checked, &args.report, argv)
 }
 
 pub fn scan(args: ScanArgs, argv: &Argv) -> anyhow::Result<u8> {
-    let ScanArgs { all_namespaces, report, registries, grants, how, connect } = args;
+    let ScanArgs { all_namespaces, selector, probe, report, registries, grants, how, connect } = args;
     let images = Images { registries, image: None };
-    let subjects = if all_namespaces { Subjects::AllNamespaces } else { Subjects::Namespace };
-    run(RunArgs { images, grants, how, connect, ..RunArgs::default() }.into(), subjects, &report, argv)
+    let (who, needs) =
+        (Who { selector, all_namespaces, ..Who::default() }, Needs { probe, ..Needs::default() });
+    let mut scanned = Run::from(RunArgs { who, needs, images, grants, how, connect, ..RunArgs::default() });
+    scanned.who.is_scan = true;
+    run(scanned, &report, argv)
 }
 
-fn run(run: Run, subjects: Subjects, args: &ReportArgs, argv: &Argv) -> anyhow::Result<u8> {
+fn run(run: Run, args: &ReportArgs, argv: &Argv) -> anyhow::Result<u8> {
+    let is_scan = run.who.is_scan;
+
     let names_account = run.who.workload.is_some() || run.who.account.is_some();
-    let report = match report(run, subjects, args) {
+    let report = match report(run, args) {
         Ok(report) => report,
         Err(RunError::Unanswered(cause)) => Report::failed(cause),
         Err(error) => {
@@ -109,9 +116,12 @@ fn run(run: Run, subjects: Subjects, args: &ReportArgs, argv: &Argv) -> anyhow::
         }
     };
     leave_summary(args, || wording::brief(&report));
-    let is_scan = subjects != Subjects::Named;
-    let fix_arguments =
-        if is_scan { argv.repeatable(&["namespace"]) } else { fix_arguments(argv, &report, names_account) };
+
+    let fix_arguments = if is_scan {
+        argv.repeatable(&["namespace", "all-namespaces", "selector", "probe"])
+    } else {
+        fix_arguments(argv, &report, names_account)
+    };
     let options = Options { terminal: output::terminal(), fix_arguments, is_scan };
     let mut is_told = false;
     if let Some(failure) = &report.failure
@@ -130,16 +140,14 @@ fn run(run: Run, subjects: Subjects, args: &ReportArgs, argv: &Argv) -> anyhow::
     Ok(status)
 }
 
-fn report(mut run: Run, subjects: Subjects, args: &ReportArgs) -> Result<Report, RunError> {
+fn report(mut run: Run, args: &ReportArgs) -> Result<Report, RunError> {
+    let is_scan = run.who.is_scan;
     run.limits.wait = args.wait.unwrap_or_default();
     let baseline = args.baseline.clone();
     supervised::execute(run, async move |started| {
         let baseline = baseline.map(report::Report::load).transpose().map_err(|error| error.to_string())?;
         let attempt = async || {
-            let mut report = match subjects {
-                Subjects::Named => started.check().await?,
-                _ => started.scan(subjects == Subjects::AllNamespaces).await?,
-            };
+            let mut report = if is_scan { started.scan().await? } else { started.check().await? };
             if let Some(baseline) = &baseline {
                 apply_baseline(&mut report, baseline);
             }

@@ -11,9 +11,10 @@ use crate::render::{data, excess};
 #[command(after_help = "\
 Examples:
   kubectl rbac-probe excess deploy/my-operator -n ops
+  kubectl rbac-probe excess -A
   kubectl rbac-probe excess --manifests deploy/ -p probe.yaml --strict
 
-Exit status: 0, or with --strict 1 if there is excess.")]
+Exit status: 0, or with --strict 1 if there is excess; 3 if it knows neither needs nor watched namespaces.")]
 pub struct ExcessArgs {
     /// The list's format
     #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t)]
@@ -23,10 +24,12 @@ pub struct ExcessArgs {
 }
 
 pub fn run(args: ExcessArgs) -> anyhow::Result<u8> {
+    let is_survey = args.run.who.all_namespaces;
     let found = supervised::execute(args.run.into(), async |started| started.excess().await)?;
     output::print(|out| match args.output {
         PlainFormat::Json => data::json(out, &excess::document(&found)),
         PlainFormat::Yaml => data::yaml(out, &excess::document(&found)),
+        PlainFormat::Table if is_survey => excess::ranking(out, &output::terminal(), &found),
         PlainFormat::Table => excess::table(out, &output::terminal(), &found),
     })?;
     Ok(found.outcome.exit_code())

@@ -9,6 +9,7 @@ use crate::learn::{Context, probe_text};
 use crate::model::text::list;
 use crate::model::{AccountKind, OmissionKind, Requirement, RunError, Subject};
 use crate::run::{GrantInput, Run};
+use crate::workload::Image;
 
 /// Print a probe file, learnt from logs, manifests or Go source
 #[derive(Args)]
@@ -30,13 +31,14 @@ pub struct LearnArgs {
 pub fn run(args: LearnArgs) -> anyhow::Result<u8> {
     let mut run = Run::from(args.run);
     if run.who.workload.is_none()
+        && run.who.selector.is_none()
         && let GrantInput::Live(with) = &run.grants
     {
         let sources = &run.sources;
         if sources.from.is_empty() && sources.needs.is_empty() && sources.pulling.image.is_none() {
             bail!("learn needs something to learn from: --from PATH, --image REF, or a workload");
         }
-        run.grants = GrantInput::Offline(with.clone(), None);
+        run.grants = GrantInput::offline(with.clone());
     }
     // Source code names no account, and a probe needs none.
     let nobody = Subject::from_username("operator");
@@ -59,6 +61,7 @@ pub fn run(args: LearnArgs) -> anyhow::Result<u8> {
     let knows_namespace = has_namespace || profile.subject != nobody;
     let context = Context {
         name: args.name.as_deref().unwrap_or(profile.subject.name()),
+        image: account.image.as_deref().map(|image| Image::parse(image).path()),
         own: knows_namespace.then_some(&profile.own),
         watching: &account.watching,
         discovery: &discovery,

@@ -37,13 +37,16 @@ Exit status: 0 pass, 1 gaps, 2 bad arguments or input, 3 could not tell.";
 
 /// Finds the RBAC gaps of a Kubernetes operator, with their cause and fix
 #[derive(Parser)]
-#[command(name = "kubectl-rbac_probe", bin_name = "kubectl rbac-probe", version, after_help = OVERVIEW, max_term_width = 110)]
+#[command(name = "kubectl-rbac_probe", bin_name = "kubectl rbac-probe", version, after_help = OVERVIEW, max_term_width = 110, disable_help_flag = true)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
     /// Log retries to stderr; twice, every request
     #[arg(short, long, action = ArgAction::Count, global = true, hide_short_help = true)]
     verbose: u8,
+    /// Print the usual flags; `help COMMAND` prints all
+    #[arg(short, long, action = ArgAction::HelpShort, global = true)]
+    help: Option<bool>,
 }
 
 #[derive(Subcommand)]

@@ -71,7 +71,9 @@ pub struct RecordArgs {
 pub async fn run(mut args: RecordArgs) -> anyhow::Result<u8> {
     let who = Who { sa: args.sa.clone(), ..Who::default() };
     let (watch, connect) = (std::mem::take(&mut args.watch), std::mem::take(&mut args.connect));
-    let run = Run::from(RunArgs { who, watch, connect, ..RunArgs::default() });
+    let mut run = Run::from(RunArgs { who, watch, connect, ..RunArgs::default() });
+    // Only what is recorded is checked.
+    run.sources.automatic.workloads = false;
     let started = run.clone().start(Control::default())?;
     // A recording that cannot be saved is found out now, and not after an hour.
     existing(&args.save)?;
@@ -111,6 +113,7 @@ pub async fn run(mut args: RecordArgs) -> anyhow::Result<u8> {
         let version = args.operator_version.as_ref().map_or("unversioned".into(), ToString::to_string);
         let context = Context {
             name: args.name.as_deref().or(subject.map(|subject| subject.name())).unwrap_or(&stem),
+            image: None,
             own: Some(own),
             watching: &watching,
             discovery: &snapshot.discovery,

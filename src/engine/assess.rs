@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::explain::explain;
 use super::how::How;
-use super::{dry_run, existence, settings};
+use super::{assumption, dry_run, existence, settings};
 use crate::authorizer;
 use crate::gather::SubjectNeeds;
 use crate::model::text::sentence;
@@ -55,6 +55,7 @@ pub async fn assess(
         }
     }
     let mut checks = plan.take_checks();
+    assumption::doubt_assumed_scope(&mut checks, &subject.profile);
     settings::suggest(&mut checks, &subject, layout, Check::is_unmet)?;
 
     let caveats = authorizer.map(|authorizer| authorizer.caveats()).unwrap_or_default();

@@ -29,7 +29,16 @@ pub async fn explain(
     }
     let workload = assessment.profile.workload.as_ref().map(|id| id.name.as_str());
     let related = RelatedRbac { subject, workload, labels: labels.iter().collect() };
-    let mut lookalikes = related.lookalikes(known, &grants);
+    // A rules review does not say which role a rule is from, nor which are unbound. A tenant's own namespace does.
+    let with_tenancy = snapshot.tenancy.as_ref().map(|tenancy| {
+        let mut both = known.clone();
+        both.extend(&tenancy.policy);
+        both
+    });
+    let known = with_tenancy.as_ref().unwrap_or(known);
+    let grants = if with_tenancy.is_some() { Grants::of(known, subject) } else { grants };
+    let namespaces: Vec<&str> = refused_in.iter().filter_map(|scope| scope.namespace()).collect();
+    let mut lookalikes = related.lookalikes(known, &grants, &namespaces);
     lookalikes.retain(|it| it.binding.scope == Scope::Cluster || refused_in.contains(&it.binding.scope));
     let judged =
         lookalikes.into_iter().map(|it| if_misnamed(snapshot, it, related.may_be_ours(&it, known, &grants)));

@@ -1,6 +1,7 @@
 //! From needs to a report: plan the checks, have them authorized, and explain the refusals.
 
 mod assess;
+mod assumption;
 mod dry_run;
 mod existence;
 mod explain;

@@ -52,7 +52,7 @@ fn healthy() -> SubjectNeeds {
 fn report_of(objects: &[Value], gathered: Gathered, how: &How) -> Report {
     let mut manifests = Manifests::default();
     manifests.apply(objects.iter().map(parsed), "ops");
-    let snapshot = block_on(Snapshot::read(None, &manifests, None)).unwrap();
+    let snapshot = block_on(Snapshot::read(None, &manifests, "ops", None)).unwrap();
     block_on(check(&snapshot, gathered, how)).unwrap()
 }
 

@@ -18,9 +18,13 @@ impl Gatherer<'_> {
     /// Those that are given, and the built-in ones for the workload's images.
     pub(super) fn probes_for(&self, workload: Option<&Workload>) -> Vec<Probe> {
         let mut probes = self.given.probes.clone();
+        let is_run = |probe: &&Probe| {
+            workload.is_some_and(|workload| probe.container_by_image(&workload.pod).is_some())
+        };
+        probes.extend(self.given.probes_by_image.iter().filter(is_run).cloned());
         for built_in in workload.iter().flat_map(|workload| catalogue::matching(&workload.pod)) {
             // A probe that is given takes the place of the built-in one of its name.
-            if self.given.probes.iter().all(|given| given.name() != built_in.name()) {
+            if probes.iter().all(|given| given.name() != built_in.name()) {
                 probes.push(built_in);
             }
         }

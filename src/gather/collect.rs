@@ -53,6 +53,9 @@ impl Gatherer<'_> {
         };
         first.add(collected);
         first.profile.watch = Some(watch);
+        let is_own = |probe: &&Probe| self.given.probes_by_image.iter().any(|own| own.path == probe.path);
+        first.profile.own_probes = probes.iter().filter(is_own).map(|probe| probe.path.clone()).collect();
+        first.profile.may_be_idle = operator.may_be_idle;
         first.profile.is_named_by_input = matches!(operator.named_by, NamedBy::Input | NamedBy::SharedInput);
         // Each probe is about one program, so all must be complete for the account's needs to be.
         let counted = if is_replaced { covering } else { probes.iter().collect() };
@@ -64,6 +67,9 @@ impl Gatherer<'_> {
             if workload.subject().as_ref() == Ok(&operator.subject) {
                 first.credentials = Some(credentials(workload, &probes));
             }
+            let by_probe = probes.iter().find_map(|probe| probe.container_by_image(&workload.pod));
+            first.image =
+                by_probe.or(workload.pod.default_container()).map(|container| container.image.clone());
             first.labels = vec![workload.labels.clone(), workload.pod.metadata.labels.clone()];
         }
         with_second_accounts(first, second_accounts)

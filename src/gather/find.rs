@@ -24,6 +24,10 @@ impl Gatherer<'_> {
     pub(super) async fn find(&self) -> Result<Named, RunError> {
         let namespace = &self.who.namespace;
         let mut named = Named { csvs: self.given.csvs.clone(), ..Named::default() };
+        if let Some(several) = &self.who.several {
+            named.operators = self.several(several).await?;
+            return Ok(named);
+        }
         match (&self.who.workload, &self.who.subject) {
             (Some(WorkloadRef { kind: Kind::ServiceAccount, name }), _) => {
                 named.operators = self.of_subject(Subject::service_account(namespace, name)?).await?;
@@ -90,11 +94,11 @@ impl Gatherer<'_> {
         Err(RunError::NotFound(format!("there is no {wanted} in the namespace {namespace}{within}{hint}")))
     }
 
-    /// With no needs given, an account is checked through the workloads that run as it.
+    /// An account is checked through the workloads that run as it.
     async fn of_subject(&self, subject: Subject) -> Result<Vec<Operator>, RunError> {
         let (mut operators, mut omissions) = (Vec::new(), Vec::new());
         if let Some(namespace) = subject.namespace()
-            && !self.given.states_needs()
+            && self.automatic.workloads
         {
             let objects = match self.controllers(namespace).await {
                 Err(error) if error.is_forbidden() => {
@@ -180,6 +184,11 @@ impl Gatherer<'_> {
         }
         let caller =
             cluster.caller().await?.cloned().unwrap_or_else(|| Subject::from_username("(the caller)"));
-        Ok(Operator::new(caller, None, NamedBy::Nothing))
+        let mut operator = Operator::new(caller, None, NamedBy::Nothing);
+        if !self.given.states_needs() {
+            let (caller, namespace) = (&operator.subject, &self.who.namespace);
+            operator.notes.push(format!("No workload was named, so this checked you, {caller}. For the operators in {namespace}: kubectl rbac-probe scan -n {namespace}"));
+        }
+        Ok(operator)
     }
 }

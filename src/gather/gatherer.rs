@@ -34,6 +34,8 @@ pub struct Automatic {
     pub logs: bool,
     /// Guesses from an account's own roles, where nothing else says what it needs.
     pub inference: bool,
+    /// The workloads that run as an account, when only the account is named.
+    pub workloads: bool,
 }
 
 /// A subject, and the workload that runs as it if one is known.
@@ -42,6 +44,8 @@ pub struct Operator {
     pub workload: Option<Workload>,
     pub named_by: NamedBy,
     pub images: Images,
+    /// It is one of several, and shows no sign of using the API server.
+    pub may_be_idle: bool,
     /// What came up while it was looked for.
     pub omissions: Vec<Omission>,
     pub notes: Vec<String>,
@@ -68,6 +72,8 @@ pub struct SubjectNeeds {
     pub notes: Vec<String>,
     /// Of its workload, to tell which roles were meant for it.
     pub labels: Vec<Labels>,
+    /// That of its workload's main container.
+    pub image: Option<String>,
     /// `None` unless the subject is the account of a known workload.
     pub credentials: Option<Credentials>,
     pub is_caller: bool,
@@ -101,13 +107,14 @@ impl<'a> Gatherer<'a> {
             overrides: self.overrides,
             discovery: &self.snapshot.discovery,
             policy: self.snapshot.policy.as_ref(),
+            visible_policy: self.snapshot.visible_policy(),
         }
     }
 }
 
 impl Default for Automatic {
     fn default() -> Self {
-        Self { logs: true, inference: true }
+        Self { logs: true, inference: true, workloads: true }
     }
 }
 
@@ -118,6 +125,7 @@ impl Operator {
             workload,
             named_by,
             images: Images::default(),
+            may_be_idle: false,
             omissions: Vec::new(),
             notes: Vec::new(),
         }
@@ -144,6 +152,7 @@ impl SubjectNeeds {
             omissions: Vec::new(),
             notes: Vec::new(),
             labels: Vec::new(),
+            image: None,
             credentials: None,
             is_caller: false,
             is_hypothetical: false,
@@ -170,6 +179,9 @@ impl SubjectNeeds {
         self.omissions.extend(other.omissions);
         self.profile.probes.extend(other.profile.probes);
         self.profile.coverage = self.profile.coverage.min(other.profile.coverage);
+        if let (Some(ours), Some(theirs)) = (self.profile.watch.take(), other.profile.watch) {
+            self.profile.watch = Some(ours.union(theirs));
+        }
         if let Some(workload) = other.profile.workload {
             self.notes.push(format!("The needs of {} count too.", workload.reference()));
         }

@@ -9,6 +9,7 @@ mod images;
 mod in_manifests;
 mod pods;
 mod pulling;
+mod several;
 mod survey;
 mod watch;
 mod who;
@@ -19,7 +20,7 @@ use itertools::Itertools;
 pub use gatherer::{Automatic, Credentials, Gathered, Gatherer, SubjectNeeds};
 
 pub use pulling::{Pull, Pulling};
-pub use who::{Who, WorkloadRef};
+pub use who::{Several, Who, WorkloadRef};
 
 use self::gatherer::WORKLOADS_AT_ONCE;
 use crate::model::RunError;
@@ -31,6 +32,9 @@ use crate::sources::formats::LOOKED_FOR;
 impl Gatherer<'_> {
     /// The subjects that the arguments or the inputs name.
     pub async fn named(&self) -> Result<Gathered, RunError> {
+        if self.who.all_namespaces && self.who.several.is_none() {
+            return self.scanned().await;
+        }
         self.refuse_empty_inputs()?;
         let mut named = self.find().await?;
         self.read_images(&mut named.operators).await?;
@@ -47,12 +51,29 @@ impl Gatherer<'_> {
         Ok(self.gathered(subjects))
     }
 
-    /// Every workload that looks like an operator, in one namespace or, if it is empty, in all.
-    pub async fn scanned(&self, namespace: &str) -> Result<Gathered, RunError> {
-        let survey = self.survey(namespace).await?;
+    /// Every workload that looks like an operator, among those that the arguments select.
+    pub async fn scanned(&self) -> Result<Gathered, RunError> {
+        if let Some(probe) = self.given.probes.first() {
+            return Err(format!(
+                "the probe {} names no image, so it is for no workload. Add operator.images",
+                probe.name()
+            )
+            .into());
+        }
+        let survey = self.survey().await?;
         let subjects = stream::iter(&survey.operators).map(|operator| self.collect(operator));
         let mut gathered = self.gathered(subjects.buffered(WORKLOADS_AT_ONCE).concat().await);
         gathered.unreadable = survey.unreadable;
+        for probe in &self.given.probes_by_image {
+            if !gathered
+                .subjects
+                .iter()
+                .flat_map(|it| &it.profile.probes)
+                .any(|used| used.name == probe.name())
+            {
+                gathered.notes.push(format!("The probe {} was used for no workload.", probe.name()));
+            }
+        }
         if survey.passed_over > 0 {
             let workloads = count(survey.passed_over, "workload");
             gathered.notes.push(format!("Passed over {workloads} with no sign of an operator."));
@@ -70,7 +91,7 @@ impl Gatherer<'_> {
     }
 
     fn refuse_empty_inputs(&self) -> Result<(), RunError> {
-        if self.given.inputs.is_empty() || !self.given.is_empty() || self.who.workload.is_some() {
+        if self.given.inputs.is_empty() || !self.given.is_empty() || self.who.names_workloads() {
             return Ok(());
         }
         let inputs = list(&self.given.inputs, 3);

@@ -4,12 +4,13 @@ use futures::future::try_join_all;
 
 use super::gatherer::{Gatherer, Operator};
 use super::pulling::Pull;
+use super::who::Several;
 use crate::cluster::ApiError;
 use crate::manifests::{Kind, Object};
-use crate::model::{Assessment, Blocker, Failure, PolicyRule, Profile, RunError, Subject};
+use crate::model::{Assessment, Blocker, Failure, Profile, RunError, Subject};
 use crate::olm;
 use crate::probe::catalogue;
-use crate::rbac::{Grants, Policy, RelatedRbac, Role, is_for_others, unused};
+use crate::rbac::{Grants, RelatedRbac, Role, unbound_watchers};
 
 #[derive(Default)]
 pub struct Survey {
@@ -20,10 +21,14 @@ pub struct Survey {
 }
 
 impl Gatherer<'_> {
-    /// In one namespace, or in all if it is empty. The operators come with their images.
-    pub(super) async fn survey(&self, namespace: &str) -> Result<Survey, RunError> {
+    /// The operators come with their images.
+    pub(super) async fn survey(&self) -> Result<Survey, RunError> {
         let (mut survey, mut others) = (Survey::default(), Vec::new());
-        for object in self.controllers(namespace).await? {
+        let mut objects = self.controllers(self.who.searched_namespace()).await?;
+        if let Some(Several::Labelled(selector)) = &self.who.several {
+            objects.retain(|object| selector.matches(&object.labels));
+        }
+        for object in objects {
             match Operator::running(&object) {
                 Ok(operator) if self.looks_like_operator(&operator) => survey.operators.push(operator),
                 Ok(other) => others.push(other),
@@ -48,11 +53,11 @@ impl Gatherer<'_> {
     /// Those whose image alone can tell whether they are operators: they have an account that is granted
     /// nothing. Many applications do, so it takes a stray role or `--pull always` to fetch their images.
     fn suspects(&self, mut others: Vec<Operator>, operators: &[Operator]) -> Vec<Operator> {
-        let Some(policy) = &self.snapshot.policy else { return Vec::new() };
+        let Some(policy) = self.snapshot.visible_policy() else { return Vec::new() };
         let mut strays = unbound_watchers(policy);
         for operator in operators {
             let grants = Grants::of(policy, &operator.subject);
-            strays.retain(|role| !is_meant_for(role, operator, &grants));
+            strays.retain(|role| !related(operator).owns(role, &grants));
         }
         others.retain(|other| {
             let may_be_its_own = |role: &&Role| {
@@ -66,7 +71,7 @@ impl Gatherer<'_> {
     }
 
     pub(super) fn has_own_grants(&self, operator: &Operator) -> bool {
-        let Some(policy) = &self.snapshot.policy else { return false };
+        let Some(policy) = self.snapshot.visible_policy() else { return false };
         Grants::of(policy, &operator.subject)
             .all()
             .any(|grant| !grant.is_for_everyone && grant.role.is_some())
@@ -81,17 +86,21 @@ impl Gatherer<'_> {
         if let Some(workload) = &operator.workload
             && (olm::owner(&workload.labels).is_some()
                 || workload.presents_as_operator()
-                || !catalogue::matching(&workload.pod).is_empty())
+                || !catalogue::matching(&workload.pod).is_empty()
+                || self
+                    .given
+                    .probes_by_image
+                    .iter()
+                    .any(|probe| probe.container_by_image(&workload.pod).is_some()))
         {
             return true;
         }
-        let Some(policy) = &self.snapshot.policy else { return false };
+        let Some(policy) = self.snapshot.visible_policy() else { return false };
         let grants = Grants::of(policy, &operator.subject);
         let mut own = grants.all().filter(|grant| !grant.is_for_everyone);
         // A binding whose role is gone may well have let it watch.
-        own.any(|grant| grant.role.is_none() || allows_watching(grant.rules()))
-            || has_account(operator)
-                && unbound_watchers(policy).iter().any(|role| is_meant_for(role, operator, &grants))
+        own.any(|grant| grant.role.is_none() || grant.rules().iter().any(|rule| rule.matches_verb("watch")))
+            || !related(operator).lost_roles(policy, &grants).is_empty()
     }
 }
 
@@ -100,20 +109,9 @@ fn has_account(operator: &Operator) -> bool {
     operator.subject.name() != "default"
 }
 
-/// The roles that would let an operator watch, but that nothing binds.
-fn unbound_watchers(policy: &Policy) -> Vec<&Role> {
-    let mut roles = unused(policy);
-    roles.retain(|role| allows_watching(&role.rules) && !is_for_others(role));
-    roles
-}
-
-fn is_meant_for(role: &Role, operator: &Operator, grants: &Grants) -> bool {
+fn related(operator: &Operator) -> RelatedRbac<'_> {
     let labels = operator.workload.iter().flat_map(|it| [&it.labels, &it.pod.metadata.labels]).collect();
-    RelatedRbac { subject: &operator.subject, workload: None, labels }.owns(role, grants)
-}
-
-fn allows_watching(rules: &[PolicyRule]) -> bool {
-    rules.iter().any(|rule| rule.matches_verb("watch"))
+    RelatedRbac { subject: &operator.subject, workload: None, labels }
 }
 
 fn unreadable(object: &Object, cause: &str) -> Assessment {

@@ -4,12 +4,13 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::manifests::Kind;
-use crate::model::Subject;
+use crate::model::{Selector, Subject};
 
 /// What the arguments say about who is checked.
 #[derive(Clone, Debug, Default)]
 pub struct Who {
     pub workload: Option<WorkloadRef>,
+    pub several: Option<Several>,
     pub subject: Option<Subject>,
     /// Stands in for the caller, where no cluster is asked.
     pub default_subject: Option<Subject>,
@@ -17,6 +18,34 @@ pub struct Who {
     pub installer: Option<Subject>,
     /// From `-n` or the kubeconfig.
     pub namespace: String,
+    pub all_namespaces: bool,
+}
+
+/// Workloads that are named together.
+#[derive(Clone, Debug)]
+pub enum Several {
+    /// A Helm release, by its name.
+    Release(String),
+    Labelled(Selector),
+}
+
+impl Who {
+    /// Empty for all of them.
+    pub fn searched_namespace(&self) -> &str {
+        if self.all_namespaces { "" } else { &self.namespace }
+    }
+
+    pub fn names_workloads(&self) -> bool {
+        self.workload.is_some() || self.several.is_some() || self.all_namespaces
+    }
+}
+
+impl Several {
+    /// `release/NAME`.
+    pub fn release(text: &str) -> Option<Self> {
+        let (kind, name) = text.split_once('/')?;
+        (["release", "releases"].contains(&kind) && !name.is_empty()).then(|| Self::Release(name.into()))
+    }
 }
 
 /// `deploy/NAME` and the like.
@@ -38,7 +67,7 @@ impl FromStr for WorkloadRef {
             (Kind::ClusterServiceVersion, "csv"),
             (Kind::ServiceAccount, "sa"),
         ];
-        let usage = "write deploy/NAME, sts/NAME, ds/NAME, pod/NAME, csv/NAME or sa/NAME";
+        let usage = "write deploy/NAME, sts/NAME, ds/NAME, pod/NAME, csv/NAME, sa/NAME or release/NAME";
         let (kind, name) =
             text.split_once('/').filter(|(_, name)| !name.is_empty() && !name.contains('/')).ok_or(usage)?;
         let word = kind.split('.').next().unwrap_or(kind).to_lowercase();

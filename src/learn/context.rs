@@ -5,6 +5,8 @@ use crate::model::{Discovery, Watching};
 /// The installation that the needs were seen in.
 pub struct Context<'a> {
     pub name: &'a str,
+    /// The repository of its image, without a registry.
+    pub image: Option<&'a str>,
     pub own: Option<&'a str>,
     pub watching: &'a Watching,
     pub discovery: &'a Discovery,

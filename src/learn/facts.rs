@@ -6,7 +6,8 @@ use itertools::iproduct;
 
 use crate::model::{
     Access, Basis, Discovery, Level, Need, NeedScope, OmissionKind, PolicyRule, Provenance, RBAC_GROUP,
-    Requirement, Resolved, Resource, ResourceName, RoleKind, RoleWrite, Target, is_namespace_name,
+    Requirement, Resolved, Resource, ResourceName, RoleKind, RoleWrite, STANDARD_VERBS, Target,
+    is_namespace_name,
 };
 use crate::probe::{validate_url, validate_verb};
 
@@ -87,10 +88,43 @@ impl Splitter<'_> {
             }
             whole => Vec::from_iter(self.whole(whole.clone()).map(What::Whole)),
         };
-        let scopes = self.scopes(need_scope);
-        iproduct!(whats, scopes)
-            .map(|(what, scope)| Fact { what, scope, provenance: provenance.clone() })
-            .collect()
+        let mut facts = Vec::new();
+        for (what, scope) in iproduct!(whats, self.scopes(need_scope)) {
+            let is_idle = provenance.basis == Basis::Declared
+                && matches!(&what, What::Request(access) if self.has_no_effect(access, need_scope, requirement));
+            facts.push(Fact {
+                what,
+                scope,
+                provenance: if is_idle { provenance.optional() } else { provenance.clone() },
+            });
+        }
+        facts
+    }
+
+    /// Charts grant much that nothing can use. As a probe's need, each would be a gap.
+    fn has_no_effect(&self, granted: &Access, scope: &NeedScope, rule: &Requirement) -> bool {
+        let is_in_role = matches!(scope, NeedScope::Own | NeedScope::Namespaces(_));
+        let Some(resource) = granted.resource() else { return is_in_role };
+        let lost_its_name = resource.name.is_empty()
+            && matches!(rule, Requirement::Resource { names, .. } if !names.is_empty());
+        if resource.group == "*" || resource.plural == "*" {
+            let is_served = self.discovery.resources().iter().any(|served| served.group == resource.group);
+            return is_in_role || lost_its_name || resource.group != "*" && !is_served;
+        }
+        let served = match self.discovery.resolve(&ResourceName::exact(&resource.group, &resource.plural)) {
+            Resolved::Served(served) => served,
+            Resolved::Assumed(_) => return lost_its_name,
+            Resolved::Absent(_) | Resolved::Unavailable(_) => return true,
+        };
+        let verbs = match resource.subresource.as_str() {
+            "" => Some(&served.verbs),
+            subresource => served.subresources.get(subresource),
+        };
+        let lacks_verb = match verbs {
+            Some(verbs) => STANDARD_VERBS.contains(&granted.verb.as_str()) && !verbs.contains(&granted.verb),
+            None => ["status", "scale", "*"].contains(&resource.subresource.as_str()),
+        };
+        lost_its_name || lacks_verb || is_in_role && !served.namespaced
     }
 
     fn requests(&mut self, typed: &ResourceName, verbs: &[String], names: &[String]) -> Vec<What> {

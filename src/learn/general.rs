@@ -28,7 +28,17 @@ pub fn generalise(facts: &[Fact], context: &Context) -> Vec<Fact> {
         .filter(|(access, _, is_lock)| *is_lock && access.verb != "create")
         .map(|(access, scope, _)| (access.unnamed().target, scope))
         .collect();
-    let mut general: Vec<Fact> = facts.iter().map(|fact| placed(fact, &locks, context)).collect();
+    let present: HashSet<(Access, NeedScope)> =
+        requests(facts).into_iter().map(|(access, scope, _)| (access, scope)).collect();
+    // A Role that is in only some of the watched namespaces was not meant for the others.
+    let is_for_some = |fact: &Fact| match (&fact.what, context.watching) {
+        (What::Request(access), Watching::Listed(watched)) if fact.provenance.basis == Basis::Declared => {
+            !watched.iter().all(|name| present.contains(&(access.clone(), NeedScope::namespace(name))))
+        }
+        _ => false,
+    };
+    let mut general: Vec<Fact> =
+        facts.iter().map(|fact| placed(fact, &locks, is_for_some(fact), context)).collect();
     let mut names = HashMap::<(Target, NeedScope), HashSet<Target>>::new();
     let mut created = HashSet::new();
     for (access, scope, _) in requests(&general) {
@@ -87,7 +97,7 @@ pub fn is_unscoped(access: &Access, context: &Context) -> bool {
     served.is_some_and(|served| !served.namespaced) && !["bind", "use"].contains(&access.verb.as_str())
 }
 
-fn placed(fact: &Fact, locks: &HashSet<(Target, NeedScope)>, context: &Context) -> Fact {
+fn placed(fact: &Fact, locks: &HashSet<(Target, NeedScope)>, is_for_some: bool, context: &Context) -> Fact {
     let (is_anywhere, is_lock) = match &fact.what {
         What::Request(access) => {
             let is_locking = match access.verb.as_str() {
@@ -108,7 +118,7 @@ fn placed(fact: &Fact, locks: &HashSet<(Target, NeedScope)>, context: &Context) 
         _ if is_anywhere => NeedScope::Watched,
         (NeedScope::Cluster, Watching::All | Watching::Unknown(_)) => NeedScope::Watched,
         (NeedScope::Namespaces(names), Watching::Listed(watched))
-            if watched.contains(&names[0]) && !is_lock =>
+            if watched.contains(&names[0]) && !is_lock && !is_for_some =>
         {
             NeedScope::Watched
         }

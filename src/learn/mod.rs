@@ -23,6 +23,9 @@ use entries::Entries;
 /// A probe with these needs. Their order makes no difference to the text.
 pub fn probe_text(needs: &[Need], context: &Context) -> String {
     let mut head = json!({"apiVersion": API_VERSION, "kind": "Probe", "name": context.name});
+    if let Some(image) = context.image {
+        head["operator"] = json!({"images": [image]});
+    }
     if let Some(version) = context.recorded {
         head["established"] = json!({"recorded": [version]});
     }

@@ -15,6 +15,7 @@ const HEADER: &str = "apiVersion: rbac-probe/v1\nkind: Probe\nname: test\n";
 fn context(watching: &Watching) -> Context<'_> {
     Context {
         name: "test",
+        image: None,
         own: Some("ops"),
         watching,
         discovery: &BUILT_IN_RESOURCES,
@@ -324,7 +325,11 @@ fn a_learnt_probe_covers_its_needs_in_any_order() {
 #[test]
 fn every_built_in_probe_can_be_extended() {
     for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/probes")).unwrap() {
-        let text = std::fs::read_to_string(entry.unwrap().path()).unwrap();
+        let path = entry.unwrap().path();
+        if path.is_dir() {
+            continue;
+        }
+        let text = std::fs::read_to_string(path).unwrap();
         let needs = needs_of(&text, &Watching::All);
         let longer = needs_of(&extended(&text, "list,watch,delete dbs.x.io"), &Watching::All);
         let (added, kept): (Vec<_>, Vec<_>) = longer

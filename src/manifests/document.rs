@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use regex::Regex;
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
@@ -21,6 +22,17 @@ pub fn documents(text: &str) -> Result<Vec<(u64, Document)>, (u64, String)> {
             return Ok(documents);
         }
     }
+    match yaml_documents(text) {
+        // kubectl lets a comment touch a closing quote or bracket, which the standard does not.
+        Err((_, cause)) if cause.starts_with("comments must be separated") => {
+            let touching = Regex::new(r#"([^\s\[{,]["'\]}])#"#).expect("the pattern is valid");
+            yaml_documents(&touching.replace_all(text, "$1 #"))
+        }
+        documents => documents,
+    }
+}
+
+fn yaml_documents(text: &str) -> Result<Vec<(u64, Document)>, (u64, String)> {
     // Charts often render a label twice, and Helm and kubectl take the last.
     let mut options = yaml::options(DuplicateKeyPolicy::LastWins);
     // kubectl reads YAML 1.1, where `yes` and `on` are booleans, and it has its own way to merge.
@@ -37,6 +49,8 @@ pub fn documents(text: &str) -> Result<Vec<(u64, Document)>, (u64, String)> {
 pub struct Document {
     pub fields: Map<String, Value>,
     pub items: Vec<(u64, Document)>,
+    /// It has the field in which an OpenShift Template keeps its manifests.
+    pub has_objects: bool,
 }
 
 impl Document {
@@ -88,9 +102,16 @@ impl<'de> Visitor<'de> for DocumentVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Document, A::Error> {
-        let mut document = Document::default();
+        let (mut document, mut has_merged) = (Document::default(), false);
         while let Some(key) = entries.next_key::<String>()? {
+            has_merged |= key == MERGE_KEY;
+            document.has_objects |= key == "objects";
             match key.as_str() {
+                "kind" if document.fields.contains_key("kind") && !has_merged => {
+                    return Err(serde::de::Error::custom(
+                        "`kind` appears twice. Separate the objects with a line of ---",
+                    ));
+                }
                 "items" => document.items = entries.next_value::<Document>()?.items,
                 "status" => {
                     entries.next_value::<serde::de::IgnoredAny>()?;

@@ -6,6 +6,7 @@ mod packaging;
 mod parse;
 mod releases;
 mod validate;
+mod wrapping;
 
 use std::collections::BTreeMap;
 
@@ -13,6 +14,7 @@ pub use object::{Kind, Object};
 pub use packaging::Release;
 pub use parse::{Parsed, parse};
 pub use releases::{BUILT_IN_RESOURCES, KNOWN_MINORS, built_ins};
+pub use wrapping::unwrapped;
 
 #[derive(Clone, Debug, Default)]
 pub struct Manifests {

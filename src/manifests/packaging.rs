@@ -48,10 +48,15 @@ impl Object {
         self.annotation("helm.sh/resource-policy") == Some("keep")
     }
 
+    /// Whether a chart is behind it, even if Argo CD and not Helm installed it.
+    pub fn is_of_a_chart(&self) -> bool {
+        self.is_from_chart
+            || self.labels.get("app.kubernetes.io/managed-by").is_some_and(|tool| tool == "Helm")
+    }
+
     /// Whether Helm rendered it, as opposed to somebody writing it or saving it from a cluster.
     pub fn is_rendered_by_helm(&self) -> bool {
-        let is_labelled = self.labels.get("app.kubernetes.io/managed-by").is_some_and(|tool| tool == "Helm");
-        self.is_from_chart || is_labelled && self.text("/metadata/uid").is_empty()
+        self.is_of_a_chart() && self.text("/metadata/uid").is_empty()
     }
 }
 

@@ -1,19 +1,14 @@
 //! The text of a manifest file, turned into objects.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use regex::Regex;
 use serde_json::Value;
 
 use super::document::documents;
 use super::object::{Kind, Object};
 use super::validate;
+use super::wrapping::{TEMPLATE_ACTION, UNRENDERED, likely_cause, unwrapped};
 use crate::model::Origin;
-
-static TEMPLATE_ACTION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\{\{-?\s*(\$?\.(Values|Release|Chart|Capabilities)\b|(include|template|tpl|toYaml|if|range|with|define|end)\b|/\*)")
-        .expect("the pattern is valid")
-});
 
 /// The objects of one file that bear on a run.
 #[derive(Debug, Default)]
@@ -33,16 +28,12 @@ impl Parsed {
 pub fn parse(file: &str, text: &str) -> Result<Parsed, String> {
     let file: Arc<str> = file.into();
     let at = |line| Origin { file: file.clone(), line };
-    let unrendered = |line| {
-        format!(
-            "{}: this is an unrendered Helm template. Render it first: helm template CHART | kubectl rbac-probe check --manifests -",
-            at(line)
-        )
-    };
-    let documents = documents(text).map_err(|(line, cause)| match TEMPLATE_ACTION.find(text) {
-        Some(action) => unrendered(text[..action.start()].matches('\n').count() as u64 + 1),
+    let text = &*unwrapped(text);
+    let documents = documents(text).map_err(|(line, cause)| match likely_cause(text) {
+        Some((offset, cause)) => format!("{}: {cause}", at(text[..offset].matches('\n').count() as u64 + 1)),
         None => format!("{}: {cause}", at(line)),
     })?;
+    let mut template_line = None;
     let is_from_chart = text.contains("\n# Source: ") || text.starts_with("# Source: ");
     let mut parsed = Parsed { name: file.clone(), ..Parsed::default() };
     let mut pending: Vec<_> = documents.into_iter().rev().collect();
@@ -62,6 +53,9 @@ pub fn parse(file: &str, text: &str) -> Result<Parsed, String> {
         if !is_typed && is_rbac && document.fields.contains_key("metadata") {
             return Err(format!("{}: this object lacks its apiVersion or kind", at(line)));
         }
+        if kind == "Template" && document.has_objects {
+            template_line = Some(line);
+        }
         let body = Value::Object(document.fields);
         let Some(kind) = Kind::of_manifest(&api_version, &kind) else {
             if is_typed && !parsed.others.contains(&body) {
@@ -73,7 +67,7 @@ pub fn parse(file: &str, text: &str) -> Result<Parsed, String> {
         let object = Object { origin: Some(at(line)), defect, is_from_chart, ..Object::new(kind, body) };
         let names = format!("{}{}{}", object.name, object.namespace, object.body["subjects"]);
         if TEMPLATE_ACTION.is_match(&names) {
-            return Err(unrendered(line));
+            return Err(format!("{}: {UNRENDERED}", at(line)));
         }
         if object.name.is_empty() && object.text("/metadata/generateName").is_empty() {
             let is_unquoted = object.body["metadata"].get("name").is_some_and(|name| !name.is_string());
@@ -81,6 +75,15 @@ pub fn parse(file: &str, text: &str) -> Result<Parsed, String> {
             return Err(format!("{}: this {kind} has no metadata.name{hint}", at(line)));
         }
         parsed.objects.push(object);
+    }
+    // Beside other objects it is one of them, and applying it creates nothing that it holds.
+    if let Some(line) = template_line
+        && parsed.objects.is_empty()
+    {
+        return Err(format!(
+            "{}: this is an OpenShift Template. Render it first: oc process --local -f FILE | kubectl rbac-probe check --manifests -",
+            at(line)
+        ));
     }
     Ok(parsed)
 }

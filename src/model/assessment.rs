@@ -20,6 +20,8 @@ const ONLY_INFERRED: &str = "No probe matches and no log shows a refusal, so thi
 const INFERRED_GAP: &str = "What its log shows is allowed, but needs that are inferred from its own roles are not. --strict counts them.";
 const NOTHING_TO_CHECK: &str =
     "There is nothing to check. Name a workload, or give needs with -p, --from or --need.";
+const NEEDS_NOT_KNOWN: &str = "Nothing shows what this workload needs: no probe matches it, and neither its log nor its roles say. \
+    Its image may (see --pull), or give needs with -p, --from or --need.";
 pub const NOTHING_REQUIRED: &str = "No check is required, so nothing was proven.";
 
 /// The checks of one subject, on behalf of one workload.
@@ -145,7 +147,8 @@ impl Assessment {
             Some(Blocker::OnlyInferred) => Some((Blocker::OnlyInferred, ONLY_INFERRED)),
             Some(blocker) => Some((blocker, INFERRED_GAP)),
             None if self.checks.is_empty() && self.uncovered_release().is_none() => {
-                Some((Blocker::NothingRequired, NOTHING_TO_CHECK))
+                let advice = if self.profile.workload.is_some() { NEEDS_NOT_KNOWN } else { NOTHING_TO_CHECK };
+                Some((Blocker::NothingRequired, advice))
             }
             None if self.requires_nothing() => Some((Blocker::NothingRequired, NOTHING_REQUIRED)),
             None => None,

@@ -1,6 +1,7 @@
 //! Who was checked, with which settings, and how far its needs are known.
 
 use std::fmt;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,8 +17,12 @@ pub struct Profile {
     pub kind: AccountKind,
     /// An input names it, and the user did not.
     pub is_named_by_input: bool,
+    /// It was named only as one of several, and may have no use for the API server.
+    pub may_be_idle: bool,
     pub workload: Option<WorkloadId>,
     pub probes: Vec<ProbeUsed>,
+    /// The paths of those that a scan was given, and that are for this workload.
+    pub own_probes: Vec<Arc<str>>,
     pub coverage: Coverage,
     pub version: Option<String>,
     /// The namespace that the operator runs in.
@@ -126,13 +131,20 @@ impl Profile {
             subject,
             kind: AccountKind::Main,
             is_named_by_input: false,
+            may_be_idle: false,
             workload: None,
             probes: Vec::new(),
+            own_probes: Vec::new(),
             coverage: Coverage::Partial,
             version: None,
             own: own.into(),
             watch: None,
         }
+    }
+
+    /// Whether it may well have nothing to do, as a second account or a chart's web server may.
+    pub fn may_need_nothing(&self) -> bool {
+        self.may_be_idle || self.kind != AccountKind::Main
     }
 
     pub fn watching(&self) -> Option<&Watching> {

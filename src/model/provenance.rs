@@ -150,6 +150,11 @@ impl Provenance {
 }
 
 impl SourceKind {
+    /// Whether the plugin derived the need by itself. Nobody stated it, and no request was seen.
+    pub fn is_worked_out(self) -> bool {
+        matches!(self, Self::Inference | Self::Binary | Self::Image | Self::GoSource)
+    }
+
     /// Whether outsiders can write to it. An operator logs what it is sent, and anybody can send a
     /// request that is audited.
     pub fn is_log(self) -> bool {

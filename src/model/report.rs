@@ -6,7 +6,6 @@ use super::assessment::{Assessment, Summary};
 use super::check::Check;
 use super::omission::{Omission, OmissionKind};
 use super::outcome::{Blocker, Outcome, outcome};
-use super::profile::AccountKind;
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {
@@ -74,8 +73,7 @@ impl Report {
             Blocker::Gap | Blocker::ErrorFinding | Blocker::Excess => false,
             // Another try could find gaps.
             Blocker::Unanswered => false,
-            // A second account may well have nothing to do.
-            Blocker::NothingRequired if assessment.profile.kind != AccountKind::Main => true,
+            Blocker::NothingRequired if assessment.profile.may_need_nothing() => true,
             _ => self.tolerates_unknown_workloads,
         }
     }

@@ -42,13 +42,14 @@ pub enum Mode {
 
 impl Condition {
     pub fn reads_settings(&self) -> bool {
-        self.enabled
-            .iter()
-            .chain(self.set.iter())
-            .chain(self.equals.keys())
-            .chain(self.contains.keys())
-            .next()
-            .is_some()
+        self.settings().next().is_some()
+    }
+
+    /// Those that it names itself, without those of the conditions nested in it.
+    pub fn settings(&self) -> impl Iterator<Item = &str> {
+        let names =
+            self.enabled.iter().chain(self.set.iter()).chain(self.equals.keys()).chain(self.contains.keys());
+        names.map(String::as_str)
     }
 
     /// This condition and all those nested in it.

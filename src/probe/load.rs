@@ -45,7 +45,11 @@ impl Probe {
         let mut documents: Vec<ProbeFile> =
             serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
                 let (line, cause) = yaml::explain(&error);
-                ProbeError::new(path, line, with_suggestion(cause))
+                ProbeError::new(
+                    path,
+                    line,
+                    without_value(text, line).unwrap_or_else(|| with_suggestion(cause)),
+                )
             })?;
         let (Some(file), true) = (documents.pop(), documents.is_empty()) else {
             let cause = "a probe file holds exactly one YAML document, with `kind: Probe`";
@@ -126,6 +130,19 @@ impl ProbeError {
     fn new(path: &str, line: u64, cause: String) -> Self {
         Self { origin: Origin { file: path.into(), line }, cause }
     }
+}
+
+/// Names the key on this line, if neither that line nor an indented one gives it a value.
+fn without_value(text: &str, line: u64) -> Option<String> {
+    let mut lines = text.lines().skip(usize::try_from(line).ok()?.checked_sub(1)?);
+    let first = lines.next()?;
+    let key = first.split('#').next()?.trim_end().strip_suffix(':')?.trim_start_matches([' ', '-']);
+    let indent = first.find(key)?;
+    let next =
+        lines.find(|next| !next.trim().is_empty() && !next.trim_start().starts_with('#')).unwrap_or_default();
+    let depth = next.len() - next.trim_start().len();
+    let has_value = depth > indent || depth == indent && next.trim_start().starts_with('-');
+    (!has_value).then(|| format!("`{key}` has no value; give it one, or remove the line"))
 }
 
 /// Rewords serde's ``unknown field `x`, expected one of a, b`` to lead with the likely slip.

@@ -1,23 +1,29 @@
 //! Which namespaces an operator watches, by its probe's `watch` or by convention.
 
-use itertools::Itertools;
+use std::sync::LazyLock;
 
+use itertools::Itertools;
+use serde::Deserialize;
+
+use super::condition::Condition;
 use super::facts::{Context, Facts};
 use super::format::{Fallback, Watch};
 use super::load::Probe;
 use super::truth::applies;
+use crate::model::text::list;
 use crate::model::{Selector, WatchBasis, WatchScope, Watching};
 
-/// The settings that most operators use, in the order tried. `--namespace` is last, because some
-/// mean their own namespace by it.
-const USUAL_SETTINGS: [&str; 6] = [
-    "WATCH_NAMESPACE",
-    "WATCH_NAMESPACES",
-    "--watch-namespace",
-    "--watch-namespaces",
-    "--namespaces",
-    "--namespace",
-];
+/// How operators without a probe are confined.
+#[derive(Deserialize)]
+struct Conventions {
+    usual: Vec<Watch>,
+    weak: Vec<Watch>,
+}
+
+static CONVENTIONS: LazyLock<Conventions> = LazyLock::new(|| {
+    serde_saphyr::from_str(include_str!("../../probes/conventions/watch.yaml"))
+        .expect("a test reads this file")
+});
 
 /// The watched namespaces, before a selector is matched with the cluster's.
 #[derive(Clone, Debug, PartialEq)]
@@ -53,7 +59,7 @@ impl Watched {
     }
 
     pub fn assumed() -> Self {
-        let source = "assumed; --watch-namespaces says otherwise";
+        let source = "only assumed; if it does not, pass --watch-namespaces";
         Self::new(WatchRequest::Known(Watching::All), WatchBasis::Assumed, source)
     }
 
@@ -81,7 +87,7 @@ impl Probe {
         for entry in &self.file.watch {
             let holds = applies(&entry.when, &context);
             if holds != Ok(false) {
-                candidates.push(read(entry, &context));
+                candidates.push(read(entry, &context, &self.deciding_settings()));
             }
             is_settled = holds == Ok(true);
             why_unknown = holds.err().or(why_unknown);
@@ -104,7 +110,10 @@ impl Probe {
     pub(crate) fn watch_setting(&self, facts: &Facts) -> Option<&str> {
         let context = Context { probe: &self.file, facts, watching: &Watching::All };
         if self.file.watch.is_empty() {
-            return USUAL_SETTINGS.into_iter().find(|name| context.setting(name, false) != Ok(None));
+            let mut plain = conventions_in_use(&context)
+                .into_iter()
+                .filter(|entry| entry.when.is_none() && !entry.plus_own);
+            return plain.find_map(|entry| entry.from.as_deref());
         }
         self.watch_entry(facts)?.from.as_deref()
     }
@@ -112,6 +121,11 @@ impl Probe {
     /// Whether the operator watches its own namespace besides those that it is given.
     pub(crate) fn adds_own(&self, facts: &Facts) -> bool {
         self.watch_entry(facts).is_some_and(|entry| entry.plus_own)
+    }
+
+    /// The settings on which it depends which entry of `watch` applies.
+    fn deciding_settings(&self) -> Vec<&str> {
+        self.file.watch.iter().flat_map(|entry| settings_of(entry)).unique().collect()
     }
 
     fn watch_entry(&self, facts: &Facts) -> Option<&Watch> {
@@ -124,21 +138,37 @@ impl Probe {
     }
 }
 
-/// Nothing says which of two usual settings wins, so the namespaces of both count.
+fn settings_of(entry: &Watch) -> impl Iterator<Item = &str> {
+    entry.when.iter().flat_map(Condition::parts).flat_map(Condition::settings)
+}
+
+fn conventions_in_use(context: &Context) -> Vec<&'static Watch> {
+    let setting = |entry: &Watch| match (&entry.when, &entry.from) {
+        (None, Some(name)) => context.setting(name, false).map(|value| value.is_some()),
+        _ => applies(&entry.when, context),
+    };
+    let is_given = |entry: &&Watch| {
+        let mut names = settings_of(entry).chain(entry.from.as_deref());
+        names.any(|name| context.facts.settings.overridden(name).is_some()) && setting(entry) == Ok(true)
+    };
+    let (usual, weak) = (CONVENTIONS.usual.iter(), CONVENTIONS.weak.iter());
+    // `--set` outranks the workload, and a setting that is known outranks one that a Secret may hold.
+    let ranks = [
+        usual.clone().chain(weak.clone()).filter(is_given).collect_vec(),
+        usual.clone().filter(|entry| setting(entry) == Ok(true)).collect(),
+        Vec::from_iter(weak.clone().find(|entry| setting(entry) == Ok(true))),
+        Vec::from_iter(usual.chain(weak).find(|entry| entry.when.is_none() && setting(entry).is_err())),
+    ];
+    ranks.into_iter().find(|entries| !entries.is_empty()).unwrap_or_default()
+}
+
 fn by_convention(context: &Context) -> Option<Watched> {
-    let mut names =
-        USUAL_SETTINGS.into_iter().filter(|name| context.setting(name, false) != Ok(None)).collect_vec();
-    // `--set` takes the place of what the workload says.
-    if let Some(given) = names.iter().find(|name| context.facts.settings.overridden(name).is_some()) {
-        names = vec![given];
-    }
-    if names.len() > 1 {
-        names.retain(|name| *name != "--namespace");
-    }
-    let scopes = names.into_iter().map(|name| {
-        let usual = Watch { from: Some(name.into()), trim: true, all: vec!["*".into()], ..Watch::default() };
-        let Watched { request: WatchRequest::Known(watching), source, .. } = read(&usual, context) else {
-            unreachable!("no usual setting is a selector")
+    let scopes = conventions_in_use(context).into_iter().map(|entry| {
+        let usual = Watch { trim: true, all: vec!["*".into()], ..entry.clone() };
+        let deciding = settings_of(entry).collect_vec();
+        let Watched { request: WatchRequest::Known(watching), source, .. } = read(&usual, context, &deciding)
+        else {
+            unreachable!("no convention is a selector")
         };
         WatchScope { watching, basis: WatchBasis::Convention, source }
     });
@@ -146,7 +176,8 @@ fn by_convention(context: &Context) -> Option<Watched> {
     Some(Watched::new(WatchRequest::Known(scope.watching), scope.basis, scope.source))
 }
 
-fn read(entry: &Watch, context: &Context) -> Watched {
+/// `deciding` are the settings that made this entry apply.
+fn read(entry: &Watch, context: &Context, deciding: &[&str]) -> Watched {
     let own = context.facts.own;
     let fall_back = |fallback, source: String| match fallback {
         Fallback::Own => Watched::known(Watching::Listed(vec![own.into()]), source),
@@ -154,10 +185,14 @@ fn read(entry: &Watch, context: &Context) -> Watched {
         Fallback::Exit => Watched { exits: true, ..Watched::known(Watching::All, source) },
     };
     let Some(name) = entry.from.as_ref().or(entry.selector.as_ref()) else {
-        return fall_back(entry.is.unwrap_or_default(), "by its design and settings".into());
+        let source = if deciding.is_empty() { "always".into() } else { format!("by {}", list(deciding, 2)) };
+        return fall_back(entry.is.unwrap_or_default(), source);
     };
     let value = match context.setting(name, false) {
         Err(why_unknown) => return Watched::unknown(&why_unknown),
+        Ok(None) if entry.unset == Fallback::Own && !deciding.is_empty() => {
+            return fall_back(entry.unset, format!("by {}, as {name} is not set", list(deciding, 2)));
+        }
         Ok(None) => return fall_back(entry.unset, format!("{name} is not set")),
         Ok(Some(value)) => value,
     };

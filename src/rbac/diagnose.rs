@@ -44,8 +44,7 @@ impl<'a> Diagnosis<'a> {
         related: &'a RelatedRbac<'a>,
         misnamed: Vec<Lookalike<'a>>,
     ) -> Self {
-        let unused =
-            related::unused(policy).into_iter().map(|role| (role, related.owns(role, grants))).collect();
+        let unused = policy.unused_roles().map(|role| (role, related.owns(role, grants))).collect();
         Self {
             policy,
             grants,
@@ -249,9 +248,12 @@ impl<'a> Diagnosis<'a> {
         let (role, _) = self.unused.iter().find(|(role, is_ours)| {
             *is_ours && (role.id.scope == Scope::Cluster || role.id.scope == *scope) && allows(role, access)
         })?;
-        let binding = if *scope == Scope::Cluster { "ClusterRoleBinding" } else { "RoleBinding" };
+
         let message = format!("{} grants this, but nothing binds it.", role.id);
-        let repair = format!("Add a {binding} from it to {}.", self.related.subject);
+        let binding = if role.id.kind() == RoleKind::Role { "RoleBinding" } else { "ClusterRoleBinding" };
+        let narrower =
+            if role.id.scope == *scope { "" } else { " RoleBindings where it is needed would do too." };
+        let repair = format!("Add a {binding} from it to {}.{narrower}", self.related.subject);
         Some(about_role(role, cause(CauseCode::UnboundRole, message, repair)))
     }
 

@@ -9,8 +9,9 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::grants::Grants;
+use super::reach::is_on_namespaced;
 use super::risk;
-use crate::model::{Access, Check, Level, Origin, PolicyRule, Scope, Target};
+use crate::model::{Access, Check, Discovery, Level, Origin, PolicyRule, Scope, Target};
 
 /// Verbs of one rule, on one resource, that are excess for one reason.
 #[derive(Debug)]
@@ -46,17 +47,36 @@ pub fn excess(grants: &Grants, checks: &[Check], spared: &[&String]) -> Vec<Exce
     for check in checks.iter().filter(|check| check.level != Level::Context) {
         needed.entry(check.grantable()).or_default().insert(&check.scope);
     }
+    let is_spared = |granted: &Access| {
+        granted.resource().is_some()
+            && spared.iter().any(|verb| granted.verb == "*" || granted.verb == **verb)
+    };
+    found_by(grants, |granted, scope| if is_spared(granted) { None } else { judge(granted, scope, &needed) })
+}
+
+/// For an operator whose needs are not known: what it may do in every namespace, although it watches only these.
+pub fn beyond(grants: &Grants, watched: &[String], discovery: &Discovery) -> Vec<Excess> {
+    found_by(grants, |granted, scope| {
+        let is_wide = *scope == Scope::Cluster && is_on_namespaced(granted, discovery);
+        is_wide.then(|| (ExcessKind::ClusterWide, watched.to_vec()))
+    })
+}
+
+/// How much harm the worst of these could do. It only orders a list.
+pub fn risk_of(excess: &[Excess]) -> (u8, usize) {
+    (excess.first().map_or(0, |worst| worst.score), excess.len())
+}
+
+fn found_by(
+    grants: &Grants,
+    judge: impl Fn(&Access, &Scope) -> Option<(ExcessKind, Vec<String>)>,
+) -> Vec<Excess> {
     let mut found = IndexMap::new();
     for grant in grants.all().filter(|grant| !(grant.is_for_everyone && grant.binding.is_default())) {
         let (Some(role), scope) = (grant.role, &grant.binding.scope) else { continue };
         for (rule, number) in role.rules.iter().zip(1..) {
             for granted in rule.breakdown() {
-                if granted.resource().is_some()
-                    && spared.iter().any(|verb| granted.verb == "*" || granted.verb == **verb)
-                {
-                    continue;
-                }
-                let Some((kind, enough)) = judge(&granted, scope, &needed) else { continue };
+                let Some((kind, enough)) = judge(&granted, scope) else { continue };
                 let (score, danger) = (risk::score(&granted, scope), risk::danger(&granted, scope));
                 let key = (grant.binding.to_string(), number, granted.target.clone(), kind, enough.clone());
                 let entry = found.entry(key).or_insert_with(|| Excess {

@@ -27,7 +27,7 @@ impl<'a> Grants<'a> {
         let (username, groups) = (subject.username(), subject.groups());
         let everyone = ["system:authenticated", "system:unauthenticated", "system:serviceaccounts"];
         let mut by_scope = IndexMap::<_, Vec<_>>::new();
-        for binding in policy.bindings() {
+        for binding in policy.bindings_for(subject) {
             let mut names = binding.subjects.iter().filter(|named| named.is(&username, &groups)).peekable();
             if names.peek().is_some() {
                 by_scope.entry(&binding.scope).or_default().push(Grant {

@@ -6,8 +6,10 @@ mod excess;
 #[cfg(test)]
 pub mod fixtures;
 mod grants;
+mod index;
 mod lint;
 mod policy;
+mod reach;
 mod related;
 mod risk;
 mod synthesize;
@@ -15,10 +17,11 @@ mod synthesize;
 mod tests;
 
 pub use diagnose::Diagnosis;
-pub use excess::{Excess, ExcessKind, excess};
+pub use excess::{Excess, ExcessKind, beyond, excess, risk_of};
 pub use grants::Grants;
 pub use lint::lint;
 pub use policy::{Policy, Role, RoleId, refusal};
-pub use related::{Likeness, Lookalike, RelatedRbac, is_for_others, unused};
+pub use reach::{Reach, reach};
+pub use related::{Likeness, Lookalike, RelatedRbac, unbound_watchers};
 pub use risk::{danger, power};
 pub use synthesize::{Bundle, ExplainedRule, Placement, synthesize};

@@ -1,11 +1,13 @@
 //! Roles and bindings, as the API server would store and aggregate them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
+use std::sync::OnceLock;
 
 use itertools::Itertools;
 use serde::Deserialize;
 
+use super::index::BindingIndex;
 use crate::manifests::{Kind, Object};
 use crate::model::{
     Finding, FindingCode, Labels, Origin, PolicyRule, RBAC_GROUP, RoleKind, Scope, Selector, Subject,
@@ -16,6 +18,15 @@ use crate::model::{
 pub struct Policy {
     roles: BTreeMap<RoleId, Role>,
     bindings: BTreeMap<(Scope, String), Binding>,
+    /// Made on first use, and dropped by any change.
+    index: OnceLock<Index>,
+}
+
+#[derive(Clone, Debug)]
+struct Index {
+    keys: Vec<(Scope, String)>,
+    bindings: BindingIndex,
+    unused: Vec<RoleId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -62,6 +73,7 @@ impl Policy {
     /// for its rules or subjects is not stored, and comes back as a finding. One that cannot be read
     /// is an error.
     pub fn apply(&mut self, object: &Object) -> Result<Option<Finding>, String> {
+        self.index.take();
         let defect = match object.kind {
             Kind::Role | Kind::ClusterRole => self.apply_role(object)?,
             _ => self.apply_binding(object)?,
@@ -113,6 +125,7 @@ impl Policy {
 
     /// Deletes a role or a binding.
     pub fn remove(&mut self, kind: Kind, namespace: &str, name: &str) {
+        self.index.take();
         let (scope, name) = (Scope::from_namespace(namespace), name.to_owned());
         match kind {
             Kind::Role | Kind::ClusterRole => drop(self.roles.remove(&RoleId { scope, name })),
@@ -128,6 +141,7 @@ impl Policy {
         rules: Vec<PolicyRule>,
         missing: Vec<RoleId>,
     ) {
+        self.index.take();
         let id = RoleId { scope: scope.clone(), name: String::new() };
         for (role, key) in std::iter::once(id.clone()).chain(missing).zip(0..) {
             let subjects = vec![BindingSubject {
@@ -137,7 +151,7 @@ impl Policy {
             }];
             let (name, labels) = (String::new(), Labels::new());
             let binding = Binding { scope: scope.clone(), name, labels, role, subjects, origin: None };
-            self.bindings.insert((scope.clone(), key.to_string()), binding);
+            self.bindings.insert((scope.clone(), format!("~{key}")), binding);
         }
         let role =
             Role { id: id.clone(), labels: Labels::new(), rules, aggregates: Vec::new(), origin: None };
@@ -146,6 +160,7 @@ impl Policy {
 
     /// Deletes the roles and bindings that have this label.
     pub fn remove_labelled(&mut self, key: &str, value: &str) {
+        self.index.take();
         let is_kept = |labels: &Labels| labels.get(key).is_none_or(|given| given != value);
         self.roles.retain(|_, role| is_kept(&role.labels));
         self.bindings.retain(|_, binding| is_kept(&binding.labels));
@@ -187,6 +202,68 @@ impl Policy {
 
     pub fn cluster_roles(&self) -> impl Iterator<Item = &Role> {
         self.roles().take_while(|role| role.id.scope == Scope::Cluster)
+    }
+
+    /// Every binding that names the subject, and perhaps a few that only look as if they did.
+    pub fn bindings_for(&self, subject: &Subject) -> impl Iterator<Item = &Binding> {
+        self.at(self.index().bindings.naming(subject))
+    }
+
+    /// See [`BindingIndex::near`].
+    pub fn bindings_near(
+        &self,
+        subject: &Subject,
+        misspellings: &[String],
+        places: &[&str],
+    ) -> impl Iterator<Item = &Binding> + use<'_> {
+        self.at(self.index().bindings.near(subject, misspellings, places))
+    }
+
+    /// The roles that no binding names and no other role aggregates.
+    pub fn unused_roles(&self) -> impl Iterator<Item = &Role> {
+        self.index().unused.iter().map(|id| &self.roles[id])
+    }
+
+    /// Adds the roles and bindings of another that it lacks.
+    pub fn extend(&mut self, other: &Self) {
+        self.index.take();
+        self.roles.extend(other.roles.clone());
+        // Where a ClusterRole is not known, a binding to it would seem to dangle.
+        let known = other.bindings.iter().filter(|(_, binding)| binding.role.kind() == RoleKind::Role);
+        self.bindings.extend(known.map(|(key, binding)| (key.clone(), binding.clone())));
+    }
+
+    fn at(&self, positions: Vec<usize>) -> impl Iterator<Item = &Binding> {
+        positions.into_iter().map(|at| &self.bindings[&self.index().keys[at]])
+    }
+
+    fn index(&self) -> &Index {
+        self.index.get_or_init(|| {
+            let mut bindings = BindingIndex::default();
+            for (at, binding) in self.bindings().enumerate() {
+                for named in &binding.subjects {
+                    match named.kind.as_str() {
+                        "ServiceAccount" => {
+                            bindings.add_account(at, binding.scope.namespace(), &named.namespace, &named.name)
+                        }
+                        _ => bindings.add_user_or_group(at, &named.name),
+                    }
+                }
+            }
+            let bound: HashSet<&RoleId> = self.bindings().map(|binding| &binding.role).collect();
+            let aggregated = self.cluster_roles().filter(|role| !role.aggregates.is_empty()).collect_vec();
+            let is_aggregated = |role: &Role| {
+                role.id.scope == Scope::Cluster && aggregated.iter().any(|into| into.selects(role))
+            };
+            let unused = self
+                .roles()
+                .filter(|role| !bound.contains(&role.id) && !role.is_default() && !is_aggregated(role));
+            Index {
+                keys: self.bindings.keys().cloned().collect(),
+                bindings,
+                unused: unused.map(|role| role.id.clone()).collect(),
+            }
+        })
     }
 
     pub fn bindings(&self) -> impl Iterator<Item = &Binding> {

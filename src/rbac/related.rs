@@ -3,8 +3,6 @@
 //! A cluster is full of other people's RBAC, and a confident wrong cause is worse than none, so
 //! every test here asks for positive evidence.
 
-use std::collections::HashSet;
-
 use super::grants::Grants;
 use super::policy::{Binding, BindingSubject, Policy, Role};
 use crate::model::text::is_typo;
@@ -65,17 +63,27 @@ pub enum Likeness {
 }
 
 impl RelatedRbac<'_> {
+    /// Those that apply cluster-wide or in `namespaces` are all there.
     /// The caller must still rule out those that are somebody else's: see [`Self::may_be_ours`].
-    pub fn lookalikes<'p>(&self, policy: &'p Policy, grants: &Grants) -> Vec<Lookalike<'p>> {
+    pub fn lookalikes<'p>(
+        &self,
+        policy: &'p Policy,
+        grants: &Grants,
+        namespaces: &[&str],
+    ) -> Vec<Lookalike<'p>> {
+        let misspellings = self.misspellings();
         let (username, groups) = (self.subject.username(), self.subject.groups());
         let mut lookalikes = Vec::new();
-        for binding in policy.bindings().filter(|binding| !binding.is_default()) {
+        for binding in policy
+            .bindings_near(self.subject, &misspellings, namespaces)
+            .filter(|binding| !binding.is_default())
+        {
             if binding.subjects.iter().any(|named| named.is(&username, &groups)) {
                 continue;
             }
             let is_ours = || policy.role(&binding.role).is_some_and(|role| self.owns(role, grants));
             for named in &binding.subjects {
-                if let Some(likeness) = self.likeness(named, &username, is_ours)
+                if let Some(likeness) = self.likeness(named, &misspellings, is_ours)
                     && !self.serves_others(binding, named)
                 {
                     lookalikes.push(Lookalike { binding, named, likeness, exists: false });
@@ -114,31 +122,35 @@ impl RelatedRbac<'_> {
         is_account(named) && !is_at_home(named) && !binding.subjects.iter().all(is_related)
     }
 
+    /// The user and group names that people write when they mean the subject.
+    fn misspellings(&self) -> Vec<String> {
+        let Subject::ServiceAccount { namespace, name } = self.subject else {
+            return vec![self.subject.username()];
+        };
+        vec![
+            self.subject.username(),
+            name.clone(),
+            format!("{namespace}:{name}"),
+            format!("system:serviceaccount:{namespace}"),
+            format!("system:serviceaccount:{namespace}:*"),
+            format!("system:serviceaccounts:{namespace}"),
+            format!("system:serviceaccounts:{namespace}:{name}"),
+        ]
+    }
+
     fn likeness(
         &self,
         named: &BindingSubject,
-        username: &str,
+        misspellings: &[String],
         is_ours: impl Fn() -> bool,
     ) -> Option<Likeness> {
-        let Subject::ServiceAccount { namespace, name } = self.subject else {
-            let is_misspelled = named.kind != "ServiceAccount" && named.name.eq_ignore_ascii_case(username);
-            return is_misspelled.then_some(Likeness::Misspelling);
-        };
         if named.kind != "ServiceAccount" {
-            let mistaken = [
-                username.to_owned(),
-                name.clone(),
-                format!("{namespace}:{name}"),
-                format!("system:serviceaccount:{namespace}"),
-                format!("system:serviceaccount:{namespace}:*"),
-                format!("system:serviceaccounts:{namespace}"),
-                format!("system:serviceaccounts:{namespace}:{name}"),
-            ];
-            return mistaken
+            return misspellings
                 .iter()
                 .any(|it| it.eq_ignore_ascii_case(&named.name))
                 .then_some(Likeness::Misspelling);
         }
+        let Subject::ServiceAccount { namespace, name } = self.subject else { return None };
         if !named.namespace.eq_ignore_ascii_case(namespace) {
             (named.name == *name && name != "default").then_some(Likeness::Namesake)
         } else if is_near(name, &named.name) {
@@ -149,6 +161,23 @@ impl RelatedRbac<'_> {
         } else {
             (named.name == "default" && is_ours()).then_some(Likeness::Default)
         }
+    }
+
+    /// The roles that were meant to let the subject watch, and that nothing binds.
+    pub fn lost_roles<'p>(&self, policy: &'p Policy, grants: &Grants) -> Vec<&'p Role> {
+        // The workloads of a chart share its labels, but one that needs the API server has an account.
+        if self.subject.name() == "default" {
+            return Vec::new();
+        }
+        let is_a_siblings = |role: &Role| {
+            let differs = |ours: &Labels, key: &str| {
+                ours.get(key).zip(role.labels.get(key)).is_some_and(|(a, b)| a != b)
+            };
+            self.labels.iter().any(|ours| differs(ours, "app.kubernetes.io/name"))
+        };
+        let mut roles = unbound_watchers(policy);
+        roles.retain(|role| self.owns(role, grants) && !is_a_siblings(role));
+        roles
     }
 
     /// Whether a role's labels or name tie it to the subject.
@@ -184,7 +213,7 @@ impl RelatedRbac<'_> {
 }
 
 /// Whether a role is Kubernetes' own, or is shipped for people and scrapers.
-pub fn is_for_others(role: &Role) -> bool {
+fn is_for_others(role: &Role) -> bool {
     role.is_default() || FOR_OTHERS.iter().any(|word| role.id.name.contains(word))
 }
 
@@ -196,17 +225,10 @@ fn is_near(a: &str, b: &str) -> bool {
     a == b || is_typo(a, b) || is_affixed(a, b) || is_affixed(b, a)
 }
 
-/// The roles that no binding names and no other role aggregates.
-pub fn unused(policy: &Policy) -> Vec<&Role> {
-    let bound: HashSet<_> = policy.bindings().map(|binding| &binding.role).collect();
-    let aggregated: Vec<&Role> = policy.cluster_roles().filter(|role| !role.aggregates.is_empty()).collect();
-    policy
-        .roles()
-        .filter(|role| !bound.contains(&role.id) && !role.is_default())
-        .filter(|role| {
-            role.id.scope.namespace().is_some() || !aggregated.iter().any(|into| into.selects(role))
-        })
-        .collect()
+/// The roles that would let an operator watch, but that nothing binds.
+pub fn unbound_watchers(policy: &Policy) -> Vec<&Role> {
+    let watches = |role: &Role| role.rules.iter().any(|rule| rule.matches_verb("watch"));
+    policy.unused_roles().filter(|role| watches(role) && !is_for_others(role)).collect()
 }
 
 /// Whether a ClusterRole's labels or name show an attempt to be aggregated into another.

@@ -7,13 +7,13 @@ use itertools::Itertools;
 use crate::model::{Access, Basis, Check, PolicyRule, Scope, Target};
 
 /// One role and its binding.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Bundle {
     pub placement: Placement,
     pub rules: Vec<ExplainedRule>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct ExplainedRule {
     pub rule: PolicyRule,
     /// What a reviewer reads above it: what needs it, and any warning.

@@ -1,22 +1,35 @@
 //! What each account is granted beyond its needs.
 
+use indexmap::IndexMap;
+use indexmap::map::Entry;
+use std::cmp::Reverse;
+
 use crate::engine::{self, How};
 use crate::gather::{Gathered, SubjectNeeds};
-use crate::model::{AccountKind, Assessment, Blocker, Coverage, Outcome, Report, RunError, outcome};
-use crate::rbac::{self, Excess, Grants};
+use crate::model::{
+    AccountKind, Assessment, Blocker, Coverage, Outcome, Report, RunError, Subject, Watching, outcome,
+};
+use crate::rbac::{self, Excess, Grants, Reach};
 use crate::snapshot::Snapshot;
 
 pub struct ExcessReport {
     /// One assessment for each account.
     pub report: Report,
-    /// In the same order.
-    excess: Vec<Vec<Excess>>,
+    /// In the same order, which has the riskiest first.
+    findings: Vec<(Vec<Excess>, Reach)>,
     pub outcome: Outcome,
 }
 
+pub struct Account<'a> {
+    pub assessment: &'a Assessment,
+    pub excess: &'a [Excess],
+    pub reach: &'a Reach,
+}
+
 impl ExcessReport {
-    pub fn accounts(&self) -> impl Iterator<Item = (&Assessment, &[Excess])> {
-        self.report.assessments.iter().zip(self.excess.iter().map(Vec::as_slice))
+    pub fn accounts(&self) -> impl Iterator<Item = Account<'_>> {
+        let both = self.report.assessments.iter().zip(&self.findings);
+        both.map(|(assessment, (excess, reach))| Account { assessment, excess, reach })
     }
 
     /// Whether what is not among this account's needs is really unused.
@@ -32,15 +45,10 @@ pub async fn excess(
     gathered: Gathered,
     how: &How,
 ) -> Result<ExcessReport, RunError> {
-    let (mut assessments, mut excess) = (Vec::new(), Vec::new());
+    let (mut accounts, mut is_any_judged) = (Vec::new(), false);
     for account in by_account(gathered.subjects) {
         let (assessment, reviewed) = engine::assess(snapshot, account, how).await?;
         let subject = &assessment.profile.subject;
-        if assessment.checks.is_empty() {
-            let message =
-                format!("nothing is known of what {subject} needs. Give needs with -p, --from or --need");
-            return Err(RunError::Unanswered(message));
-        }
         let Some(policy) = snapshot.policy.as_ref().or(reviewed.as_ref()) else {
             return Err(RunError::Unanswered(match assessment.failure {
                 Some(failure) => failure.message,
@@ -49,30 +57,47 @@ pub async fn excess(
         };
         let omissions = gathered.omissions.iter().chain(&assessment.omissions);
         let spared: Vec<&String> = omissions.flat_map(|omission| &omission.may_need).collect();
-        excess.push(rbac::excess(&Grants::of(policy, subject), &assessment.checks, &spared));
-        assessments.push(assessment);
+        let grants = Grants::of(policy, subject);
+        let excess = match assessment.profile.watching() {
+            _ if !assessment.checks.is_empty() => Some(rbac::excess(&grants, &assessment.checks, &spared)),
+            Some(Watching::Listed(watched)) => Some(rbac::beyond(&grants, watched, &snapshot.discovery)),
+            _ => None,
+        };
+        is_any_judged |= excess.is_some();
+        let reach = rbac::reach(&grants, &snapshot.discovery);
+        accounts.push((assessment, (excess.unwrap_or_default(), reach)));
     }
+    if accounts.is_empty() {
+        return Err(RunError::Unanswered("no workload shows a sign of being an operator".into()));
+    }
+    accounts.sort_by_key(|(_, (excess, reach))| {
+        Reverse((rbac::risk_of(excess), matches!(reach, Reach::Everywhere(_))))
+    });
+    let (assessments, findings): (Vec<_>, Vec<_>) = accounts.into_iter().unzip();
     let report = engine::report(snapshot, assessments, gathered.omissions, gathered.notes, how);
     if let Some(failure) = report.failure {
         return Err(RunError::Unanswered(failure));
     }
     // A need that was missed can only make less excess, so an omission hides none.
     let mut blockers = Vec::new();
-    if how.strict && excess.iter().any(|found| !found.is_empty()) {
+    if !is_any_judged {
+        blockers.push(Blocker::NothingRequired);
+    }
+    if how.strict && findings.iter().any(|(excess, _)| !excess.is_empty()) {
         blockers.push(Blocker::Excess);
     }
-    Ok(ExcessReport { report, excess, outcome: outcome(&blockers) })
+    Ok(ExcessReport { report, findings, outcome: outcome(&blockers) })
 }
 
 /// What one workload leaves unused, another of the same account may use. An installer is left out:
 /// it also installs other things, so one workload does not show its needs.
 fn by_account(subjects: Vec<SubjectNeeds>) -> Vec<SubjectNeeds> {
-    let mut accounts: Vec<SubjectNeeds> = Vec::new();
+    let mut accounts: IndexMap<Subject, SubjectNeeds> = IndexMap::new();
     for subject in subjects.into_iter().filter(|subject| subject.profile.kind != AccountKind::Installer) {
-        match accounts.iter_mut().find(|known| known.profile.subject == subject.profile.subject) {
-            Some(known) => known.absorb(subject),
-            None => accounts.push(subject),
+        match accounts.entry(subject.profile.subject.clone()) {
+            Entry::Occupied(mut known) => known.get_mut().absorb(subject),
+            Entry::Vacant(place) => _ = place.insert(subject),
         }
     }
-    accounts
+    accounts.into_values().collect()
 }

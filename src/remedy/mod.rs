@@ -6,7 +6,7 @@ mod fix;
 mod generate;
 mod proposal;
 
-pub use excess::{ExcessReport, excess};
+pub use excess::{Account, ExcessReport, excess};
 pub use fix::{FixOptions, fix};
 pub use generate::{GenerateOptions, generate};
 pub use proposal::{Advice, Form, Proposal};

@@ -14,6 +14,8 @@ pub enum Form {
     /// Roles and bindings for kubectl apply
     #[default]
     Yaml,
+    /// The same as a template to add to a Helm chart
+    Helm,
     /// +kubebuilder:rbac markers
     Kubebuilder,
     /// The permissions and clusterPermissions of a ClusterServiceVersion

@@ -4,32 +4,70 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::terminal::{BAD, DOUBTFUL, GOOD, PLAIN, Terminal, header, plain};
+use super::terminal::{BAD, DOUBTFUL, GOOD, PLAIN, STRONG, Terminal, header, plain};
 use super::{table, wording};
-use crate::model::text::{count, list};
+use crate::model::text::{count, list, printable};
 use crate::model::{API_VERSION, Assessment, Target};
-use crate::rbac::{Excess, ExcessKind};
-use crate::remedy::ExcessReport;
+use crate::rbac::{ExcessKind, Reach};
+use crate::remedy::{Account, ExcessReport};
 use crate::report::Report;
 
 pub fn table(out: &mut dyn Write, terminal: &Terminal, found: &ExcessReport) -> io::Result<()> {
-    for (position, (assessment, excess)) in found.accounts().enumerate() {
+    for (position, one) in found.accounts().enumerate() {
         if position > 0 {
             writeln!(out)?;
         }
-        account(out, terminal, assessment, excess, found.has_complete_needs(assessment))?;
+        account(out, terminal, &one, found.has_complete_needs(one.assessment))?;
     }
     table::omissions(out, terminal, &found.report.omissions)
 }
 
-fn account(
-    out: &mut dyn Write,
-    terminal: &Terminal,
-    assessment: &Assessment,
-    excess: &[Excess],
-    is_complete: bool,
-) -> io::Result<()> {
+/// A line or two for each account, the riskiest first.
+pub fn ranking(out: &mut dyn Write, terminal: &Terminal, found: &ExcessReport) -> io::Result<()> {
+    let with_excess = found.accounts().filter(|one| !one.excess.is_empty()).count();
+    let total = count(found.accounts().count(), "account");
+    terminal.line(
+        out,
+        &format!(
+            "Of {total}, {with_excess} may do more than is known to be needed. The riskiest come first."
+        ),
+        STRONG,
+    )?;
+    let rows = found.accounts().map(|Account { assessment, excess, reach }| {
+        let profile = &assessment.profile;
+        let workload = profile.workload.as_ref().map_or(profile.subject.name().into(), |id| id.reference());
+        let reach = if matches!(reach, Reach::Everywhere(_)) {
+            ("everywhere".into(), DOUBTFUL)
+        } else {
+            ("confined".into(), GOOD)
+        };
+        let detail = match excess.first() {
+            Some(worst) => format!(
+                "{}, such as {} {} {}",
+                count(excess.len(), "grant"),
+                worst.verbs.join(" "),
+                worst.target,
+                worst.scope
+            ),
+            None if assessment.checks.is_empty() => "its needs are not known".into(),
+            None => "none".into(),
+        };
+        vec![reach, plain(&profile.own), plain(workload), plain(detail)]
+    });
+    writeln!(out)?;
+    terminal.listing(out, header(["REACHES", "NAMESPACE", "WORKLOAD", "EXCESS"]), rows.collect())?;
+    table::omissions(out, terminal, &found.report.omissions)?;
+    let worst = found.accounts().next().and_then(|one| one.assessment.profile.workload.as_ref());
+    let command = worst.map(|id| format!("kubectl rbac-probe excess {} -n {}", id.reference(), id.namespace));
+    table::next(out, terminal, command.map(|command| printable(&command).into()))
+}
+
+fn account(out: &mut dyn Write, terminal: &Terminal, account: &Account, is_complete: bool) -> io::Result<()> {
+    let Account { assessment, excess, reach } = *account;
     match excess.len() {
+        0 if assessment.checks.is_empty() => {
+            terminal.line(out, "Its needs are not known, so only its reach was judged", DOUBTFUL.bold())?
+        }
         0 => terminal.line(out, "No excess: everything that is granted is needed", GOOD.bold())?,
         found => terminal.line(
             out,
@@ -38,13 +76,17 @@ fn account(
         )?,
     }
     terminal.line(out, &wording::who(&assessment.profile), PLAIN)?;
-    terminal.line(out, completeness(is_complete), PLAIN)?;
+    terminal.line(out, &reach_in_words(reach), PLAIN)?;
+    terminal.line(out, completeness(assessment, is_complete), PLAIN)?;
     let rows = excess.iter().map(|item| {
         let reason = match (item.kind, item.enough.is_empty()) {
             (ExcessKind::Wildcard, true) => "an unused wildcard".into(),
             (ExcessKind::Wildcard, false) => format!("a wildcard, used for {}", list(&item.enough, 3)),
             (ExcessKind::UnusedResource, _) => "not used".into(),
             (ExcessKind::UnusedVerb, _) => "other verbs are enough".into(),
+            (ExcessKind::ClusterWide, _) if assessment.checks.is_empty() => {
+                format!("it watches only {}", list(&item.enough, 3))
+            }
             (ExcessKind::ClusterWide, _) => format!("needed only in {}", list(&item.enough, 3)),
         };
         let reason = item.danger.map_or(plain(&reason), |danger| (format!("{reason}; {danger}"), BAD));
@@ -68,7 +110,7 @@ fn account(
 }
 
 pub fn document(found: &ExcessReport) -> Value {
-    let items = found.accounts().flat_map(|(assessment, excess)| {
+    let items = found.accounts().flat_map(|Account { assessment, excess, .. }| {
         excess.iter().map(|item| {
             let (resource, path) = match &item.target {
                 Target::Resource(resource) => (resource.clone(), ""),
@@ -83,10 +125,10 @@ pub fn document(found: &ExcessReport) -> Value {
             })
         })
     });
-    let subjects = found.accounts().map(|(assessment, _)| {
+    let subjects = found.accounts().map(|Account { assessment, reach, .. }| {
         let is_complete = found.has_complete_needs(assessment);
-        let notes = [vec![completeness(is_complete).to_owned()], wording::notes(assessment)].concat();
-        json!({"subject": assessment.profile.subject.username(), "needsComplete": is_complete, "notes": notes})
+        let notes = [vec![completeness(assessment, is_complete).to_owned(), reach_in_words(reach)], wording::notes(assessment)].concat();
+        json!({"subject": assessment.profile.subject.username(), "needsComplete": is_complete, "confined": matches!(reach, Reach::Namespaces(_)), "notes": notes})
     });
     json!({
         "apiVersion": API_VERSION, "kind": "Excess", "subjects": Vec::from_iter(subjects),
@@ -94,8 +136,20 @@ pub fn document(found: &ExcessReport) -> Value {
     })
 }
 
-fn completeness(is_complete: bool) -> &'static str {
-    if is_complete {
+fn reach_in_words(reach: &Reach) -> String {
+    match reach {
+        Reach::Everywhere(binding) => format!("It is not confined: {binding} reaches into every namespace."),
+        Reach::Namespaces(names) if names.is_empty() => {
+            "It is confined: it has no right in any namespace.".into()
+        }
+        Reach::Namespaces(names) => format!("It is confined to {}.", list(names, 5)),
+    }
+}
+
+fn completeness(assessment: &Assessment, is_complete: bool) -> &'static str {
+    if assessment.checks.is_empty() {
+        "Nothing is known of what it needs. Give needs with -p, --from or --need."
+    } else if is_complete {
         "The needs come from a source that claims to be complete for these settings. A feature that is off may use some of this."
     } else {
         "The needs come from a partial source, so each row is only a lead."

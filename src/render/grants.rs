@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
+use super::helm::{self, RELEASE_NAMESPACE};
 use crate::model::text::printable;
 use crate::model::{RBAC_GROUP, Subject};
 use crate::rbac::{Bundle, ExplainedRule, Placement};
@@ -32,20 +33,44 @@ pub fn write(
     }
     for (subject, bundles) in accounts {
         for bundle in bundles {
-            if form == Form::Yaml { objects(out, subject, bundle, naming)? } else { markers(out, bundle)? }
+            match form {
+                Form::Yaml => objects(out, subject, bundle, &name(subject, bundle, naming))?,
+                Form::Helm => template(out, subject, bundle, naming)?,
+                _ => markers(out, bundle)?,
+            }
         }
     }
     Ok(())
 }
 
-fn objects(out: &mut dyn Write, subject: &Subject, bundle: &Bundle, naming: Naming) -> io::Result<()> {
-    let name = name(subject, bundle, naming);
+fn template(out: &mut dyn Write, subject: &Subject, bundle: &Bundle, naming: Naming) -> io::Result<()> {
+    let (mut name, mut bundle, mut subject) =
+        (name(subject, bundle, naming), bundle.clone(), subject.clone());
+    if let Subject::ServiceAccount { namespace: own, .. } = &mut subject {
+        let is_at_home = bundle.placement == Placement::Namespace(own.clone());
+        if let Placement::Namespace(namespace) | Placement::UrlsIn(namespace) = &mut bundle.placement
+            && namespace == own
+        {
+            *namespace = RELEASE_NAMESPACE.into();
+        }
+        // Anywhere else, two installs of the chart must not share an object.
+        if !is_at_home {
+            name = format!("{name}-{RELEASE_NAMESPACE}");
+        }
+        *own = RELEASE_NAMESPACE.into();
+    }
+    let mut yaml = Vec::new();
+    objects(&mut yaml, &subject, &bundle, &name)?;
+    out.write_all(helm::template(&String::from_utf8_lossy(&yaml)).as_bytes())
+}
+
+fn objects(out: &mut dyn Write, subject: &Subject, bundle: &Bundle, name: &str) -> io::Result<()> {
     let (role, role_namespace, binding, binding_namespace) = match &bundle.placement {
         Placement::Cluster => ("ClusterRole", None, "ClusterRoleBinding", None),
         Placement::Namespace(namespace) => ("Role", Some(namespace), "RoleBinding", Some(namespace)),
         Placement::UrlsIn(namespace) => ("ClusterRole", None, "RoleBinding", Some(namespace)),
     };
-    writeln!(out, "---\n{}rules:", head(role, &name, role_namespace))?;
+    writeln!(out, "---\n{}rules:", head(role, name, role_namespace))?;
     for rule in &bundle.rules {
         commented(out, "", rule)?;
     }
@@ -57,7 +82,7 @@ fn objects(out: &mut dyn Write, subject: &Subject, bundle: &Bundle, naming: Nami
     write!(
         out,
         "---\n{}{}{}",
-        head(binding, &name, binding_namespace),
+        head(binding, name, binding_namespace),
         yaml::block_down_to(1, &role_ref),
         yaml::block_down_to(2, &json!({"subjects": [bound]}))
     )

@@ -14,6 +14,7 @@ use super::matrix::{Mark, Matrix, Row};
 use super::options::{Options, TOOL, VERSION};
 use super::problems::Problem;
 use super::remarks::{self, Remark, Weight};
+use super::scan;
 use super::wording;
 use crate::model::text::printable;
 use crate::model::{Assessment, Check, Level, Outcome, Report, Scope};
@@ -30,6 +31,8 @@ struct Page<'a> {
     outcome: Outcome,
     headline: String,
     of_run: Vec<Card>,
+    /// A table of the sections comes first.
+    has_table: bool,
     sections: Vec<Section>,
     notes: Vec<String>,
     policy: String,
@@ -39,6 +42,9 @@ struct Page<'a> {
 }
 
 struct Section {
+    namespace: String,
+    workload: String,
+    detail: String,
     who: String,
     outcome: Outcome,
     verdict: &'static str,
@@ -104,6 +110,15 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
     let sections = remarks.sections.iter().enumerate().map(|(at, section)| {
         let assessment = section.assessment;
         Section {
+            namespace: shown(&assessment.profile.own),
+            workload: shown(
+                assessment
+                    .profile
+                    .workload
+                    .as_ref()
+                    .map_or(assessment.profile.subject.to_string(), |id| id.reference()),
+            ),
+            detail: shown(scan::detail(assessment)),
             who: shown(wording::who(&assessment.profile)),
             outcome: section.outcome,
             verdict: wording::verdict(section.outcome),
@@ -124,6 +139,7 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
         outcome: remarks.outcome,
         headline: options.headline(report),
         of_run: remarks.of_run.iter().map(Card::of).collect(),
+        has_table: options.is_scan || remarks.sections.len() > 1,
         sections: sections.collect(),
         notes: wording::run_notes(report).into_iter().map(shown).collect(),
         policy: format!(

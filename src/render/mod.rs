@@ -4,6 +4,7 @@ pub mod data;
 pub mod diff;
 pub mod excess;
 pub mod grants;
+mod helm;
 mod html;
 mod junit;
 mod markdown;

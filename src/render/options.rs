@@ -31,7 +31,12 @@ impl Options {
         let workload = match &assessment.profile.workload {
             _ if !wording::is_fixable(assessment) => return None,
             _ if !self.is_scan => String::new(),
-            id => id.as_ref().map(|id| format!("{} -n {} ", id.reference(), id.namespace))?,
+            id => {
+                let paths =
+                    assessment.profile.own_probes.iter().filter_map(|path| shlex::try_quote(path).ok());
+                let probes: String = paths.map(|path| format!("-p {path} ")).collect();
+                id.as_ref().map(|id| format!("{} -n {} {probes}", id.reference(), id.namespace))?
+            }
         };
         Some(printable(format!("kubectl rbac-probe fix {workload}{}", self.fix_arguments).trim_end()).into())
     }

@@ -49,7 +49,7 @@ impl Problem<'_> {
     pub fn size(&self) -> String {
         let noun = match self.mark {
             Mark::Optional => "optional need",
-            Mark::Inferred => "inferred gap",
+            Mark::Inferred => "likely gap",
             Mark::Baselined => "known gap",
             Mark::Undecided => "possible gap",
             Mark::Unknown => "unanswered check",
@@ -104,6 +104,7 @@ impl Problem<'_> {
             _ => None,
         };
         let lines = [
+            ("Use", self.usage()),
             ("Effect", if self.mark == Mark::Unknown { None } else { self.consequence() }),
             ("Why", Some(why)),
             ("Doubt", first.undecided().map(|why_unknown| format!("It may not be needed: {why_unknown}."))),
@@ -132,21 +133,30 @@ impl Problem<'_> {
         }
     }
 
-    fn consequence(&self) -> Option<String> {
+    /// What the operator does with the access.
+    fn usage(&self) -> Option<String> {
+        // An escalation's cause says it already.
+        if self.cause.is_some_and(|cause| cause.code == CauseCode::Escalation) {
+            return None;
+        }
         let effect = self.effect();
         let mut needs =
             self.checks.iter().flat_map(|check| check.needs.iter()).filter(|need| need.effect == effect);
-        let reason = match self.cause {
-            // An escalation's cause has the reason already.
-            Some(cause) if cause.code == CauseCode::Escalation => None,
-            _ => needs.find_map(|need| need.reason.as_deref()).map(|reason| format!(": {reason}")),
+        needs.find_map(|need| need.reason.as_deref()).map(|reason| format!("{}.", sentence(reason)))
+    }
+
+    fn consequence(&self) -> Option<String> {
+        let outcome = match self.effect()? {
+            Effect::Exits => "exits",
+            Effect::Hangs => "hangs",
+            Effect::Degrades => "runs, but part of its work fails",
         };
-        let outcome = match effect? {
-            Effect::Exits => "The operator exits",
-            Effect::Hangs => "The operator hangs",
-            Effect::Degrades => "The operator runs, but part of its work fails",
-        };
-        Some(format!("{outcome}{}.", reason.unwrap_or_default()))
+        let is_certain = self.is_gap() || self.mark == Mark::Baselined;
+        Some(if is_certain {
+            format!("The operator {outcome}.")
+        } else {
+            format!("If the operator uses this, it {outcome}.")
+        })
     }
 
     fn other_ways(&self) -> Option<String> {

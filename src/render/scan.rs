@@ -9,20 +9,19 @@ use super::options::Options;
 use super::terminal::{Cell, STRONG, Terminal, header, plain};
 use super::{table, wording};
 use crate::model::text::list;
-use crate::model::{Assessment, Level, Omission, Outcome, Report, SourceKind};
+use crate::model::{Assessment, Blocker, Level, Omission, Outcome, Report, SourceKind};
 
 pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Result<()> {
     let terminal = &options.terminal;
     table::headline(out, terminal, report, &wording::scan_headline(report))?;
     let mut judged = report.assessments.iter().map(|it| (it, report.outcome_of(it))).collect_vec();
     judged.sort_by_cached_key(|(assessment, outcome)| {
-        (*outcome != Outcome::Fail, !wording::is_fixable(assessment))
+        (*outcome != Outcome::Fail, !wording::is_fixable(assessment), *outcome == Outcome::Pass)
     });
     if !judged.is_empty() {
-        let mut rows = vec![header(["NAMESPACE", "WORKLOAD", "NEEDS FROM", "RESULT", "DETAIL"])];
-        rows.extend(judged.iter().map(|(assessment, outcome)| row(assessment, *outcome)));
+        let rows = judged.iter().map(|(assessment, outcome)| row(assessment, *outcome)).collect();
         writeln!(out)?;
-        terminal.table(out, rows)?;
+        terminal.listing(out, header(["RESULT", "NAMESPACE", "WORKLOAD", "DETAIL"]), rows)?;
     }
     for (assessment, outcome) in judged {
         if outcome == Outcome::Fail || wording::is_fixable(assessment) {
@@ -39,16 +38,21 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
 
 fn row(assessment: &Assessment, outcome: Outcome) -> Vec<Cell> {
     let profile = &assessment.profile;
-    let detail = match &assessment.failure {
-        Some(failure) => failure.message.lines().next().unwrap_or_default().to_owned(),
-        None if assessment.inference_blocker().is_some() && !wording::is_fixable(assessment) => {
-            "its inferred needs are allowed".into()
-        }
-        None => wording::tally(assessment).trim_start_matches("no check is required, ").into(),
-    };
     let workload = profile.workload.as_ref().map(|id| id.reference()).unwrap_or_default();
     let verdict = (wording::verdict(outcome).into(), table::outcome_style(outcome));
-    vec![plain(&profile.own), plain(workload), plain(sources(assessment)), verdict, plain(detail)]
+    vec![verdict, plain(&profile.own), plain(workload), plain(detail(assessment))]
+}
+
+/// What came of one workload, and where its needs are from.
+pub fn detail(assessment: &Assessment) -> String {
+    match (&assessment.failure, assessment.inference_blocker()) {
+        (Some(failure), _) => failure.message.lines().next().unwrap_or_default().to_owned(),
+        (_, Some(Blocker::OnlyInferred)) => wording::tally(assessment),
+        _ if assessment.checks.is_empty() && assessment.findings.is_empty() => {
+            "its needs are not known".into()
+        }
+        _ => format!("{} (from {})", wording::tally(assessment), sources(assessment)),
+    }
 }
 
 fn sources(assessment: &Assessment) -> String {

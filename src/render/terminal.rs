@@ -55,67 +55,128 @@ impl Terminal {
         self.paragraph(out, (String::new(), PLAIN), text, style)
     }
 
-    /// The first row is the header. The widest columns wrap until the table fits.
-    pub fn table(&self, out: &mut dyn Write, rows: Vec<Vec<Cell>>) -> io::Result<()> {
-        let rows = rows
-            .into_iter()
-            .map(|row| {
-                row.into_iter().map(|(text, style)| (printable(&text).into_owned(), style)).collect_vec()
-            })
-            .collect_vec();
-        let columns = 0..rows.first().map_or(0, Vec::len);
-        let mut widths = columns
-            .map(|at| rows.iter().map(|row| display_width(&row[at].0)).max().unwrap_or(0))
-            .collect_vec();
-        let room = self.width.unwrap_or(usize::MAX).saturating_sub(GUTTER * widths.len().saturating_sub(1));
-        for width in widths.iter_mut() {
-            *width = room.max(NARROWEST_COLUMN).min(*width);
+    /// Rows of names with a sentence last, which goes on a line of its own if the row does not fit.
+    pub fn listing(&self, out: &mut dyn Write, head: Vec<Cell>, rows: Vec<Vec<Cell>>) -> io::Result<()> {
+        let rows = printable_rows(std::iter::once(head).chain(rows));
+        let mut widths = widest(&rows, display_width);
+        if total(&widths) <= self.width.unwrap_or(usize::MAX) {
+            return self.table(out, rows);
         }
-        // Words stay whole for as long as wrapping between them is enough.
-        let longest_word = |at: usize| {
-            rows.iter().flat_map(|row| row[at].0.split(' ')).map(display_width).max().unwrap_or(0)
-        };
-        for floors in [(0..widths.len()).map(longest_word).collect_vec(), vec![0; widths.len()]] {
-            while widths.iter().sum::<usize>() > room
-                && let Some((widest, _)) = widths
-                    .iter_mut()
-                    .zip(&floors)
-                    .filter(|(width, floor)| **width > NARROWEST_COLUMN.max(**floor))
-                    .max()
-            {
-                *widest -= 1;
+        widths.pop();
+        // Names line up only if the longest leave room for that.
+        if total(&widths) > self.width.unwrap_or(usize::MAX) {
+            widths[1..].fill(0);
+        }
+        let indent = " ".repeat(widths[0] + GUTTER);
+        for (at, mut row) in rows.into_iter().enumerate() {
+            let Some((sentence, _)) = row.pop() else { continue };
+            let padded = row.iter().zip(&widths).map(|((text, style), width)| {
+                self.paint(text, *style) + &" ".repeat(width.saturating_sub(display_width(text)) + GUTTER)
+            });
+            writeln!(out, "{}", padded.collect::<String>().trim_end())?;
+            if at > 0 {
+                self.paragraph(out, plain(&indent), &sentence, QUIET)?;
             }
         }
-        let fitted = rows.iter().map(|row| {
-            let cell = |((text, style), width): (&Cell, &usize)| {
-                wrap(text, *width, true).iter().map(|line| self.paint(line, *style)).join("\n")
+        Ok(())
+    }
+
+    /// The first row is the header. The widest columns wrap until the table fits.
+    pub fn table(&self, out: &mut dyn Write, rows: Vec<Vec<Cell>>) -> io::Result<()> {
+        let rows = printable_rows(rows);
+        let widths = column_widths(&rows, self.width.unwrap_or(usize::MAX));
+        let (mut cells, mut titles) = (Vec::new(), Vec::new());
+        for row in &rows {
+            // A first cell that is too long stands on a line above its row, and so is not cut.
+            let is_title = longest_piece(&row[0].0, " ./") > widths[0];
+            titles.push(is_title.then_some(&row[0]));
+            let cell = |(at, (text, style)): (usize, &Cell)| {
+                let text = if at == 0 && is_title { "" } else { text };
+                wrap(text, widths[at], true).iter().map(|line| self.paint(line, *style)).join("\n")
             };
-            row.iter().zip(&widths).map(cell).collect_vec()
-        });
-        let mut table = Builder::from_iter(fitted).build();
-        table.with(settings::Style::empty()).with(Padding::new(0, GUTTER, 0, 0));
-        table.to_string().lines().try_for_each(|line| writeln!(out, "{}", line.trim_end()))
+            cells.push(row.iter().enumerate().map(cell).collect_vec());
+        }
+        let heights = cells
+            .iter()
+            .map(|row| row.iter().map(|cell| cell.split('\n').count()).max().unwrap_or(1))
+            .collect_vec();
+        let mut table = Builder::from_iter(cells).build();
+        let text = table.with(settings::Style::empty()).with(Padding::new(0, GUTTER, 0, 0)).to_string();
+        let mut lines = text.split('\n');
+        for (title, height) in titles.into_iter().zip(heights) {
+            if let Some((text, style)) = title {
+                self.line(out, text, *style)?;
+            }
+            for line in lines.by_ref().take(height) {
+                writeln!(out, "{}", line.trim_end())?;
+            }
+        }
+        Ok(())
     }
 }
 
-/// A word that cannot fit breaks after a dot, slash or dash; any other stays whole, to be copied.
+fn printable_rows(rows: impl IntoIterator<Item = Vec<Cell>>) -> Vec<Vec<Cell>> {
+    let cell = |(text, style): Cell| (printable(&text).into_owned(), style);
+    rows.into_iter().map(|row| row.into_iter().map(cell).collect()).collect()
+}
+
+fn widest(rows: &[Vec<Cell>], measure: impl Fn(&str) -> usize) -> Vec<usize> {
+    let columns = 0..rows.first().map_or(0, Vec::len);
+    columns.map(|at| rows.iter().map(|row| measure(&row[at].0)).max().unwrap_or(0)).collect()
+}
+
+fn total(widths: &[usize]) -> usize {
+    widths.iter().sum::<usize>() + GUTTER * widths.len().saturating_sub(1)
+}
+
+/// The widest part of a text that may break only after these characters.
+fn longest_piece(text: &str, breaks: &str) -> usize {
+    text.split_inclusive(|c| breaks.contains(c))
+        .map(|piece| display_width(piece.trim_end()))
+        .max()
+        .unwrap_or(0)
+}
+
+/// Columns get narrower step by step, and each step is taken only if the one before was not enough.
+fn column_widths(rows: &[Vec<Cell>], room: usize) -> Vec<usize> {
+    let mut widths = widest(rows, display_width);
+    let words = widest(rows, |text| longest_piece(text, " "));
+    let at_dots = widest(rows, |text| longest_piece(text, " ./"));
+    let roomy = |floors: &[usize]| floors.iter().map(|floor| NARROWEST_COLUMN.max(*floor)).collect_vec();
+    let without_first = at_dots
+        .iter()
+        .enumerate()
+        .map(|(at, floor)| if at == 0 { NARROWEST_COLUMN } else { *floor })
+        .collect();
+    let anywhere = vec![NARROWEST_COLUMN; widths.len()];
+    for floors in [roomy(&words), roomy(&at_dots), at_dots, without_first, anywhere] {
+        while total(&widths) > room
+            && let Some((widest, _)) =
+                widths.iter_mut().zip(&floors).filter(|(width, floor)| **width > **floor).max()
+        {
+            *widest -= 1;
+        }
+    }
+    widths
+}
+
+/// A word that cannot fit breaks after a dot or a slash or, if that is not enough, a dash or a colon.
 fn wrap(text: &str, width: usize, breaks_words: bool) -> Vec<String> {
-    let has_long_word = breaks_words && text.split(' ').any(|word| display_width(word) > width);
-    let splitter = if has_long_word {
-        WordSplitter::Custom(|word| {
-            word.match_indices(['.', '/', '-', ':'])
-                .map(|(at, _)| at + 1)
-                .filter(|at| *at < word.len())
-                .collect()
-        })
-    } else {
+    fn after(word: &str, marks: &[char]) -> Vec<usize> {
+        word.match_indices(marks).map(|(at, _)| at + 1).filter(|at| *at < word.len()).collect()
+    }
+    let splitter = if !breaks_words || longest_piece(text, " ") <= width {
         WordSplitter::NoHyphenation
+    } else if longest_piece(text, " ./") <= width {
+        WordSplitter::Custom(|word| after(word, &['.', '/']))
+    } else {
+        WordSplitter::Custom(|word| after(word, &['.', '/', '-', ':']))
     };
     let words = textwrap::WordSeparator::AsciiSpace.find_words(text);
     let words = textwrap::word_splitters::split_words(words, &splitter).collect_vec();
     let mut words = if breaks_words { textwrap::core::break_words(words, width.max(1)) } else { words };
     // textwrap would add a hyphen, which would change a name.
-    for word in words.iter_mut() {
+    for word in &mut words {
         word.penalty = "";
     }
     let lines = textwrap::wrap_algorithms::wrap_first_fit(&words, &[width as f64]);

@@ -44,7 +44,7 @@ fn tally_of(assessments: &[Assessment], shared: &[Omission]) -> String {
         (marked(Mark::Undecided), "possible gap"),
         (omissions.filter(|omission| omission.blocker().is_some()).count(), "omission"),
         (marked(Mark::Baselined), "known gap"),
-        (marked(Mark::Inferred), "inferred gap"),
+        (marked(Mark::Inferred), "likely gap"),
         (marked(Mark::Optional), "unmet optional need"),
         (found(Severity::Warning), "warning"),
     ];
@@ -52,7 +52,10 @@ fn tally_of(assessments: &[Assessment], shared: &[Omission]) -> String {
     let required: usize = summaries.iter().map(|summary| summary.required).sum();
     let allowed = match required {
         _ if summaries.iter().any(|summary| summary.gaps + summary.unknown > 0) => None,
-        0 => Some("no check is required".into()),
+        0 if assessments.iter().any(|it| it.inference_blocker().is_some()) => {
+            Some("its needs are only inferred".into())
+        }
+        0 => Some("no need is known for certain".into()),
         1 => Some("the 1 required check is allowed".into()),
         _ => Some(format!("all {required} required checks are allowed")),
     };
@@ -169,8 +172,10 @@ fn waived(omissions: &[Omission]) -> impl Iterator<Item = String> {
 /// Why an assessment is inconclusive, where nothing else in it shows that.
 pub fn overall_blocker(assessment: &Assessment) -> Option<(Blocker, &str)> {
     match assessment.overall_blocker()? {
-        // A second account may well have nothing to do.
-        (Blocker::NothingRequired, _) if assessment.profile.kind != AccountKind::Main => None,
+        (Blocker::NothingRequired, _) if assessment.profile.may_be_idle => {
+            Some((Blocker::NothingRequired, "It shows no sign of using the API server."))
+        }
+        (Blocker::NothingRequired, _) if assessment.profile.may_need_nothing() => None,
         blocker => Some(blocker),
     }
 }

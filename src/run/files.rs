@@ -117,7 +117,11 @@ fn open(path: &Path) -> std::io::Result<Box<dyn Read>> {
 
 pub(super) fn text(path: &Path) -> anyhow::Result<String> {
     let size = path.metadata().map_or(0, |metadata| metadata.len());
-    yaml::check_size(size).and_then(|()| open(path)).and_then(yaml::read_text).with_context(|| label(path))
+    let read = || {
+        yaml::check_size(size)?;
+        Input::open("", None, open(path)?)?.whole_text()
+    };
+    read().with_context(|| label(path))
 }
 
 pub fn label(path: &Path) -> String {

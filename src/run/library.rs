@@ -40,7 +40,7 @@ impl Run {
 
     /// Checks this file or folder and no cluster, as `--manifests` does.
     pub fn manifests(mut self, path: impl Into<PathBuf>) -> Self {
-        self.grants = GrantInput::Offline([self.grants.manifests(), &[path.into()]].concat(), None);
+        self.grants = GrantInput::offline([self.grants.manifests(), &[path.into()]].concat());
         self
     }
 

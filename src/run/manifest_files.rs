@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, bail};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::files::{files, has_extension, label, text};
-use crate::manifests::{self, Manifests};
+use crate::manifests::{self, Manifests, Object};
 use crate::olm;
 
 const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -35,6 +36,22 @@ pub fn read(paths: &[PathBuf], namespace: &str) -> anyhow::Result<Manifests> {
         manifests.apply(olm::objects_of(parsed, namespace), namespace);
     }
     Ok(manifests)
+}
+
+/// What `kubectl kustomize` makes of a folder.
+pub fn kustomized(folder: &Path) -> anyhow::Result<Vec<Object>> {
+    let name = format!("kubectl kustomize {}", folder.display());
+    let output = Command::new("kubectl").args(["kustomize", "--"]).arg(folder).stdin(Stdio::null()).output();
+    let output = output.with_context(|| format!("-k runs {name}, which cannot be started"))?;
+    if !output.status.success() {
+        bail!("{name} failed: {}", String::from_utf8_lossy(&output.stderr).trim());
+    }
+    let parsed = manifests::parse(&name, &crate::yaml::read_text(output.stdout.as_slice())?)
+        .map_err(anyhow::Error::msg)?;
+    if parsed.is_empty() {
+        bail!("{name} prints no Kubernetes object");
+    }
+    Ok(parsed.objects)
 }
 
 /// Where a folder has a kustomization, that decides. `entered` are those that led here.
@@ -73,7 +90,7 @@ fn listed_files(file: &Path, folder: &Path, entered: &mut Vec<PathBuf>) -> anyho
     if let Some(cause) = cause {
         let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
         bail!(
-            "{} is a kustomization, and {cause}. Render it first: kubectl kustomize {} | kubectl rbac-probe check --manifests -",
+            "{} is a kustomization, and {cause}. Pass -k {}, which runs kubectl kustomize",
             label(file),
             folder.display()
         );

@@ -9,5 +9,5 @@ mod started;
 mod supervise;
 mod wait;
 
-pub use options::{GrantInput, Limits, Run, SourceInput, WhoInput};
+pub use options::{GrantInput, Limits, Offline, Run, SourceInput, WhoInput};
 pub use started::Started;

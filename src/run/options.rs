@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::cluster::{ConnectOptions, DEFAULT_CONCURRENCY};
 use crate::engine::How;
 use crate::gather::{Automatic, Pulling};
-use crate::model::{Need, Subject};
+use crate::model::{Need, Selector, Subject};
 use crate::probe::Probe;
 use crate::sources::Overrides;
 
@@ -37,6 +37,10 @@ pub struct Run {
 #[derive(Clone, Debug, Default)]
 pub struct WhoInput {
     pub workload: Option<String>,
+    pub selector: Option<Selector>,
+    pub all_namespaces: bool,
+    /// It is about every operator there.
+    pub is_scan: bool,
     pub account: Option<String>,
     pub user: Option<Subject>,
     pub installer: Option<String>,
@@ -61,8 +65,17 @@ pub struct SourceInput {
 pub enum GrantInput {
     /// The cluster, with these manifests laid over it.
     Live(Vec<PathBuf>),
-    /// These manifests, on a new cluster that is never asked, of this minor version.
-    Offline(Vec<PathBuf>, Option<u32>),
+    /// Manifests, on a new cluster that is never asked.
+    Offline(Offline),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Offline {
+    pub paths: Vec<PathBuf>,
+    /// A folder for kubectl to render.
+    pub kustomization: Option<PathBuf>,
+    /// The minor version of Kubernetes.
+    pub minor: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -75,9 +88,13 @@ pub struct Limits {
 }
 
 impl GrantInput {
+    pub fn offline(paths: Vec<PathBuf>) -> Self {
+        Self::Offline(Offline { paths, ..Offline::default() })
+    }
+
     pub fn manifests(&self) -> &[PathBuf] {
         match self {
-            Self::Live(paths) | Self::Offline(paths, _) => paths,
+            Self::Live(paths) | Self::Offline(Offline { paths, .. }) => paths,
         }
     }
 }

@@ -10,7 +10,7 @@ use super::options::{GrantInput, Limits, Run, SourceInput, WhoInput};
 use super::{files, manifest_files};
 use crate::cluster::{Cluster, ConnectError, Control, Endpoint};
 use crate::engine::{self, How};
-use crate::gather::{Automatic, Gathered, Gatherer, Pulling, Who};
+use crate::gather::{Automatic, Gathered, Gatherer, Pulling, Several, Who};
 use crate::image::{Downloads, Event};
 use crate::manifests::Manifests;
 use crate::model::{Discovery, Need, Outcome, Report, RunError, Subject, Watching, check_namespace_name};
@@ -58,15 +58,26 @@ impl Run {
         };
         self.how.enforces_owners = self.settings.features.iter().any(|feature| feature == OWNERS_ENFORCED);
         let mut manifests = manifest_files::read(self.grants.manifests(), namespace)?;
-        if let GrantInput::Offline(_, minor) = self.grants {
-            manifests.minor = minor;
+        if let GrantInput::Offline(offline) = &self.grants {
+            manifests.minor = offline.minor;
+            if let Some(folder) = &offline.kustomization {
+                manifests.apply(manifest_files::kustomized(folder)?, namespace);
+            }
+        }
+        let is_scan = self.who.is_scan;
+        let who = self.who.resolve(namespace).map_err(anyhow::Error::msg)?;
+        let (automatic, pulling, announce) =
+            (self.sources.automatic, self.sources.pulling.clone(), self.sources.announce);
+        let mut given = self.sources.read(namespace)?;
+        if is_scan || who.several.is_some() || who.all_namespaces {
+            given.match_probes_by_image();
         }
         Ok(Started {
-            who: self.who.resolve(namespace).map_err(anyhow::Error::msg)?,
-            automatic: self.sources.automatic,
-            pulling: self.sources.pulling.clone(),
-            fetcher: Fetcher::new(downloads(&control, self.sources.announce)),
-            given: self.sources.read(namespace)?,
+            who,
+            automatic,
+            pulling,
+            fetcher: Fetcher::new(downloads(&control, announce)),
+            given,
             manifests,
             overrides: self.settings,
             how: self.how,
@@ -125,8 +136,18 @@ impl WhoInput {
             }
             None => Ok(None),
         };
+        let release = self.workload.as_deref().and_then(Several::release);
+        let workload =
+            if release.is_some() { None } else { self.workload.map(|text| text.parse()).transpose()? };
+        if release.is_some() && (self.account.is_some() || self.user.is_some()) {
+            return Err(
+                "a release is checked as its own accounts, so leave out --sa and --subject-user".into()
+            );
+        }
         Ok(Who {
-            workload: self.workload.map(|text| text.parse()).transpose()?,
+            workload,
+            several: release.or(self.selector.map(Several::Labelled)),
+            all_namespaces: self.all_namespaces,
             subject: account("--sa", self.account)?.or(self.user),
             installer: account("--installer", self.installer)?,
             default_subject: self.default_subject,
@@ -155,10 +176,10 @@ impl Started {
     }
 
     /// Checks every workload that looks like an operator.
-    pub async fn scan(&self, all_namespaces: bool) -> Result<Report, RunError> {
+    pub async fn scan(&self) -> Result<Report, RunError> {
         let snapshot = self.snapshot().await?;
-        let namespace = if all_namespaces { "" } else { &self.who.namespace };
-        let gathered = self.gatherer(&snapshot).scanned(namespace).await?;
+
+        let gathered = self.gatherer(&snapshot).scanned().await?;
         let report = engine::check(&snapshot, gathered, &self.how).await?;
         Ok(Report { tolerates_unknown_workloads: !self.how.strict, ..report })
     }
@@ -174,8 +195,8 @@ impl Started {
     pub async fn generate(&self, options: GenerateOptions) -> Result<Proposal, RunError> {
         // With nothing to read from it, the built-in resources stand in for a missing cluster.
         let is_missing = matches!(self.endpoint, Some(Err(_)));
-        let snapshot = if is_missing && self.who.workload.is_none() && self.manifests.is_empty() {
-            Snapshot::read(None, &self.manifests, None).await?
+        let snapshot = if is_missing && !self.who.names_workloads() && self.manifests.is_empty() {
+            Snapshot::read(None, &self.manifests, &self.who.namespace, None).await?
         } else {
             self.snapshot().await?
         };
@@ -186,7 +207,8 @@ impl Started {
 
     pub async fn excess(&self) -> Result<ExcessReport, RunError> {
         let snapshot = self.snapshot().await?;
-        remedy::excess(&snapshot, self.without_guesses(&snapshot).named().await?, &self.how).await
+        let gathered = self.without_guesses(&snapshot).named().await?;
+        remedy::excess(&snapshot, gathered, &self.how).await
     }
 
     /// Each account's needs, before any planning.
@@ -208,7 +230,7 @@ impl Started {
         if let Some(cluster) = cluster {
             cluster.resume();
         }
-        Snapshot::read(cluster, &self.manifests, self.overrides.watch.as_ref()).await
+        Snapshot::read(cluster, &self.manifests, &self.who.namespace, self.overrides.watch.as_ref()).await
     }
 
     /// Connects on first use. `None` when no cluster is to be asked.

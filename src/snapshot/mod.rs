@@ -5,6 +5,7 @@ mod objects;
 mod read;
 mod state;
 mod targets;
+mod tenant;
 mod upgrade;
 
 pub use state::Snapshot;

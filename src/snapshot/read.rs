@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use super::state::Snapshot;
+use super::state::{Snapshot, Tenancy};
 use super::upgrade::Managed;
 use crate::cluster::{ApiError, Cluster, Filter};
 use crate::manifests::{self, Kind, Manifests, Object};
@@ -17,18 +17,21 @@ use crate::rbac::{Grants, Policy};
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 impl<'a> Snapshot<'a> {
+    /// `namespace` is the one whose RBAC is read if that of the cluster may not be.
     /// `watch` is what the flags say is watched, which decides where OLM would put its grants.
     pub async fn read(
         cluster: Option<&'a Cluster>,
         manifests: &'a Manifests,
+        namespace: &str,
         watch: Option<&Watched>,
     ) -> Result<Self, RunError> {
         let mut snapshot = Self::empty(cluster, manifests);
         if let Some(cluster) = cluster {
-            let managed = snapshot.read_live(cluster).await?;
+            let managed = snapshot.read_live(cluster, namespace).await?;
             if manifests.is_empty() {
                 return Ok(snapshot);
             }
+            snapshot.refuse_rbac_outside_tenancy()?;
             snapshot.start_what_if();
             snapshot.find_upgrades(cluster, &managed).await?;
             snapshot.delete_what_upgrades_lack(&managed);
@@ -48,26 +51,31 @@ impl<'a> Snapshot<'a> {
     }
 
     /// Returns the roles and bindings that Helm manages, if there are manifests that may replace them.
-    async fn read_live(&mut self, cluster: &Cluster) -> Result<Managed, RunError> {
+    async fn read_live(&mut self, cluster: &Cluster, namespace: &str) -> Result<Managed, RunError> {
         let mut namespaces = BTreeMap::new();
         let listed = cluster.list(Kind::Namespace, Filter::default(), |object| {
             namespaces.insert(object.name, object.labels);
         });
         let managed = RefCell::new(Managed::new());
-        let policy = read_policy(cluster, |object| {
-            if !self.manifests.is_empty() && object.release().is_some() {
+        let is_what_if = !self.manifests.is_empty();
+        let note_managed = |object: Object| {
+            if is_what_if && object.release().is_some() {
                 managed
                     .borrow_mut()
                     .insert((object.kind, object.namespace.clone(), object.name.clone()), object);
             }
-        });
+        };
+        let policy = read_policy(cluster, note_managed);
         let (discovery, listed, policy) = tokio::join!(cluster.discovery(), listed, policy);
         self.discovery = discovery?;
         if listed.is_ok() {
             self.namespaces = Some(namespaces);
         }
-        match policy {
-            Ok(policy) => self.policy = Some(policy),
+        if policy.as_ref().is_err_and(ApiError::is_forbidden) {
+            self.tenancy = Tenancy::read(cluster, namespace, note_managed).await.ok();
+        }
+        match policy { Ok(policy) => self.policy = Some(policy),
+Err(_) if self.tenancy.is_some() => self.notes.push(format!("Only the Roles and RoleBindings of {namespace} were read, as the caller may list no others. The verdicts stand, but causes can name only those.")),
             Err(error) if !self.manifests.is_empty() => {
                 let message = format!("--with needs the live RBAC, which cannot be read: {error}");
                 return Err(RunError::Unanswered(message));
@@ -95,6 +103,9 @@ impl<'a> Snapshot<'a> {
             policy.aggregate();
         }
         self.policy_before = self.policy.clone();
+        if let Some(tenancy) = &mut self.tenancy {
+            tenancy.policy_before = Some(tenancy.policy.clone());
+        }
         self.notes.push(
             "A what-if: the manifests of --with are laid over the live RBAC, and nothing was applied.".into(),
         );
@@ -160,7 +171,8 @@ impl<'a> Snapshot<'a> {
 
     fn apply_rbac(&mut self, installed: &[Csv]) -> Result<(), RunError> {
         let given = Kind::RBAC.map(|kind| self.stored(kind)).concat();
-        let Some(policy) = &mut self.policy else { return Ok(()) };
+        let tenants = self.tenancy.as_mut().map(|tenancy| &mut tenancy.policy);
+        let Some(policy) = self.policy.as_mut().or(tenants) else { return Ok(()) };
         for object in Kind::RBAC.into_iter().flat_map(|kind| self.implied.all(kind)).chain(given) {
             self.findings.extend(policy.apply(object)?);
         }

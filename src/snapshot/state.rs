@@ -16,6 +16,14 @@ type Listing = Result<Rc<[Object]>, ApiError>;
 /// For what a scan asks once per workload.
 type Memo<K, V> = RefCell<HashMap<K, Rc<OnceCell<V>>>>;
 
+/// The RBAC of one namespace. Its ClusterRoles are not known, so a binding to one may grant anything.
+pub struct Tenancy {
+    pub namespace: String,
+    pub policy: Policy,
+    /// Without the manifests of `--with`, if there are any.
+    pub policy_before: Option<Policy>,
+}
+
 pub struct Snapshot<'a> {
     /// `None` under `--manifests`.
     pub cluster: Option<&'a Cluster>,
@@ -27,10 +35,12 @@ pub struct Snapshot<'a> {
     pub policy: Option<Policy>,
     /// The live RBAC alone, when manifests are laid over it.
     pub policy_before: Option<Policy>,
+    /// What the caller may read in place of `policy`, if that is only one namespace.
+    pub tenancy: Option<Tenancy>,
     /// `None` when the caller may not list them.
     pub namespaces: Option<BTreeMap<String, Labels>>,
     /// The Helm releases whose next revision the manifests are.
-    pub(super) upgraded: BTreeSet<Release>,
+    pub upgraded: BTreeSet<Release>,
     pub findings: Vec<Finding>,
     pub notes: Vec<String>,
     warnings: Memo<String, Listing>,
@@ -46,6 +56,7 @@ impl<'a> Snapshot<'a> {
             discovery: Discovery::default(),
             policy: None,
             policy_before: None,
+            tenancy: None,
             namespaces: None,
             upgraded: BTreeSet::new(),
             findings: Vec::new(),

@@ -39,7 +39,7 @@ impl Snapshot<'_> {
 
     pub(super) fn delete_what_upgrades_lack(&mut self, managed: &Managed) {
         let deleted = managed.values().filter(|object| self.is_deleted(object)).collect_vec();
-        if let Some(policy) = &mut self.policy {
+        if let Some(policy) = self.visible_policy_mut() {
             for object in &deleted {
                 policy.remove(object.kind, &object.namespace, &object.name);
             }

@@ -18,6 +18,8 @@ pub struct Given {
     /// From `--need`.
     pub needs: Vec<Need>,
     pub probes: Vec<Probe>,
+    /// Where several workloads are checked, each of these is only for those that run its image.
+    pub probes_by_image: Vec<Probe>,
     /// Each brings its own subjects.
     pub csvs: Vec<Object>,
     /// From logs, audit logs and source code.
@@ -48,11 +50,15 @@ impl Given {
             }
         }
         if declared.roles().next().is_some() {
-            found.sources.push(Box::new(DeclaredRoles(declared)));
+            found.sources.push(Box::new(DeclaredRoles {
+                policy: declared,
+                is_bundle: manifests.all(Kind::ClusterServiceVersion).next().is_some(),
+            }));
         }
         Ok(Self {
             needs,
             probes: found.probes,
+            probes_by_image: Vec::new(),
             csvs: manifests.all(Kind::ClusterServiceVersion).cloned().collect(),
             omissions: take(&mut found.extract.omissions),
             notes: take(&mut found.extract.notes),
@@ -65,6 +71,12 @@ impl Given {
 
     pub fn only(needs: Vec<Need>) -> Self {
         Self { needs, ..Self::default() }
+    }
+
+    /// For a run over several workloads.
+    pub fn match_probes_by_image(&mut self) {
+        self.probes_by_image =
+            self.probes.extract_if(.., |probe| !probe.file.operator.images.is_empty()).collect();
     }
 
     /// All but the needs and the probes.
@@ -81,6 +93,7 @@ impl Given {
     pub fn is_empty(&self) -> bool {
         self.needs.is_empty()
             && self.probes.is_empty()
+            && self.probes_by_image.is_empty()
             && self.csvs.is_empty()
             && self.others.is_empty()
             && self.archives.is_empty()

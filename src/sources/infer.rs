@@ -8,7 +8,7 @@ use crate::model::{
     Access, Basis, Discovery, Level, Need, NeedScope, PolicyRule, Provenance, Requirement, Resource,
     ResourceName, SourceKind, Watching,
 };
-use crate::rbac::{Grants, Policy};
+use crate::rbac::{Grants, Policy, RelatedRbac};
 use crate::workload::{Settings, Value};
 
 const LEASES: (&str, &str) = ("coordination.k8s.io", "leases");
@@ -29,7 +29,8 @@ impl Source for Inference {
             return Collected::default();
         };
         let settings = installation.settings(installation.default_container());
-        let needs = needs(&Grants::of(policy, installation.subject), &settings, installation.discovery);
+        let mut needs = needs(&Grants::of(policy, installation.subject), &settings, installation.discovery);
+        needs.extend(of_lost_roles(installation));
         Collected { needs, ..Collected::default() }
     }
 }
@@ -42,6 +43,25 @@ fn needs(grants: &Grants, settings: &Settings, discovery: &Discovery) -> Vec<Nee
         roles.map(|role| role.rules.as_slice()).partition(|rules| is_for_election(rules));
     let mut needs = informers(&others.concat(), discovery);
     needs.extend(lock(&elections.concat(), &others.concat(), settings));
+    needs
+}
+
+/// A role that has lost its binding still says what the operator watches.
+fn of_lost_roles(installation: &Installation) -> Vec<Need> {
+    let Some(policy) = installation.visible_policy else { return Vec::new() };
+    let labels = installation.workload.iter().flat_map(|it| [&it.labels, &it.pod.metadata.labels]).collect();
+    let related = RelatedRbac { subject: installation.subject, workload: None, labels };
+    let mut needs = Vec::new();
+    for role in related.lost_roles(policy, &Grants::of(policy, installation.subject)) {
+        if is_for_election(&role.rules) {
+            continue;
+        }
+        let scope = role.id.scope.namespace().map_or(NeedScope::Watched, NeedScope::namespace);
+        let provenance = provenance(&format!("{} was meant for it, and grants list and watch", role.id));
+        for need in informers(&role.rules, installation.discovery) {
+            needs.push(Need::new(need.requirement, scope.clone(), provenance.clone()));
+        }
+    }
     needs
 }
 

@@ -11,7 +11,7 @@ use regex::bytes::Regex;
 use super::extract::Extract;
 use super::image::Archives;
 use super::source::Source;
-use crate::manifests::Parsed;
+use crate::manifests::{Parsed, unwrapped};
 use crate::probe::Probe;
 use crate::yaml;
 
@@ -96,7 +96,7 @@ impl Head {
                 r#"\A(\s*(#.*\n|---|%YAML.*\n))*[\s\[{-]*["']?(apiVersion|kind|metadata|items|rules|spec|data|name|aggregationRule|roleRef|subjects)["']?\s*:"#,
             )
         });
-        START.is_match(&self.text)
+        START.is_match(unwrapped(&String::from_utf8_lossy(&self.text)).as_bytes())
     }
 
     pub fn has_object(&self) -> bool {

@@ -47,6 +47,8 @@ pub struct Installation<'a> {
     pub discovery: &'a Discovery,
     /// `None` when the caller may not read it.
     pub policy: Option<&'a Policy>,
+    /// The same, or else that of one namespace.
+    pub visible_policy: Option<&'a Policy>,
 }
 
 impl<'a> Installation<'a> {

@@ -47,11 +47,15 @@ fn read(input: Input) -> anyhow::Result<Found> {
 }
 
 /// The roles and bindings of every input together.
-pub struct DeclaredRoles(pub Policy);
+pub struct DeclaredRoles {
+    pub policy: Policy,
+    /// The CSV says what the operator is granted, so a role that nothing binds is for somebody else.
+    pub is_bundle: bool,
+}
 
 impl Source for DeclaredRoles {
     fn subjects(&self) -> Vec<Subject> {
-        let bindings = self.0.bindings().filter(|binding| self.0.role(&binding.role).is_some());
+        let bindings = self.policy.bindings().filter(|binding| self.policy.role(&binding.role).is_some());
         bindings.flat_map(|binding| &binding.subjects).filter_map(|named| named.subject()).collect()
     }
 
@@ -60,7 +64,7 @@ impl Source for DeclaredRoles {
         let mut absent = Vec::new();
         for (id, scope) in self.roles_of(installation.subject) {
             // A binding to a role such as `view` promises whatever the cluster says that this role grants.
-            let mut policies = std::iter::once(&self.0).chain(installation.policy);
+            let mut policies = std::iter::once(&self.policy).chain(installation.policy);
             let Some((policy, role)) = policies.find_map(|policy| Some((policy, policy.role(id)?))) else {
                 absent.push(id);
                 continue;
@@ -88,15 +92,15 @@ impl Source for DeclaredRoles {
 impl DeclaredRoles {
     /// The bindings say which roles are the subject's, and where. If none names it, every role is.
     fn roles_of(&self, subject: &Subject) -> Vec<(&RoleId, NeedScope)> {
-        let grants = Grants::of(&self.0, subject);
+        let grants = Grants::of(&self.policy, subject);
         let bound = grants
             .all()
             .map(|grant| (&grant.binding.role, NeedScope::from(&grant.binding.scope)))
             .collect_vec();
-        if !bound.is_empty() {
+        if !bound.is_empty() || self.is_bundle {
             return bound;
         }
-        let unbound = self.0.roles().map(|role| match &role.id.scope {
+        let unbound = self.policy.roles().map(|role| match &role.id.scope {
             Scope::Cluster => (&role.id, NeedScope::Watched),
             namespace => (&role.id, namespace.into()),
         });

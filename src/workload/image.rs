@@ -44,6 +44,14 @@ impl<'a> Image<'a> {
         }
     }
 
+    /// The repository without its registry.
+    pub fn path(&self) -> &'a str {
+        match self.repository.split_once('/') {
+            Some((host, path)) if host.contains(['.', ':']) || host == "localhost" => path,
+            _ => self.repository,
+        }
+    }
+
     /// The repository without its last part, unless that leaves only a registry.
     pub fn publisher(&self) -> Option<&'a str> {
         let (parent, _) = self.repository.rsplit_once('/')?;

@@ -15,7 +15,7 @@ pub fn stub_crd(name: &str) -> String {
     let (plural, group) = name.split_once('.').unwrap();
     format!(
         "---\n{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: {name}}},
-  spec: {{group: {group}, names: {{plural: {plural}, kind: {plural}}}, scope: Namespaced, versions: [{{name: v1, served: true, subresources: {{status: {{}}}}}}]}}}}\n"
+  spec: {{group: {group}, names: {{plural: {plural}, kind: {plural}}}, scope: Namespaced, versions: [{{name: v1, served: true, storage: true, schema: {{openAPIV3Schema: {{type: object}}}}, subresources: {{status: {{}}}}}}]}}}}\n"
     )
 }
 

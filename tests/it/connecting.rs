@@ -155,8 +155,8 @@ fn a_client_certificate_makes_an_exec_plugin_unnecessary() {
         "client-key": plane.file(&certified.signing_key.serialize_pem()),
         "exec": {"command": "false"},
     });
-    // The server does not know this certificate, which shows that it was the one that was sent.
-    with(plane.kubeconfig_with(json!({}), user), CHECK).exits(3).says("401");
+    // This server takes no certificates. That it answers at all shows that the plugin was not run.
+    with(plane.kubeconfig_with(json!({}), user), CHECK).exits(3).says("system:anonymous");
 }
 
 #[test]

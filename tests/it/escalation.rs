@@ -50,7 +50,7 @@ fn a_dry_run_confirms_the_verdict_and_no_command_stores_anything() {
         .filter(is_write);
     let (dry_runs, reviews): (Vec<_>, Vec<_>) = writes
         .map(|event| event["requestURI"].as_str().unwrap())
-        .partition(|uri| uri.contains("?dryRun=All"));
+        .partition(|uri| uri.contains("dryRun=All"));
     assert!(
         dry_runs.len() >= 3 && reviews.iter().all(|uri| uri.ends_with("reviews")),
         "{dry_runs:?} {reviews:?}"

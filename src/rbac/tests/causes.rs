@@ -10,7 +10,7 @@ fn cause_of(check: &Check, objects: &[Value]) -> CauseCode {
     let (policy, subject) = (policy(objects), operator());
     let grants = Grants::of(&policy, &subject);
     let related = RelatedRbac { subject: &subject, workload: None, labels: Vec::new() };
-    Diagnosis::new(&policy, &grants, &BUILT_IN_RESOURCES, &related, related.lookalikes(&policy, &grants))
+    Diagnosis::new(&policy, &grants, &BUILT_IN_RESOURCES, &related, related.lookalikes(&policy, &grants, &[]))
         .cause(check)
         .code
 }

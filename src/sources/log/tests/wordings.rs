@@ -56,7 +56,7 @@ fn the_dotnet_client_names_the_request_in_its_stack() {
         )
     };
     let watch = "   at k8s.ICoreV1Operations.ListConfigMapForAllNamespacesWithHttpMessagesAsync()\n   at k8s.WatcherExt.Run()";
-    assert_eq!(rights(&stack(watch)), ["watch configmaps @Cluster"]);
+    assert_eq!(rights(&stack(watch)), ["watch configmaps @Cluster", "list configmaps @Cluster stated"]);
     let status = "   at k8s.IAppsV1Operations.ReplaceNamespacedDeploymentStatusWithHttpMessagesAsync()";
     assert_eq!(rights(&stack(status)), ["update deployments.apps/status @Watched"]);
     let event = "   at k8s.IEventsV1Operations.CreateNamespacedEventWithHttpMessagesAsync()";
