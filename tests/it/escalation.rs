@@ -48,9 +48,8 @@ fn a_dry_run_confirms_the_verdict_and_no_command_stores_anything() {
         .iter()
         .filter(|event| event["userAgent"].as_str().is_some_and(|agent| agent.starts_with("rbac-probe/")))
         .filter(is_write);
-    let (dry_runs, reviews): (Vec<_>, Vec<_>) = writes
-        .map(|event| event["requestURI"].as_str().unwrap())
-        .partition(|uri| uri.contains("dryRun=All"));
+    let (dry_runs, reviews): (Vec<_>, Vec<_>) =
+        writes.map(|event| event["requestURI"].as_str().unwrap()).partition(|uri| uri.contains("dryRun=All"));
     assert!(
         dry_runs.len() >= 3 && reviews.iter().all(|uri| uri.ends_with("reviews")),
         "{dry_runs:?} {reviews:?}"

@@ -108,7 +108,7 @@ fn a_scan_passes_beside_inferred_needs_but_not_on_them() {
         account("ops", &rule("", "pods", "get,list,watch")) + &deployment("ops", "image: a/operator");
     assert_every_format(3, || plugin("check --manifests - deploy/operator -n ops").stdin(&unknown));
     assert_every_format(3, || plugin("scan -A --manifests -").stdin(&unknown));
-    assert_every_format(0, || plugin(&format!("scan -A {SOUND} --manifests -")).stdin(&unknown));
+    plugin(&format!("scan -A {SOUND} --manifests -")).stdin(&unknown).exits(0).says("PARTLY JUDGED: of 2");
 }
 
 #[test]

@@ -19,10 +19,8 @@ fn probe(name: &str, resource: &str) -> String {
 fn install(namespace: &str, name: &str, resource: &str) -> String {
     let all = account(namespace, &rule("", resource, "list,watch"))
         + &deployment(namespace, &format!("image: example.com/team/{name}:1.0.0"));
-    let labelled = all.replace(
-        "kind: Deployment\nmetadata: {",
-        "kind: Deployment\nmetadata: {labels: {part: operator}, ",
-    );
+    let labelled = all
+        .replace("kind: Deployment\nmetadata: {", "kind: Deployment\nmetadata: {labels: {part: operator}, ");
     format!("---{}", labelled.replace("operator", name))
 }
 
@@ -35,7 +33,8 @@ fn workloads(report: &Output) -> Vec<String> {
 #[test]
 fn a_helm_release_is_checked_upgraded_and_fixed() {
     let plane = Plane::shared();
-    let without_namespace = |text: String| text.split("---").filter(|it| !it.contains("kind: Namespace")).join("---");
+    let without_namespace =
+        |text: String| text.split("---").filter(|it| !it.contains("kind: Namespace")).join("---");
     let widgets = |resource| without_namespace(install("charted", "widgets", resource));
     let web = deployment("charted", "image: nginx").replace("serviceAccountName: operator, ", "");
     let chart = folder(&[
@@ -51,12 +50,19 @@ fn a_helm_release_is_checked_upgraded_and_fixed() {
     plane.apply(&install("charted", "bystander", "pods"));
     helm("install shop .");
     plane.settle();
-    let release = |words: &str| plane.plugin(&format!("{words} release/shop -n charted -p {}", probe("widgets", "pods")));
+    let release = |words: &str| {
+        plane.plugin(&format!("{words} release/shop -n charted -p {}", probe("widgets", "pods")))
+    };
     assert_eq!(
-        workloads(&release("check -o json").exits(0)).iter().map(|it| it.split(' ').next().unwrap()).collect_vec(),
+        workloads(&release("check -o json").exits(0))
+            .iter()
+            .map(|it| it.split(' ').next().unwrap())
+            .collect_vec(),
         ["charted/deployments/web", "charted/deployments/widgets"]
     );
-    plugin(&format!("-f - -n charted deploy/widgets -p {}", probe("widgets", "pods"))).stdin(helm("get all shop")).exits(0);
+    plugin(&format!("-f - -n charted deploy/widgets -p {}", probe("widgets", "pods")))
+        .stdin(helm("get all shop"))
+        .exits(0);
 
     std::fs::write(chart.join("templates/widgets.yaml"), widgets("services")).unwrap();
     release("check --with -").stdin(helm("upgrade shop . --dry-run")).exits(1).says("list and watch pods");
@@ -105,7 +111,8 @@ fn kubectl_renders_a_kustomization() {
         ("all.yaml", &install("ops", "widgets", "pods")),
         ("kustomization.yaml", "resources: [all.yaml]\nnamePrefix: prod-\n"),
     ]);
-    let check = |flag: &str| plugin(&format!("deploy/prod-widgets -n ops -p {} {flag}", probe("widgets", "pods")));
+    let check =
+        |flag: &str| plugin(&format!("deploy/prod-widgets -n ops -p {} {flag}", probe("widgets", "pods")));
     check("-k").arg(&dir).env("PATH", Plane::program("")).exits(0).says("ops:prod-widgets");
     check("-f").arg(&dir).exits(2).says("Pass -k");
     check("-k").arg(&dir).env("PATH", "").exits(2).says("cannot be started");
@@ -133,27 +140,48 @@ fn a_lost_binding_is_noticed_without_a_probe_or_an_image() {
 fn a_scan_uses_each_probe_where_its_image_runs() {
     let manifests = install("a", "widgets", "pods") + &install("b", "gadgets", "pods");
     let (widgets, gadgets) = (probe("widgets", "pods"), probe("gadgets", "secrets"));
-    let scan = |more: &str| plugin(&format!("scan -A -f - -p {widgets} -p {gadgets} {more}")).stdin(&manifests);
-    assert_eq!(workloads(&scan("-o json").exits(1)), ["a/deployments/widgets pass", "b/deployments/gadgets fail"]);
+    let scan =
+        |more: &str| plugin(&format!("scan -A -f - -p {widgets} -p {gadgets} {more}")).stdin(&manifests);
+    assert_eq!(
+        workloads(&scan("-o json").exits(1)),
+        ["a/deployments/widgets pass", "b/deployments/gadgets fail"]
+    );
     let table = scan("").exits(1);
     assert!(table.stdout.find("deploy/gadgets") < table.stdout.find("deploy/widgets"));
     table.says(&format!("deploy/gadgets -n b -p {gadgets}"));
-    scan("-p").arg(file(&format!("{PROBE}name: vague\ninformers: [{{resource: pods}}]"))).exits(2).says("names no image");
+    scan("-p")
+        .arg(file(&format!("{PROBE}name: vague\ninformers: [{{resource: pods}}]")))
+        .exits(2)
+        .says("names no image");
 }
 
 #[test]
 fn a_learnt_probe_names_its_image_and_passes_on_its_own_install() {
-    let idle = [rule("", "nodes", "get"), rule("gone.example.com", "things", "get"), rule("", "pods/log", "list")];
-    let manifests = file(&(install("ops", "widgets", "pods") + &grant("ops", "idle", "ops:widgets", &idle.join(","))));
-    let learnt = plugin("learn deploy/widgets -n ops --watch-namespaces ops -f").arg(&manifests).arg("--from").arg(&manifests).exits(0);
+    let idle =
+        [rule("", "nodes", "get"), rule("gone.example.com", "things", "get"), rule("", "pods/log", "list")];
+    let manifests =
+        file(&(install("ops", "widgets", "pods") + &grant("ops", "idle", "ops:widgets", &idle.join(","))));
+    let learnt = plugin("learn deploy/widgets -n ops --watch-namespaces ops -f")
+        .arg(&manifests)
+        .arg("--from")
+        .arg(&manifests)
+        .exits(0);
     learnt.says("images: [team/widgets]");
-    plugin("deploy/widgets -n ops --watch-namespaces ops -f").arg(&manifests).arg("-p").arg(file(&learnt.stdout)).exits(0);
+    plugin("deploy/widgets -n ops --watch-namespaces ops -f")
+        .arg(&manifests)
+        .arg("-p")
+        .arg(file(&learnt.stdout))
+        .exits(0);
 }
 
 #[test]
 fn a_review_ranks_the_accounts_and_says_which_are_confined() {
-    let watching = |name: &str| install(name, name, "pods").replace("name: main,", &format!("name: main, env: [{{name: WATCH_NAMESPACE, value: {name}}}],"));
-    let manifests = watching("modest") + &watching("wide") + &grant("", "wide", "wide:wide", &rule("", "secrets", "get"));
+    let watching = |name: &str| {
+        install(name, name, "pods")
+            .replace("name: main,", &format!("name: main, env: [{{name: WATCH_NAMESPACE, value: {name}}}],"))
+    };
+    let manifests =
+        watching("modest") + &watching("wide") + &grant("", "wide", "wide:wide", &rule("", "secrets", "get"));
     let excess = |words: &str| plugin(&format!("excess {words} -f -")).stdin(&manifests);
     let ranking = excess("-A").exits(0).stdout;
     assert!(ranking.find("deploy/wide") < ranking.find("deploy/modest"), "{ranking}");

@@ -19,7 +19,9 @@ fn what_tools_add_changes_nothing() {
         format!("WARNING: Kubernetes configuration file is group-readable.\n{clean}").into_bytes(),
         format!("Pulled: example.com/charts/r:1.0.0\nDigest: sha256:00\n{clean}").into(),
         format!("{release}{clean}\nNOTES:\n1. Run: this: {{now\n").into(),
-        format!("Release \"r\" has been upgraded. Happy Helming!\n{release}{clean}").replace('\n', "\r\n").into(),
+        format!("Release \"r\" has been upgraded. Happy Helming!\n{release}{clean}")
+            .replace('\n', "\r\n")
+            .into(),
         clean.replace("---", "\u{feff}---").into(),
         clean.replace("kind: Role\n", "kind: \"Role\"# touching\n").into(),
         gzip(clean.as_bytes()),

@@ -6,7 +6,8 @@ use crate::support::{Plugin, account, deployment, plugin, rule};
 
 /// A Role lets the operator watch Pods in `ops`.
 fn run(command: &str, container: &str) -> Plugin {
-    let manifests = account("ops", &rule("", "pods", "list,watch")) + &deployment("ops", &format!("image: x, {container}"));
+    let manifests = account("ops", &rule("", "pods", "list,watch"))
+        + &deployment("ops", &format!("image: x, {container}"));
     plugin(&format!("{command} deploy/operator -n ops -f -")).stdin(manifests)
 }
 
@@ -26,7 +27,8 @@ fn the_conventions_say_where_it_watches() {
         ("args: [--namespaced=false]", json!([])),
     ] {
         let report = run("check -o json", container).run().json();
-        let mut watched: Vec<Value> = report["assessments"][0]["watching"]["namespaces"].as_array().cloned().unwrap_or_default();
+        let mut watched: Vec<Value> =
+            report["assessments"][0]["watching"]["namespaces"].as_array().cloned().unwrap_or_default();
         watched.sort_by_key(Value::to_string);
         assert_eq!(json!(watched), expected, "{container}");
     }
