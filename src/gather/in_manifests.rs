@@ -46,13 +46,19 @@ impl Gatherer<'_> {
     }
 
     /// A second operator must not pass by being shipped beside the first. The other parts of the same
-    /// product, such as its webhook, stop no pass as long as they are granted something.
+    /// product, such as its webhook, stop no pass as long as they are granted something. One that runs the
+    /// operator's own image may need nothing, unless it has lost a role.
     fn tell_who_is_left_out(&self, chosen: &mut [Operator], others: Vec<Operator>) {
         let (operators, bystanders): (Vec<_>, Vec<_>) =
             others.into_iter().partition(|other| self.looks_like_operator(other));
         let ours = chosen.iter().flat_map(publishers).collect_vec();
+        let our_images = chosen.iter().flat_map(images).collect_vec();
         let (parts, strangers): (Vec<_>, Vec<_>) = operators.into_iter().partition(|other| {
-            publishers(other).iter().any(|publisher| ours.contains(publisher)) && self.has_own_grants(other)
+            if self.has_own_grants(other) {
+                publishers(other).iter().any(|publisher| ours.contains(publisher))
+            } else {
+                images(other).iter().all(|image| our_images.contains(image)) && !self.has_lost_rights(other)
+            }
         });
         for (left_out, status) in [(strangers, OmissionStatus::Open), (parts, OmissionStatus::Excused)] {
             if !left_out.is_empty() {
@@ -88,7 +94,11 @@ fn names(operators: &[Operator]) -> String {
     list(operators.iter().flat_map(|operator| &operator.workload).map(|workload| workload.id.reference()), 6)
 }
 
-fn publishers(operator: &Operator) -> Vec<String> {
+fn images(operator: &Operator) -> Vec<String> {
     let containers = operator.workload.iter().flat_map(|workload| &workload.pod.spec.containers);
-    containers.filter_map(|container| Image::parse(&container.image).publisher().map(Into::into)).collect()
+    containers.map(|container| container.image.clone()).collect()
+}
+
+fn publishers(operator: &Operator) -> Vec<String> {
+    images(operator).iter().filter_map(|image| Image::parse(image).publisher().map(Into::into)).collect()
 }

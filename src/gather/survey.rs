@@ -98,8 +98,15 @@ impl Gatherer<'_> {
         let Some(policy) = self.snapshot.visible_policy() else { return false };
         let grants = Grants::of(policy, &operator.subject);
         let mut own = grants.all().filter(|grant| !grant.is_for_everyone);
-        // A binding whose role is gone may well have let it watch.
-        own.any(|grant| grant.role.is_none() || grant.rules().iter().any(|rule| rule.matches_verb("watch")))
+        own.any(|grant| grant.rules().iter().any(|rule| rule.matches_verb("watch")))
+            || self.has_lost_rights(operator)
+    }
+
+    /// Whether the role of one of its bindings is gone, or the binding of one of its roles.
+    pub(super) fn has_lost_rights(&self, operator: &Operator) -> bool {
+        let Some(policy) = self.snapshot.visible_policy() else { return false };
+        let grants = Grants::of(policy, &operator.subject);
+        grants.all().any(|grant| !grant.is_for_everyone && grant.role.is_none())
             || !related(operator).lost_roles(policy, &grants).is_empty()
     }
 }

@@ -37,9 +37,8 @@ pub fn fix(
         let edit_to_pod = assessment.default_by_mistake().map(|cause| {
             format!("the account default gets no grant. {}", cause.repair.trim_end_matches('.'))
         });
-        let mut granted = Vec::new();
-        for at in 0..assessment.checks.len() {
-            let check = &assessment.checks[at];
+        let (mut granted, mut settled) = (Vec::new(), Vec::new());
+        for (at, check) in assessment.checks.iter().enumerate() {
             let is_offered = options.optional || offers_guesses && check.is_inferred();
             if !check.is_gap() && !(check.is_unmet() && is_offered) {
                 left_out += usize::from(check.level == Level::Optional && check.verdict.is_forbidden());
@@ -51,14 +50,17 @@ pub fn fix(
             } else if is_wide_by_assumption(check) && confined.contains(&check.access.target) {
                 maybe_confined.push(check.clone());
                 // It is a gap only if the assumption holds. Another blocker stands for it below.
-                assessment.checks[at].verdict = Verdict::Allowed(AllowedBy::Rbac, "".into());
+                settled.push(at);
             } else {
                 granted.push(check.clone());
                 // Granting what may not be needed leaves open whether the grant is right.
                 if check.undecided().is_none() {
-                    assessment.checks[at].verdict = Verdict::Allowed(AllowedBy::Rbac, "".into());
+                    settled.push(at);
                 }
             }
+        }
+        for at in settled {
+            assessment.checks[at].verdict = Verdict::Allowed(AllowedBy::Rbac, "".into());
         }
         if !granted.is_empty() {
             wanted.entry(assessment.profile.subject.clone()).or_default().extend(granted);

@@ -41,7 +41,7 @@ impl Workload {
         let mut given = [&spec["serviceAccountName"], &spec["serviceAccount"]].into_iter();
         match given.find(|name| !name.is_null() && *name != "") {
             Some(Value::String(name)) => name == account,
-            Some(other) => other.to_string() == account,
+            Some(other) => account.parse::<Value>().is_ok_and(|parsed| parsed == *other),
             None => account == "default",
         }
     }

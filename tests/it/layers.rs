@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use regex::Regex;
 use walkdir::WalkDir;
@@ -29,11 +30,13 @@ fn sources() -> BTreeMap<PathBuf, String> {
 
 /// The first name of each path that follows `prefix`: `a` and `C` for `super::{a::B, C}`.
 fn names_after(prefix: &str, code: &str) -> Vec<String> {
-    let (paths, inner) =
-        (format!(r"\b{prefix}::(\w+|\{{[^;]*\}})"), Regex::new(r"::(\w+|\{[^}]*\})").unwrap());
+    static PATH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^(?:\w+|\{[^;]*\})").unwrap());
+    static INNER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"::(\w+|\{[^}]*\})").unwrap());
     let mut names = Vec::new();
-    for found in Regex::new(&paths).unwrap().captures_iter(code) {
-        let firsts = inner.replace_all(&found[1], "");
+    for (at, lead) in code.match_indices(&format!("{prefix}::")) {
+        let is_whole_word = !code[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_');
+        let Some(path) = PATH.find(&code[at + lead.len()..]).filter(|_| is_whole_word) else { continue };
+        let firsts = INNER.replace_all(path.as_str(), "");
         names.extend(
             firsts.split(['{', '}', ',']).filter_map(|it| it.split_whitespace().next()).map(String::from),
         );
@@ -63,6 +66,7 @@ fn a_folder_imports_only_those_before_it() {
 #[test]
 fn no_files_import_each_other() {
     let sources = sources();
+    let children = Regex::new(r"mod (\w+);").unwrap();
     let mut imports: BTreeMap<PathBuf, BTreeSet<PathBuf>> = BTreeMap::new();
     for (file, code) in &sources {
         // A folder counts as one file among its siblings.
@@ -70,7 +74,7 @@ fn no_files_import_each_other() {
             if file.ends_with("mod.rs") { file.parent().unwrap().into() } else { file.with_extension("") };
         let folder = module.parent().unwrap();
         let Some(index) = sources.get(&folder.join("mod.rs")) else { continue };
-        let children = Regex::new(r"mod (\w+);").unwrap();
+
         for name in names_after("super", code) {
             let mut siblings = children.captures_iter(index).map(|found| found[1].to_owned());
             let owner =

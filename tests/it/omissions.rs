@@ -83,7 +83,8 @@ fn a_logged_informer_on_a_kind_that_is_not_served_is_an_omission() {
 
 #[test]
 fn an_input_that_is_not_recognised_is_an_omission() {
-    assert_eq!(omissions_of("replicas: 1\n"), ["unrecognised-input"]);
+    let values = file("replicas: 1\n");
+    assert_eq!(run("-o json").arg("--from").arg(values).exits(3).omissions(), ["unrecognised-input"]);
     let mut zip = b"PK\x03\x04".to_vec();
     let mut packer = flate2::write::DeflateEncoder::new(&mut zip, flate2::Compression::best());
     for number in 0..100 {
@@ -105,7 +106,7 @@ fn names_past_the_limit_are_an_omission_even_after_the_fix() {
     let named =
         |number| refusal("ops", "get", "secrets").replacen("secrets", &format!("secrets \"s{number}\""), 1);
     let log = file(&(0..201).map(named).join("\n"));
-    let fix = run("fix --from").arg(&log);
+    let fix = run("fix").arg("--from").arg(&log);
     let fix = fix.exits(3).says("limit of 200 names").stdout.clone();
     let after = run(&format!("-o json --from {} --manifests -", log.display())).stdin(fix).exits(3);
     assert_eq!((after.gaps().len(), after.omissions()), (0, vec!["limit-reached".into()]));
