@@ -54,8 +54,16 @@ impl Manifests {
     }
 
     pub fn all(&self, kind: Kind) -> impl Iterator<Item = &Object> {
-        let from_first = self.objects.range((kind, String::new(), String::new())..);
-        from_first.map(|(_, object)| object).take_while(move |object| object.kind == kind)
+        self.in_namespace(kind, "")
+    }
+
+    /// Those of one namespace, or of all if it is empty.
+    pub fn in_namespace(&self, kind: Kind, namespace: &str) -> impl Iterator<Item = &Object> {
+        let from_first = self.objects.range((kind, namespace.to_owned(), String::new())..);
+        let is_wanted = move |object: &&Object| {
+            object.kind == kind && (namespace.is_empty() || object.namespace == namespace)
+        };
+        from_first.map(|(_, object)| object).take_while(is_wanted)
     }
 
     pub fn is_empty(&self) -> bool {

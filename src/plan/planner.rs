@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxHashMap;
 
 use super::checks::Plan;
 use super::node::{Needs, Node};
@@ -47,7 +48,7 @@ pub struct Planner<'a> {
     pub scopes: IndexSet<Scope>,
     watched: Vec<Scope>,
     /// The position of each row's check, by scope.
-    index: BTreeMap<Row, Vec<Option<u32>>>,
+    index: BTreeMap<Row, FxHashMap<u32, u32>>,
     not_asked: Verdict,
     pub assumed: BTreeSet<String>,
 }
@@ -149,8 +150,7 @@ impl<'a> Planner<'a> {
         let (shared, traits) = self.accesses.get_index(access).expect("the index came from this map");
         let not_served = if purpose == Purpose::Request { traits.not_served.as_ref() } else { None };
         let row = self.index.entry(Row { access, purpose, is_served: not_served.is_none() }).or_default();
-        row.resize(row.len().max(scope + 1), None);
-        let at = row[scope].get_or_insert_with(|| {
+        let at = row.entry(scope as u32).or_insert_with(|| {
             let (verdict, evidence) = match not_served {
                 Some(reason) => (Verdict::NotServed(reason.clone()), Evidence::Discovery),
                 None => (self.not_asked.clone(), Evidence::AccessReview),
@@ -176,7 +176,7 @@ impl<'a> Planner<'a> {
     pub fn add_context(&mut self, columns: usize) -> Result<(), TooLarge> {
         let is_shown = |row: &Row| row.purpose == Purpose::Request && self.accesses[row.access].is_namespaced;
         let rows = self.index.iter().filter(|(row, _)| is_shown(row));
-        let firsts = rows.filter_map(|(row, checks)| Some((row.access, *checks.iter().flatten().min()?)));
+        let firsts = rows.filter_map(|(row, checks)| Some((row.access, *checks.values().min()?)));
         for (access, first) in firsts.collect::<Vec<_>>() {
             let needs = self.plan.checks[first as usize].needs.clone();
             for scope in 0..columns {

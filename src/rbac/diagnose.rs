@@ -25,6 +25,8 @@ pub struct Diagnosis<'a> {
     unused: Vec<(&'a Role, bool)>,
     /// By access, since a thousand namespaces ask the same.
     elsewhere: HashMap<(Arc<Access>, bool), Option<Cause>>,
+    /// The names of the subject's roles that grant an access, anywhere.
+    granting: HashMap<Arc<Access>, HashSet<&'a str>>,
     shared: HashSet<Arc<Cause>>,
 }
 
@@ -53,6 +55,7 @@ impl<'a> Diagnosis<'a> {
             misnamed,
             unused,
             elsewhere: HashMap::new(),
+            granting: HashMap::new(),
             shared: HashSet::new(),
         }
     }
@@ -101,7 +104,7 @@ impl<'a> Diagnosis<'a> {
     }
 
     fn granted_elsewhere(&mut self, check: &Check) -> Option<Cause> {
-        if self.has_stale_copy(&check.access, &check.scope) {
+        if self.has_stale_copy(check) {
             return None;
         }
         let key = (check.access.clone(), check.scope == Scope::Cluster);
@@ -112,11 +115,16 @@ impl<'a> Diagnosis<'a> {
     }
 
     /// Whether the Role that grants it elsewhere is bound here too, and only lacks the verb.
-    fn has_stale_copy(&self, access: &Access, scope: &Scope) -> bool {
-        let local = self.held(scope).filter(|held| held.role.id.kind() == RoleKind::Role);
-        local.filter(|held| held.rule.matches_target(&access.target)).any(|held| {
-            let mut roles = self.grants.all().filter_map(|grant| grant.role);
-            roles.any(|role| role.id.name == held.role.id.name && allows(role, access))
+    fn has_stale_copy(&mut self, check: &Check) -> bool {
+        let (access, grants) = (&check.access, self.grants);
+        let local = self.held(&check.scope).filter(|held| held.role.id.kind() == RoleKind::Role);
+        let local = local.filter(|held| held.rule.matches_target(&access.target)).collect_vec();
+        local.iter().any(|held| {
+            let granting = self.granting.entry(access.clone()).or_insert_with(|| {
+                let roles = grants.all().filter_map(|grant| grant.role);
+                roles.filter(|role| allows(role, access)).map(|role| role.id.name.as_str()).collect()
+            });
+            granting.contains(held.role.id.name.as_str())
         })
     }
 

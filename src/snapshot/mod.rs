@@ -7,6 +7,7 @@ mod state;
 mod targets;
 mod tenant;
 mod upgrade;
+mod warnings;
 
 pub use state::Snapshot;
 pub use targets::Targets;

@@ -33,8 +33,8 @@ impl Snapshot<'_> {
             };
             cluster.list(kind, Filter { namespace, ..Filter::default() }, add_live).await?;
         }
-        for object in self.manifests.all(kind) {
-            if (namespace.is_empty() || object.namespace == namespace) && self.stores(object) {
+        for object in self.manifests.in_namespace(kind, namespace) {
+            if self.stores(object) {
                 add(object.clone());
             }
         }

@@ -6,13 +6,14 @@ use std::rc::Rc;
 
 use tokio::sync::OnceCell;
 
+use super::warnings::Warnings;
 use crate::cluster::{ApiError, Cluster, Filter};
-use crate::manifests::{Kind, Manifests, Object, Release};
+use crate::manifests::{Kind, Manifests, Release};
 use crate::model::{Discovery, Finding, Labels, Namespaces, Selector, Watching};
 use crate::probe::WatchRequest;
 use crate::rbac::Policy;
 
-type Listing = Result<Rc<[Object]>, ApiError>;
+type Listing = Result<Rc<Warnings>, ApiError>;
 /// For what a scan asks once per workload.
 type Memo<K, V> = RefCell<HashMap<K, Rc<OnceCell<V>>>>;
 
@@ -94,9 +95,9 @@ impl<'a> Snapshot<'a> {
     pub async fn warnings(&self, cluster: &Cluster, namespace: &str) -> Listing {
         let cell = self.warnings.borrow_mut().entry(namespace.into()).or_default().clone();
         let read = || async {
-            let mut events = Vec::new();
+            let mut events = Warnings::default();
             let filter = Filter { namespace, fields: "type=Warning", ..Filter::default() };
-            cluster.list(Kind::Event, filter, |event| events.push(event)).await.map(|()| events.into())
+            cluster.list(Kind::Event, filter, |event| events.add(event)).await.map(|()| events.into())
         };
         cell.get_or_init(read).await.clone()
     }

@@ -42,8 +42,15 @@ pub async fn of(
     );
     match events {
         Ok(events) => {
-            for event in events.iter() {
-                extract.extend(of_event(event, workload));
+            for event in events.about(&workload.id.name) {
+                extract.extend(of_event(event));
+            }
+            // An operator also reports on the objects that it reconciles. There, only what names its account counts.
+            if let Ok(subject) = workload.subject() {
+                for event in events.naming(&subject.username(), &workload.id.name) {
+                    let needs = of_event(event).needs.into_iter();
+                    extract.needs.extend(needs.filter(|(named, _)| named.as_ref() == Some(&subject)));
+                }
             }
         }
         Err(error) => extract.extend(unavailable("Its events", &error)),
@@ -117,17 +124,8 @@ impl Pod {
     }
 }
 
-/// An operator also reports on the objects that it reconciles, so any event that names its
-/// account counts. One that names nobody counts only if it is about the workload.
-fn of_event(event: &Object, workload: &Workload) -> Extract {
-    let mut found = read(&format!("event/{}", event.name), event.text("/message").as_bytes());
-    let suffix = event.text("/involvedObject/name").strip_prefix(&workload.id.name);
-    if suffix.is_some_and(|suffix| suffix.is_empty() || suffix.starts_with('-')) {
-        return found;
-    }
-    let subject = workload.subject().ok();
-    found.needs.retain(|(named, _)| named.is_some() && *named == subject);
-    Extract { needs: found.needs, ..Extract::default() }
+fn of_event(event: &Object) -> Extract {
+    read(&format!("event/{}", event.name), event.text("/message").as_bytes())
 }
 
 fn read(name: &str, text: &[u8]) -> Extract {
