@@ -2,7 +2,9 @@
 
 use super::gatherer::{Automatic, Gatherer, Operator, SubjectNeeds};
 use crate::manifests::{Kind, Object};
-use crate::model::{AccountKind, Basis, Level, Need, NeedScope, Provenance, RunError, Subject, Watching};
+use crate::model::{
+    AccountKind, Basis, Level, Need, NeedScope, Provenance, RunError, Subject, WatchBasis, Watching,
+};
 use crate::olm::{self, Csv, Install};
 use crate::snapshot::Targets;
 use crate::sources::{BySubject, logs_and_events};
@@ -58,7 +60,9 @@ impl Gatherer<'_> {
             }
             let is_read = |it: &Operator| it.subject == subject.profile.subject && it.images.show_operator();
             if subject.profile.probes.is_empty() && !operators.iter().any(is_read) {
-                subject.watching = watching.clone();
+                if subject.profile.watch.as_ref().is_none_or(|watch| watch.basis == WatchBasis::Assumed) {
+                    subject.watching = watching.clone();
+                }
                 subject
                     .notes
                     .push("No probe knows this operator, so only what its CSV declares was checked.".into());

@@ -70,10 +70,18 @@ impl Terminal {
         let indent = " ".repeat(widths[0] + GUTTER);
         for (at, mut row) in rows.into_iter().enumerate() {
             let Some((sentence, _)) = row.pop() else { continue };
-            let padded = row.iter().zip(&widths).map(|((text, style), width)| {
-                self.paint(text, *style) + &" ".repeat(width.saturating_sub(display_width(text)) + GUTTER)
-            });
-            writeln!(out, "{}", padded.collect::<String>().trim_end())?;
+            let (mut line, mut used) = (String::new(), 0);
+            for ((text, style), width) in row.iter().zip(&widths) {
+                // A name is never cut, so one that does not fit starts a new line.
+                if used > indent.len() && used + display_width(text) > self.width.unwrap_or(usize::MAX) {
+                    writeln!(out, "{}", line.trim_end())?;
+                    (line, used) = (indent.clone(), indent.len());
+                }
+                let padding = width.saturating_sub(display_width(text)) + GUTTER;
+                line += &(self.paint(text, *style) + &" ".repeat(padding));
+                used += display_width(text) + padding;
+            }
+            writeln!(out, "{}", line.trim_end())?;
             if at > 0 {
                 self.paragraph(out, plain(&indent), &sentence, QUIET)?;
             }

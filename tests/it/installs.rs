@@ -75,8 +75,8 @@ fn a_helm_release_is_checked_upgraded_and_fixed() {
     plane.settle();
     release("check").exits(0);
 
-    plane.plugin("release/shopp -n charted").exits(3).says("shop");
-    plane.plugin("release/shop -n default").exits(3).says("-n charted");
+    plane.plugin("release/shopp -n charted").exits(2).says("did you mean shop?");
+    plane.plugin("release/shop -n default").exits(2).says("-n charted");
 }
 
 #[test]
@@ -102,7 +102,7 @@ fn workloads_are_named_as_in_kubectl() {
         assert_eq!(workloads(&check(&format!("{words} --watch-namespaces a")).exits(0)), widgets, "{words}");
     }
     assert_eq!(workloads(&check("-A").exits(1)).len(), 2);
-    check("-l part=gadgets -n a").exits(3).says("no workload in the namespace a has the labels");
+    check("-l part=gadgets -n a").exits(2).says("no workload in the namespace a has the labels");
 }
 
 #[test]
@@ -206,8 +206,8 @@ fn a_tenant_gets_scans_causes_and_what_ifs_from_their_own_namespace() {
 
 #[test]
 fn a_scan_of_long_names_fits_80_columns_and_breaks_none() {
-    let name = "opentelemetry-operator-controller-manager";
-    let manifests = install("opentelemetry-system", name, "pods");
+    let name = "opentelemetry-collector-controller-manager";
+    let manifests = install("opentelemetry-collector-system", name, "pods");
     let scan = plugin(&format!("scan -A -f - -p {}", probe(name, "secrets"))).env("COLUMNS", "80");
     let table = scan.stdin(manifests).exits(1).stdout;
     let mut lines = table.lines().filter(|line| !line.starts_with("Next:"));

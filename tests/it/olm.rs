@@ -26,7 +26,7 @@ fn an_operator_group_that_olm_refuses_is_an_error() {
     let findings =
         |groups: &str, status| check("--need get:nodes", &[&csv(), groups]).exits(status).findings();
     assert!(findings(&group("a", "apps"), 0).is_empty());
-    for refused in [group("a", "ops"), group("a", "x, y"), group("a", "apps") + &group("b", "apps")] {
+    for refused in [group("a", "ops"), group("a", "one, two"), group("a", "apps") + &group("b", "apps")] {
         assert_eq!(findings(&refused, 1), ["refused-install"]);
     }
 }

@@ -61,7 +61,7 @@ fn every_released_flag_is_still_offered() {
     for release in releases() {
         for line in read(release.join("flags.txt")).lines() {
             let (command, flags) = line.split_once(": ").unwrap();
-            let help = plugin(&format!("{command} --help")).exits(0).stdout;
+            let help = plugin(&format!("help {command}")).exits(0).stdout;
             let offered: Vec<&str> = help
                 .lines()
                 .filter(|line| line.trim_start().starts_with('-'))

@@ -46,7 +46,7 @@ fn a_neighbours_account_is_not_the_pods_own() {
         [workload("widgets-backup", "widgets-backup"), granted("reader", "ops:widgets-backup")].concat();
     assert_eq!(cause(&[workload("widgets", "default"), neighbour.clone()]), "no-rule");
     assert_eq!(cause(&[workload("widgets", "widgets"), neighbour]), "no-rule");
-    assert_eq!(cause(&[workload("widgets", "default"), granted("reader", "ops:gadgets")]), "no-rule");
+    assert_eq!(cause(&[workload("widgets", "default"), granted("reader", "ops:backups")]), "no-rule");
 }
 
 #[test]
