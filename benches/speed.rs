@@ -1,7 +1,7 @@
 //! Measures whole runs of the plugin beside the API server's own review rate, on one control plane.
 //!
 //! `cargo bench` runs every part, and `cargo bench -- small large` some. It needs h2load (nghttp2),
-//! curl and GNU time. `OPERATOR` names the Go program for the part `image`.
+//! curl and GNU time. `OPERATOR` names another Go program for the part `image`.
 
 #![allow(clippy::print_stdout, reason = "the figures are its output")]
 
@@ -12,12 +12,13 @@ mod support;
 use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::ops::Range;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use support::{Answer, BINARY, Front, Image, Plane, Plugin, Registry, Reply, account, deployment, rule};
+use support::{
+    Answer, BINARY, Front, Image, Plane, Plugin, Registry, Reply, account, deployment, operator, rule,
+};
 
 const RESOURCES: &str = "pods services endpoints configmaps secrets serviceaccounts persistentvolumeclaims events \
     deployments.apps statefulsets.apps daemonsets.apps replicasets.apps jobs.batch cronjobs.batch \
@@ -224,8 +225,7 @@ fn scan(plane: &Plane) {
 }
 
 fn image(plane: &Plane) {
-    let program =
-        std::env::var_os("OPERATOR").map_or_else(|| Plane::program("kube-scheduler"), PathBuf::from);
+    let program = std::env::var("OPERATOR").unwrap_or_else(|_| operator("current/manager 1.26 amd64 plain"));
     let (image, registry) = (Image::of_program(&program, &[]), Registry::shared());
     let (name, layer) = (registry.push("operator:1", &image), image.blobs.last().unwrap());
     let url = format!("http://{}/v2/operator/blobs/{}", registry.host, support::image::digest(layer));
@@ -236,14 +236,14 @@ fn image(plane: &Plane) {
     };
     let [seconds, megabytes, download, analysis, ratio] = medians(|| {
         let (home, download) = (tempfile::tempdir().unwrap(), download_and_decompress(&url));
-        let analysis = check(&format!("--from {}", program.display()), &home).seconds;
+        let analysis = check(&format!("--from {program}"), &home).seconds;
         let Measured { seconds, megabytes } = check("", &home);
         [seconds, megabytes, download, analysis, seconds / (download + analysis)]
     });
     println!(
         "An image with a program of {} MB in a layer of {} MB, first run: {seconds:.2} s, {ratio:.2} times the \
          download's {download:.2} s and the {analysis:.2} s of --from (target 1.5), {megabytes:.0} MB (target 200)",
-        program.metadata().unwrap().len() >> 20,
+        std::fs::metadata(&program).unwrap().len() >> 20,
         layer.len() >> 20
     );
 
