@@ -56,6 +56,9 @@ pub async fn assess(
     }
     let mut checks = plan.take_checks();
     assumption::doubt_assumed_scope(&mut checks, &subject.profile);
+    if let Some(policy) = snapshot.visible_policy() {
+        assumption::doubt_cluster_scoped_guesses(&mut checks, &subject.profile, policy);
+    }
     settings::suggest(&mut checks, &subject, layout, Check::is_unmet)?;
 
     let caveats = authorizer.map(|authorizer| authorizer.caveats()).unwrap_or_default();

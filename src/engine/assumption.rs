@@ -1,14 +1,21 @@
-//! Where nothing says which namespaces are watched, all are assumed. That alone proves no gap.
+//! Refusals that are gaps only if a guess about the operator's scope is right.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::model::{Access, Check, Level, Profile, Provenance, Scope, WatchBasis};
+use itertools::Itertools;
+
+use crate::model::{Access, Check, Level, Profile, Provenance, RoleKind, Scope, WatchBasis, Watching};
+use crate::rbac::{Grants, Policy};
 
 const WHY_UNKNOWN: &str = "it is granted in the operator's own namespace, and nothing says whether it watches \
     others. Say which with --cluster-wide or --watch-namespaces";
 
-/// Makes undecided each need that the plugin worked out itself, and that is refused only under the assumption.
+const MAY_DO_WITHOUT: &str = "only a Role lists it, and an operator that is confined to namespaces often does \
+without what is cluster-scoped. Its image or its log would show";
+
+/// Where nothing says which namespaces are watched, all are assumed. This makes undecided each need that
+/// the plugin worked out itself, and that is refused only under the assumption.
 pub fn doubt_assumed_scope(checks: &mut [Check], profile: &Profile) {
     if profile.watch.as_ref().is_none_or(|watch| watch.basis != WatchBasis::Assumed) {
         return;
@@ -25,11 +32,36 @@ pub fn doubt_assumed_scope(checks: &mut [Check], profile: &Profile) {
             && allowed.contains(&check.access)
             && check.needs.iter().all(is_assumed)
         {
-            let doubted = |need: &Arc<Provenance>| {
-                Arc::new(Provenance { undecided: Some(WHY_UNKNOWN.into()), ..need.optional() })
-            };
-            check.needs = check.needs.iter().map(doubted).collect();
-            check.level = Level::Optional;
+            doubt(check, WHY_UNKNOWN);
         }
     }
+}
+
+/// A chart often has one list of rules for its ClusterRole and for the Role of its namespaced mode.
+pub fn doubt_cluster_scoped_guesses(checks: &mut [Check], profile: &Profile, policy: &Policy) {
+    if !matches!(profile.watching(), Some(Watching::Listed(_))) {
+        return;
+    }
+    let grants = Grants::of(policy, &profile.subject);
+    for check in checks {
+        if check.scope != Scope::Cluster
+            || check.level == Level::Context
+            || !check.is_inferred()
+            || !check.verdict.is_forbidden()
+        {
+            continue;
+        }
+        let mut kinds =
+            grants.all().filter(|grant| grant.allows(&check.access)).map(|grant| grant.binding.role.kind());
+        if matches!(kinds.all_equal_value(), Ok(RoleKind::Role)) {
+            doubt(check, MAY_DO_WITHOUT);
+        }
+    }
+}
+
+fn doubt(check: &mut Check, reason: &str) {
+    let doubted =
+        |need: &Arc<Provenance>| Arc::new(Provenance { undecided: Some(reason.into()), ..need.optional() });
+    check.needs = check.needs.iter().map(doubted).collect();
+    check.level = Level::Optional;
 }

@@ -42,3 +42,11 @@ fn a_refusal_that_rests_on_the_assumed_scope_is_undecided() {
     // Whoever states a need has not asked for a guess.
     run("check --need list:pods", "args: []").exits(1);
 }
+
+#[test]
+fn a_confined_operator_may_do_without_what_only_its_role_lists_at_cluster_scope() {
+    let manifests = account("ops", &rule("", "pods,nodes", "list,watch"))
+        + &deployment("ops", "image: x, args: [--namespaced]");
+    let check = plugin("deploy/operator -n ops -f - --strict").stdin(manifests);
+    assert!(!check.exits(3).says("2 possible gaps").stdout.contains("likely gap"));
+}
