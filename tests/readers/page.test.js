@@ -55,7 +55,7 @@ test("a scan opens with its workloads, the broken one first, and each leads to i
   const page = await open(t, report(`scan -A ${SOUND} ${BROKEN} -o html`));
   const rows = page.locator("main > :first-child tbody tr");
   assert.deepEqual(await rows.locator("td:first-child").allTextContents(), ["FAIL", "PASS"]);
-  const healthy = page.locator("details", { hasText: "habitat" });
+  const healthy = page.locator("details", { hasText: "deploy/habitat-operator" });
   assert.equal(await healthy.getAttribute("open"), null);
   await rows.last().getByRole("link").click();
   await healthy.getByRole("grid").waitFor();
