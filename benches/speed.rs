@@ -1,7 +1,7 @@
 //! Measures whole runs of the plugin beside the API server's own review rate, on one control plane.
 //!
 //! `cargo bench` runs every part, and `cargo bench -- small large` some. It needs h2load (nghttp2),
-//! curl and GNU time. `OPERATOR` names another Go program for the part `image`.
+//! curl and GNU time. `OPERATOR` names another Go program for the parts `binary` and `image`.
 
 #![allow(clippy::print_stdout, reason = "the figures are its output")]
 
@@ -12,6 +12,7 @@ mod support;
 use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::ops::Range;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
@@ -40,6 +41,9 @@ fn main() {
     let is_wanted = |part: &str| parts.is_empty() || parts.iter().any(|wanted| wanted == part);
     if is_wanted("logs") {
         logs();
+    }
+    if is_wanted("binary") {
+        binary();
     }
     if is_wanted("image") {
         image(&Plane::start(&[("AUDIT", "0")], &[]));
@@ -269,6 +273,22 @@ fn download_and_decompress(url: &str) -> f64 {
     io::copy(&mut flate2::read::GzDecoder::new(curl.stdout.take().unwrap()), &mut io::sink()).unwrap();
     assert!(curl.wait().unwrap().success());
     start.elapsed().as_secs_f64()
+}
+
+/// The tests' manager, and a program with far more code of its own.
+fn binary() {
+    let manager = PathBuf::from(support::operator("current/manager 1.26 amd64 plain"));
+    let other = std::env::var_os("OPERATOR").map_or_else(|| Plane::program("kube-scheduler"), PathBuf::from);
+    for program in [manager, other] {
+        let [seconds, megabytes] = medians(|| {
+            let measured = timed(&format!("{BINARY} learn --from {}", program.display()), &[], 0);
+            [measured.seconds, measured.megabytes]
+        });
+        println!(
+            "A binary of {} MB: {seconds:.2} s on one core (target 1 for 60 MB), {megabytes:.0} MB (target 150)",
+            program.metadata().unwrap().len() >> 20
+        );
+    }
 }
 
 /// One line in a hundred is a refusal.

@@ -25,7 +25,7 @@ pub use unreadable::{MAX_BYTES, Unreadable};
 pub use when::*;
 
 /// Goes up whenever the same executable may give another [`Program`], so that cached ones are dropped.
-pub const ANALYSER_VERSION: u32 = 3;
+pub const ANALYSER_VERSION: u32 = 4;
 
 /// Reads an executable. The work is bounded by its size.
 pub fn read(bytes: &[u8]) -> Result<Program, Unreadable> {

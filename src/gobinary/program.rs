@@ -112,7 +112,7 @@ pub enum Doubt {
     NoCaller,
     /// The kind comes from a table, of which the program may use only a part.
     OneOfSeveral,
-    /// A library makes it only for some objects, as `CreateOrPatch` patches a status.
+    /// A helper makes it only for some objects, as `CreateOrPatch` patches a status.
     Sometimes,
 }
 

@@ -77,8 +77,13 @@ fn each_way_to_use_controller_runtime_gives_its_need() {
         "widgets/status @ update",
     ];
     assert_eq!(at_level(&report, "required"), required);
-    let optional =
-        ["events @ create,patch", "pods/exec @ get", "services @ create", "widgets/finalizers @ update"];
+    let optional = [
+        "events @ create,patch",
+        "horizontalpodautoscalers @ patch",
+        "pods/exec @ get",
+        "services @ create",
+        "widgets/finalizers @ update",
+    ];
     assert_eq!(at_level(&report, "optional"), optional);
     assert_eq!(report.omissions(), [""; 0]);
     report.says("cached read of Namespace at reconciler.go:68");
@@ -102,6 +107,20 @@ fn a_manager_s_needs_follow_the_workload_s_flags_and_variables() {
         assert!(optional.contains(&line.into()), "no {line} in {optional:#?}");
     }
     assert!(report.gaps().contains(&"get leases.coordination.k8s.io widget-lock @ops no-rule".into()));
+}
+
+#[test]
+fn source_gives_the_lease_if_its_flag_is_on_and_points_to_the_binary() {
+    let check = |container: &str| {
+        let manifests = account("ops", "") + &deployment("ops", container) + CRD;
+        plugin("deploy/operator -n ops -o json --manifests - --from tests/operators/current")
+            .stdin(manifests)
+            .exits(1)
+    };
+    let lease = "leases @ops create,get,update".to_string();
+    assert!(at_level(&check("image: x, args: [--leader-elect]"), "required").contains(&lease));
+    let report = check("image: x");
+    assert!(!at_level(report.says("Give the operator's binary"), "required").contains(&lease));
 }
 
 #[test]

@@ -9,6 +9,7 @@ use super::facts::{About, Fact, Models, Request, Through, Token, field};
 use super::packages::{OBJECT_NAMESPACE, OWN_NAMESPACE};
 use super::targets::{Form, Found, Groups};
 use super::{cert_controller, namespaces};
+use crate::gobinary::executable::Type;
 use crate::gobinary::flow::{Atom, ContextId, Guard, Machine, NO_CALLER, Reach, Site, Value};
 use crate::gobinary::program::{Call, Doubt, Operation, Place, Route, Text};
 use crate::gobinary::when::When;
@@ -174,11 +175,7 @@ impl<'a, 'run> Summary<'a, 'run> {
         if subresources.is_empty() {
             subresources.push(None);
         }
-        let mut doubt = request.doubt;
-        let function = self.machine.executable.function(self.machine.function_of(site.context));
-        if function.name().ends_with("controllerutil.CreateOrPatch") && request.subresource != Value::ZERO {
-            doubt = Some(Doubt::Sometimes);
-        }
+        let doubt = request.doubt.or(self.is_by_the_way(site, request).then_some(Doubt::Sometimes));
         let is_table = found.targets.iter().filter(|(_, form)| *form != Form::Typed).count() > 1;
         let unresolved = found.is_partial.then_some((None, Form::Typed));
         let targets: Vec<_> =
@@ -227,6 +224,17 @@ impl<'a, 'run> Summary<'a, 'run> {
                 }
             }
         }
+    }
+
+    /// Whether a helper makes the request beside the one that it was asked for.
+    fn is_by_the_way(&self, site: Site, request: &Request) -> bool {
+        let symbol = self.machine.executable.function(self.machine.function_of(site.context)).symbol();
+        if symbol.name == "CreateOrPatch" && symbol.package.ends_with("/controllerutil") {
+            return request.subresource != Value::ZERO;
+        }
+        let receiver = self.models.index.get(symbol.package, symbol.receiver).and_then(Type::pointer);
+        let is_client = receiver.is_some_and(|ty| ty.method("DeleteAllOf").is_some());
+        is_client && symbol.name == "Delete" && request.operation.is_write()
     }
 
     fn routes(&mut self, request: &Request) -> BTreeSet<Route> {

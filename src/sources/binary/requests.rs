@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 
 use super::resources::{self, Named, Presence};
-use super::scopes::{Settled, settle};
+use super::scopes::{Settled, settle, watched};
 use super::startup::{Reached, Startup};
 use crate::gobinary::{Call, Doubt, Election, Lock, Manager, Operation, Place, Route, Target, When};
 use crate::model::text::list;
@@ -46,6 +46,8 @@ pub struct Requests<'a> {
     startup: &'a Startup<'a>,
     installation: &'a Installation<'a>,
     managers: Vec<&'a Manager>,
+    /// It has no manager, and its informers do not show their namespaces.
+    hides_what_it_watches: bool,
     pub all: Vec<Request>,
     /// Events, owner references and the like, which no role can make more certain.
     pub framework: Vec<Need>,
@@ -62,6 +64,8 @@ impl<'a> Requests<'a> {
             startup,
             installation,
             managers: startup.managers(),
+            hides_what_it_watches: startup.managers().is_empty()
+                && watched(startup, installation.discovery).is_none(),
             all: Vec::new(),
             framework: Vec::new(),
             unresolved: Vec::new(),
@@ -278,6 +282,7 @@ impl<'a> Requests<'a> {
         let settled = settle(&call.namespace, self.startup);
         let can_span = matches!(call.operation, Operation::List | Operation::Watch | Operation::Inform);
         match (&settled, settled.namespaces(&self.startup.own)) {
+            (Settled::ObjectNamespace, _) if self.hides_what_it_watches => None,
             (Settled::ObjectNamespace, _) => Some(NeedScope::Watched),
             // A flag of this run that says what is watched outranks the workload's settings.
             _ if can_span && self.installation.overrides.watch.is_some() && !call.namespace.is_fixed() => {

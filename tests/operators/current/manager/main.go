@@ -43,7 +43,7 @@ func main() {
 	must(err)
 
 	widgets := &reconciler{
-		Client:    manager.GetClient(),
+		Client:    &hooked{manager.GetClient()},
 		live:      manager.GetAPIReader(),
 		clientset: kubernetes.NewForConfigOrDie(manager.GetConfig()),
 		recorder:  manager.GetEventRecorder("widgets"),
