@@ -51,6 +51,7 @@ pub fn script(cli: Command, args: ScriptArgs) -> anyhow::Result<u8> {
     // The generators would offer the hidden commands too.
     let mut shown = Command::new(&name)
         .version(env!("CARGO_PKG_VERSION"))
+        .disable_help_flag(true)
         .args(cli.get_arguments())
         .subcommands(visible(&cli));
     let mut script = Vec::new();

@@ -9,14 +9,18 @@ use regex::Regex;
 pub fn unwrapped(text: &str) -> Cow<'_, str> {
     // Helm's and kubectl's warnings, and what `helm template oci://...` says first.
     static PREAMBLE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"\A(?:(?:(?i:warning):|Pulled:|Digest:|\w+\.go:\d+:|[IWE]\d{4} |level=WARN).*\n|\s*\n)*")
+        pattern(
+            r"\A(?:(?:(?i:warning):|Pulled:|Digest:|\w+\.go:\d+:|[WE]\d{4} |I\d{4} .*throttling|level=WARN).*\n|\s*\n)*",
+        )
     });
     // `helm get all`, and `--dry-run` of an install or an upgrade.
     static RELEASE: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"\A(?:Release ".*\n)?NAME: (?s:.*?)\n(?:HOOKS|MANIFEST):"#));
     static TITLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^MANIFEST:|^NOTES:(?s:.*)"));
 
-    let mut start = PREAMBLE.find(text).map_or(0, |found| found.end());
+    // A refusal makes it a log, which must be read and not blanked.
+    let preamble = PREAMBLE.find(text).filter(|found| !found.as_str().contains("forbidden"));
+    let mut start = preamble.map_or(0, |found| found.end());
     let header = RELEASE.find(&text[start..]);
     start += header.map_or(0, |found| found.end());
     let mut rest = Cow::Borrowed(&text[start..]);

@@ -40,7 +40,8 @@ pub fn fix(
         let (mut granted, mut settled) = (Vec::new(), Vec::new());
         for (at, check) in assessment.checks.iter().enumerate() {
             let is_offered = options.optional || offers_guesses && check.is_inferred();
-            if !check.is_gap() && !(check.is_unmet() && is_offered) {
+            let is_wanted = check.is_gap() || check.is_unmet() && is_offered;
+            if !is_wanted {
                 left_out += usize::from(check.level == Level::Optional && check.verdict.is_forbidden());
             } else if let Some(reason) = edit_to_pod
                 .clone()

@@ -164,7 +164,8 @@ fn one_disagreement_means_a_review_for_each_check() {
 fn a_scan_reads_discovery_and_rbac_once_and_in_pages() {
     let plane = Plane::start(&[], &[]);
     let workloads = (0..5).map(|number| {
-        deployment("scanned", "image: x").replace("name: operator,", &format!("name: operator-{number},"))
+        deployment("scanned", "image: x, env: [{name: WATCH_NAMESPACE, value: ''}]")
+            .replace("name: operator,", &format!("name: operator-{number},"))
     });
     plane.apply(&(account("scanned", &rule("", "pods", "list,watch")) + &workloads.collect::<String>()));
     // These sort first, so the operator's own binding is on the second page.
