@@ -6,7 +6,7 @@ use regex::Regex;
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
-use serde_saphyr::{DuplicateKeyPolicy, MergeKeyPolicy, Spanned};
+use serde_saphyr::{DuplicateKeyPolicy, MergeKeyPolicy, NonFiniteFloatPolicy, Spanned};
 
 use super::object::Kind;
 use crate::yaml;
@@ -38,6 +38,8 @@ fn yaml_documents(text: &str) -> Result<Vec<(u64, Document)>, (u64, String)> {
     // kubectl reads YAML 1.1, where `yes` and `on` are booleans, and it has its own way to merge.
     options.strict_booleans = false;
     options.merge_keys = MergeKeyPolicy::AsOrdinary;
+    // It also converts to JSON, which has no `.inf`.
+    options.non_finite_float_policy = NonFiniteFloatPolicy::Reject;
     let documents: Vec<Spanned<Document>> =
         serde_saphyr::from_multiple_with_options(text, options).map_err(|error| yaml::explain(&error))?;
     Ok(documents.into_iter().map(|document| (document.referenced.line(), document.value)).collect())

@@ -38,6 +38,7 @@ pub fn defect(object: &Value) -> Option<String> {
     };
     let metadata = &object["metadata"];
     unknown_field_of(object, own_fields)
+        .or_else(|| bad_list(object))
         .or_else(|| bad_name(kind, object))
         .or_else(|| bad_labels(&metadata["labels"]))
         .or_else(|| bad_annotations(&metadata["annotations"]))
@@ -57,8 +58,26 @@ fn unknown_field_of(object: &Value, own_fields: &[&str]) -> Option<String> {
 }
 
 fn unknown_field(mapping: &Value, path: &str, known: &[&str]) -> Option<String> {
-    let key = mapping.as_object()?.keys().find(|key| !known.contains(&key.as_str()))?;
+    // `kubectl apply` drops the fields that have no value.
+    let (key, _) = mapping
+        .as_object()?
+        .iter()
+        .find(|(key, value)| !value.is_null() && !known.contains(&key.as_str()))?;
     Some(format!("it has the unknown field {path}{key}"))
+}
+
+fn bad_list(object: &Value) -> Option<String> {
+    let lists = [
+        "/metadata/finalizers",
+        "/metadata/ownerReferences",
+        "/metadata/managedFields",
+        "/secrets",
+        "/imagePullSecrets",
+    ];
+    let is_bad =
+        |pointer: &&str| object.pointer(pointer).is_some_and(|value| !value.is_null() && !value.is_array());
+    let pointer = lists.into_iter().find(is_bad)?;
+    Some(format!("its {} is not a list", pointer[1..].replace('/', ".")))
 }
 
 fn bad_name(kind: &str, object: &Value) -> Option<String> {

@@ -35,7 +35,7 @@ fn an_image_is_fetched_once_and_an_operator_that_lost_its_binding_is_found() {
 
     // Without a cache, only the run itself can save the second download.
     let output = install.run("scan").env("HOME", "/dev/null").exits(1);
-    output.says("2 failed").says("deploy/syncer image FAIL");
+    output.says("2 failed").says("deploy/syncer 17 gaps");
     assert_eq!((install.requests(), install.blobs()), (4, 3), "a manifest, a config and two layers");
 }
 
@@ -52,7 +52,7 @@ fn an_account_without_rights_has_its_image_read_when_a_role_is_astray() {
     scan("").says("Passed over 2 workloads");
     assert_eq!(install.requests(), 0);
 
-    scan("--pull always").says("deploy/syncer image FAIL").says("Passed over 1 workload");
+    scan("--pull always").says("deploy/syncer 17 gaps").says("Passed over 1 workload");
     plane.apply(&unbound_role("default", "reader"));
-    scan("").says("deploy/syncer image FAIL").says("Passed over 1 workload");
+    scan("").says("deploy/syncer 17 gaps").says("Passed over 1 workload");
 }
