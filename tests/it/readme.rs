@@ -54,7 +54,7 @@ fn every_command_runs_against_a_broken_operator() {
         (1, gap),
         (0, ""),
         (0, "PASS"),
-        (0, "granted but not needed"),
+        (0, "grants beyond the needs"),
         (1, "<failure"),
         (1, "of 1 operator, 1 failed"),
         (1, "| `namespaces` |"),

@@ -233,7 +233,9 @@ fn a_scan_reads_the_cluster_once_however_many_accounts_share_a_name() {
     let plane = Plane::start(&[], &[]);
     let workloads = (0..20).map(|number| format!("team-{number}")).map(|namespace| {
         let nodes = grant("", &namespace, &format!("{namespace}:operator"), &rule("", "nodes", "get"));
-        account(&namespace, &rule("", "pods", "list,watch")) + &nodes + &deployment(&namespace, "image: x")
+        account(&namespace, &rule("", "pods", "list,watch"))
+            + &nodes
+            + &deployment(&namespace, "image: x, env: [{name: WATCH_NAMESPACE, value: ''}]")
     });
     plane.apply(&workloads.collect::<Vec<_>>().join("---\n"));
     let front = Front::start(Some(&plane), |_| Reply::Pass);
