@@ -211,7 +211,8 @@ fn large(plane: &Plane, goes_on: bool) {
 fn scan(plane: &Plane) {
     let workloads = (0..200).map(|number| {
         let namespace = format!("tenant-{number}");
-        account(&namespace, &rule("", "pods,secrets", "list,watch")) + &deployment(&namespace, "image: x")
+        account(&namespace, &rule("", "pods,secrets", "list,watch"))
+            + &deployment(&namespace, "image: x, env: [{name: WATCH_NAMESPACE, value: ''}]")
     });
     plane.apply(&workloads.collect_vec().join("---\n"));
     let front = Front::start(Some(plane), |_| Reply::Pass);

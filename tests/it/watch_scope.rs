@@ -47,6 +47,6 @@ fn a_refusal_that_rests_on_the_assumed_scope_is_undecided() {
 fn a_confined_operator_may_do_without_what_only_its_role_lists_at_cluster_scope() {
     let manifests = account("ops", &rule("", "pods,nodes", "list,watch"))
         + &deployment("ops", "image: x, args: [--namespaced]");
-    let check = plugin("deploy/operator -n ops -f - --strict").stdin(manifests);
+    let check = plugin("deploy/operator -n ops -f -").stdin(manifests);
     assert!(!check.exits(3).says("2 possible gaps").stdout.contains("likely gap"));
 }
