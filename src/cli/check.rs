@@ -24,10 +24,10 @@ const TERMINATION_LOG: &str = "/dev/termination-log";
 #[command(after_help = "\
 Examples:
   kubectl rbac-probe deploy/my-operator -n ops
-  kubectl rbac-probe --sa ops:my-operator --need list,watch:secrets --watch-namespaces a,b
+  kubectl rbac-probe --sa ops:my-operator --need list,watch:secrets
   kubectl logs deploy/my-operator -n ops | kubectl rbac-probe --from -
   helm template ./chart | kubectl rbac-probe --manifests - -n ops
-  helm upgrade ops ./chart --dry-run | kubectl rbac-probe release/ops -n ops --with -
+  helm upgrade shop . --dry-run | kubectl rbac-probe release/shop --with -
   kubectl rbac-probe deploy/my-operator -n ops --wait 2m -o junit
 
 Exit status: 0 pass, 1 gaps, 2 bad arguments or input, 3 could not tell.

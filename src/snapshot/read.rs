@@ -3,6 +3,8 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
+use http::StatusCode;
+
 use super::state::{Snapshot, Tenancy};
 use super::upgrade::Managed;
 use crate::cluster::{ApiError, Cluster, Filter};
@@ -67,7 +69,7 @@ impl<'a> Snapshot<'a> {
         };
         let policy = read_policy(cluster, note_managed);
         let (discovery, listed, policy) = tokio::join!(cluster.discovery(), listed, policy);
-        self.discovery = discovery?;
+        self.discovery = discovery.map_err(without_discovery)?;
         if listed.is_ok() {
             self.namespaces = Some(namespaces);
         }
@@ -194,4 +196,14 @@ async fn read_policy(cluster: &Cluster, each: impl Fn(Object)) -> Result<Policy,
     futures::future::try_join_all(Kind::RBAC.map(|kind| cluster.list(kind, Filter::default(), store)))
         .await?;
     Ok(policy.into_inner())
+}
+
+/// Every API server has `/api`, so a 404 is from something else.
+fn without_discovery(error: ApiError) -> RunError {
+    if error.is(StatusCode::NOT_FOUND) {
+        return RunError::Unanswered(format!(
+            "discovery (/api and /apis) failed: {error}. Check the server's address in the kubeconfig, with its path"
+        ));
+    }
+    error.into()
 }

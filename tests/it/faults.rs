@@ -253,3 +253,13 @@ fn a_scan_that_loses_a_workload_to_a_fault_does_not_pass() {
     });
     scan(&failing).exits(3).says("500");
 }
+
+#[test]
+fn a_server_without_discovery_is_named_as_the_cause() {
+    let front = Front::start(Some(&PLANE), |seen| {
+        if seen.path == "/api" { Reply::Status(404, String::new()) } else { Reply::Pass }
+    });
+    through(&front, "--sa default:default --need list:pods")
+        .exits(3)
+        .says("discovery (/api and /apis) failed");
+}
