@@ -14,7 +14,7 @@ pub use object::{Kind, Object};
 pub use packaging::Release;
 pub use parse::{Parsed, parse};
 pub use releases::{BUILT_IN_RESOURCES, KNOWN_MINORS, built_ins};
-pub use wrapping::unwrapped;
+pub use wrapping::{likely_cause, unwrapped};
 
 #[derive(Clone, Debug, Default)]
 pub struct Manifests {

@@ -29,9 +29,9 @@ pub fn parse(file: &str, text: &str) -> Result<Parsed, String> {
     let file: Arc<str> = file.into();
     let at = |line| Origin { file: file.clone(), line };
     let text = &*unwrapped(text);
-    let documents = documents(text).map_err(|(line, cause)| match likely_cause(text) {
-        Some((offset, cause)) => format!("{}: {cause}", at(text[..offset].matches('\n').count() as u64 + 1)),
-        None => format!("{}: {cause}", at(line)),
+    let documents = documents(text).map_err(|(line, cause)| {
+        let (line, cause) = likely_cause(text).unwrap_or((line, &cause));
+        format!("{}: {cause}", at(line))
     })?;
     let mut template_line = None;
     let is_from_chart = text.contains("\n# Source: ") || text.starts_with("# Source: ");

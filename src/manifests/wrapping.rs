@@ -37,11 +37,15 @@ pub fn unwrapped(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// For a text that could not be parsed: the offset of something that shows why, and what to do.
-pub fn likely_cause(text: &str) -> Option<(usize, &'static str)> {
-    static CAUSES: LazyLock<[(Regex, &str); 3]> = LazyLock::new(|| {
+/// For a text that could not be parsed: the line of something that shows why, and what to do.
+pub fn likely_cause(text: &str) -> Option<(u64, &'static str)> {
+    static CAUSES: LazyLock<[(Regex, &str); 4]> = LazyLock::new(|| {
         [
             (TEMPLATE_ACTION.clone(), UNRENDERED),
+            (
+                pattern(r"(?m)^[ -]*(?:[\w./-]+:)?\xA0"),
+                "this line has a no-break space, as text from a web page may. Replace each with a space",
+            ),
             (pattern(r"(?m)^```"), "this is a Markdown code fence. Keep only what is between the fences"),
             (
                 pattern(r"(?m)^(?:\S+@\S+.*|\S*)[$#%>] +(?:kubectl|oc|helm|cat|k) "),
@@ -49,7 +53,8 @@ pub fn likely_cause(text: &str) -> Option<(usize, &'static str)> {
             ),
         ]
     });
-    CAUSES.iter().find_map(|(mark, cause)| Some((mark.find(text)?.start(), *cause)))
+    let (found, cause) = CAUSES.iter().find_map(|(mark, cause)| Some((mark.find(text)?, *cause)))?;
+    Some((text[..found.start()].matches('\n').count() as u64 + 1, cause))
 }
 
 pub const UNRENDERED: &str = "this is an unrendered Helm template. Render it first: helm template CHART | kubectl rbac-probe check --manifests -";

@@ -8,6 +8,7 @@ use serde_saphyr::DuplicateKeyPolicy;
 
 use super::format::{self, ProbeFile};
 use super::validate;
+use crate::manifests::likely_cause;
 use crate::model::text::suggestion;
 use crate::model::{Coverage, Origin, ProbeUsed};
 use crate::workload::{Container, Image, PodTemplate};
@@ -44,6 +45,9 @@ impl Probe {
         let options = yaml::options(DuplicateKeyPolicy::Error);
         let mut documents: Vec<ProbeFile> =
             serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
+                if let Some((line, cause)) = likely_cause(text) {
+                    return ProbeError::new(path, line, cause.to_owned());
+                }
                 let (line, cause) = yaml::explain(&error);
                 ProbeError::new(
                     path,

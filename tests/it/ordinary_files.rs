@@ -37,6 +37,7 @@ fn what_is_ambiguous_names_its_cause() {
     for (input, cause) in [
         (format!("```yaml\n{clean}```\n"), "Markdown code fence"),
         (format!("$ kubectl get role -o yaml\n{role}"), "shell prompt"),
+        (clean.replace("kind: Role\n", "kind:\u{a0}Role\n"), "no-break space"),
         (format!("{role}{role}"), "Separate the objects with a line of ---"),
         ("{apiVersion: template.openshift.io/v1, kind: Template, objects: []}".into(), "oc process"),
     ] {
