@@ -116,8 +116,9 @@ impl<'de> Visitor<'de> for DocumentVisitor {
                 }
                 "items" => document.items = entries.next_value::<Document>()?.items,
                 "status" => {
-                    entries.next_value::<serde::de::IgnoredAny>()?;
-                    document.fields.insert(key, Value::Null);
+                    // Only whether there is one matters.
+                    let status = entries.next_value::<Option<serde::de::IgnoredAny>>()?;
+                    document.fields.insert(key, status.map_or(Value::Null, |_| Map::new().into()));
                 }
                 _ => insert(&mut document.fields, key, entries.next_value()?),
             }

@@ -96,7 +96,7 @@ impl Terminal {
         let (mut cells, mut titles) = (Vec::new(), Vec::new());
         for row in &rows {
             // A first cell that is too long stands on a line above its row, and so is not cut.
-            let is_title = longest_piece(&row[0].0, " ./") > widths[0];
+            let is_title = longest_piece(&row[0].0, " ") > widths[0];
             titles.push(is_title.then_some(&row[0]));
             let cell = |(at, (text, style)): (usize, &Cell)| {
                 let text = if at == 0 && is_title { "" } else { text };
@@ -150,14 +150,19 @@ fn column_widths(rows: &[Vec<Cell>], room: usize) -> Vec<usize> {
     let mut widths = widest(rows, display_width);
     let words = widest(rows, |text| longest_piece(text, " "));
     let at_dots = widest(rows, |text| longest_piece(text, " ./"));
-    let roomy = |floors: &[usize]| floors.iter().map(|floor| NARROWEST_COLUMN.max(*floor)).collect_vec();
-    let without_first = at_dots
-        .iter()
-        .enumerate()
-        .map(|(at, floor)| if at == 0 { NARROWEST_COLUMN } else { *floor })
-        .collect();
+    let roomy = words.iter().map(|floor| NARROWEST_COLUMN.max(*floor)).collect_vec();
+    // A name that is too long for the first column gets a line of its own.
+    let with_narrow_first = |floors: &[usize]| {
+        std::iter::once(NARROWEST_COLUMN).chain(floors.iter().skip(1).copied()).collect_vec()
+    };
     let anywhere = vec![NARROWEST_COLUMN; widths.len()];
-    for floors in [roomy(&words), roomy(&at_dots), at_dots, without_first, anywhere] {
+    for floors in [
+        roomy.clone(),
+        with_narrow_first(&roomy),
+        with_narrow_first(&words),
+        with_narrow_first(&at_dots),
+        anywhere,
+    ] {
         while total(&widths) > room
             && let Some((widest, _)) =
                 widths.iter_mut().zip(&floors).filter(|(width, floor)| **width > **floor).max()

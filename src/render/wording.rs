@@ -77,6 +77,15 @@ pub fn headline(report: &Report) -> String {
     } else {
         tally_of(&report.assessments, &report.omissions)
     };
+    // The tally is of all subjects together, so it may hold nothing that says why the run cannot tell.
+    let is_open = |assessment: &&Assessment| {
+        assessment.blockers().into_iter().any(|blocker| !report.tolerates(assessment, blocker))
+    };
+    let open = report.assessments.iter().filter(is_open).count();
+    let total = report.assessments.len();
+    if report.outcome() == Outcome::Inconclusive && 0 < open && open < total {
+        return format!("INCONCLUSIVE: {open} of {total} subjects could not be judged; {detail}");
+    }
     format!("{}: {detail}", verdict(report.outcome()))
 }
 

@@ -106,6 +106,25 @@ fn workloads_are_named_as_in_kubectl() {
 }
 
 #[test]
+fn a_selection_says_how_many_of_its_workloads_could_not_be_judged() {
+    let manifests = install("a", "widgets", "pods") + &install("a", "gadgets", "pods");
+    let check = plugin(&format!("-l part -n a -f - -p {}", probe("widgets", "pods"))).stdin(manifests);
+    check.exits(3).says("INCONCLUSIVE: 1 of 2 subjects could not be judged");
+}
+
+#[test]
+fn a_narrow_matrix_keeps_each_resource_whole() {
+    let check = plugin(
+        "--sa external-dns:operator --need list,watch:endpointslices.discovery.k8s.io --show-namespaces kube-system -f -",
+    );
+    check
+        .env("COLUMNS", "80")
+        .stdin(account("external-dns", ""))
+        .exits(1)
+        .says("kube-system endpointslices.discovery.k8s.io list");
+}
+
+#[test]
 fn kubectl_renders_a_kustomization() {
     let dir = folder(&[
         ("all.yaml", &install("ops", "widgets", "pods")),

@@ -58,7 +58,7 @@ fn every_command_runs_against_a_broken_operator() {
         (1, "<failure"),
         (1, "of 1 operator, 1 failed"),
         (1, "| `namespaces` |"),
-        (1, "list and watch secrets"),
+        (1, "secrets list watch --need"),
     ];
     for (line, (status, words)) in lines.iter().zip_eq(expected) {
         let line =

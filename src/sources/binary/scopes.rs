@@ -103,7 +103,7 @@ pub fn watched(startup: &Startup, discovery: &Discovery) -> Option<Watched> {
         return None;
     }
     let source = match list(settings.into_iter().unique(), 3) {
-        settings if settings.is_empty() => "by its code and settings".into(),
+        settings if settings.is_empty() => "by its code".into(),
         settings if all => format!("{settings} is empty"),
         settings => settings,
     };
