@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use http::HeaderValue;
-use jiff::Timestamp;
+use k8s_openapi::jiff::Timestamp;
 use kube::config::{AuthInfo, ExecConfig, ExecInteractiveMode};
 use secrecy::ExposeSecret;
 use serde::Deserialize;
