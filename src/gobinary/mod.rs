@@ -21,15 +21,17 @@ mod when;
 
 pub use executable::is_executable;
 pub use program::*;
-pub use unreadable::{MAX_BYTES, Unreadable};
+pub use unreadable::Unreadable;
 pub use when::*;
+
+use crate::image::limits::PROGRAM_BYTES;
 
 /// Goes up whenever the same executable may give another [`Program`], so that cached ones are dropped.
 pub const ANALYSER_VERSION: u32 = 4;
 
 /// Reads an executable. The work is bounded by its size.
 pub fn read(bytes: &[u8]) -> Result<Program, Unreadable> {
-    if bytes.len() as u64 > MAX_BYTES {
+    if bytes.len() as u64 > PROGRAM_BYTES {
         return Err(Unreadable::TooLarge);
     }
     let executable = executable::Executable::open(bytes)?;

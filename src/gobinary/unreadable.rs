@@ -1,7 +1,6 @@
 //! Why a file cannot be read as a Go program.
 
-/// The largest executable that is read.
-pub const MAX_BYTES: u64 = 1 << 30;
+use crate::image::limits::PROGRAM_BYTES;
 
 /// Each message is one sentence that follows the file's name, and says what to do.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -22,6 +21,6 @@ pub enum Unreadable {
     TooOld(String),
     #[error("it was built with {0}, whose tables this release cannot read, so upgrade rbac-probe")]
     TooNew(String),
-    #[error("it is larger than {} MiB, so give its needs with --probe", MAX_BYTES >> 20)]
+    #[error("it is larger than the limit of {} MiB, so give its needs with --probe", PROGRAM_BYTES >> 20)]
     TooLarge,
 }

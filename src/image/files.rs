@@ -1,12 +1,15 @@
 //! An image's layers as one tree of files. Layers are read from the top down, and only as far as a
 //! question needs. Nothing is unpacked.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::io::Read;
 
 use super::error::Error;
-use super::layer::{self, Layer, Node, Usage, base_name};
+use super::layer::{self, Contents, Layer, Node, Usage, base_name};
 use super::limits::{self, Deadline};
+
+/// How many second readings of layers are remembered.
+const REREADINGS: usize = 4;
 
 /// Where layers come from.
 pub trait Layers {
@@ -20,6 +23,8 @@ pub struct Files<'a> {
     source: Box<dyn Layers + 'a>,
     /// The layers read so far, the top one first.
     layers: Vec<Layer>,
+    /// The small files of the latest second readings, each with how far down its layer is.
+    reread: VecDeque<(usize, Contents)>,
     usage: Usage,
 }
 
@@ -39,7 +44,7 @@ type Found = (String, Node, usize);
 
 impl<'a> Files<'a> {
     pub fn new(source: Box<dyn Layers + 'a>, deadline: Deadline) -> Self {
-        Self { source, layers: Vec::new(), usage: Usage::new(deadline) }
+        Self { source, layers: Vec::new(), reread: VecDeque::new(), usage: Usage::new(deadline) }
     }
 
     pub fn file(&mut self, path: &str) -> Result<Option<File>, Error> {
@@ -59,21 +64,40 @@ impl<'a> Files<'a> {
         if file.size > limit {
             return Err(limits::too_large(&file.path, limit));
         }
-        let kept = &mut self.layers[file.depth].kept;
-        // A program is handed over, so that it is in memory once.
-        let bytes = if file.size > limits::TEXT_BYTES {
-            kept.remove(&file.entry)
-        } else {
-            kept.get(&file.entry).cloned()
-        };
-        match bytes {
-            Some(bytes) => Ok(bytes),
-            None => {
-                self.drop_programs();
-                let index = self.source.count() - 1 - file.depth;
-                layer::extract(self.source.open(index)?, file.entry, &self.usage)
+        if file.size > limits::TEXT_BYTES { self.read_program(file) } else { self.read_text(file) }
+    }
+
+    /// A program is handed over, so that it is in memory once, and never beside another.
+    fn read_program(&mut self, file: &File) -> Result<Vec<u8>, Error> {
+        for (depth, layer) in self.layers.iter_mut().enumerate() {
+            if let Some((entry, bytes)) = layer.program.take()
+                && (depth, entry) == (file.depth, file.entry)
+            {
+                return Ok(bytes);
             }
         }
+        Ok(self.extract(file, HashSet::new())?.remove(&file.entry).unwrap_or_default())
+    }
+
+    fn read_text(&mut self, file: &File) -> Result<Vec<u8>, Error> {
+        let layer = &self.layers[file.depth];
+        let reread = self.reread.iter().filter(|(depth, _)| *depth == file.depth).map(|(_, kept)| kept);
+        if let Some(bytes) = reread.chain([&layer.kept]).find_map(|kept| kept.get(&file.entry)) {
+            return Ok(bytes.clone());
+        }
+        // The rest of its chart or role is wanted next, and each file would cost a pass of its own.
+        let contents = self.extract(file, layer.neighbours(&file.path))?;
+        let bytes = contents.get(&file.entry).cloned().unwrap_or_default();
+        self.reread.push_front((file.depth, contents));
+        self.reread.truncate(REREADINGS);
+        Ok(bytes)
+    }
+
+    /// Reads a file's layer again, for that file and for some other entries.
+    fn extract(&mut self, file: &File, mut entries: HashSet<usize>) -> Result<Contents, Error> {
+        entries.insert(file.entry);
+        let index = self.source.count() - 1 - file.depth;
+        layer::extract(self.source.open(index)?, &entries, &self.usage)
     }
 
     /// The bytes of a small file, if there is one at this path.
@@ -154,25 +178,16 @@ impl<'a> Files<'a> {
 
     /// Whether there is a layer this far down. It is read if it has not been.
     fn load(&mut self, depth: usize, wanted: &str) -> Result<bool, Error> {
+        self.usage.deadline.check()?;
         let Some(index) = self.source.count().checked_sub(depth + 1) else { return Ok(false) };
         if depth == self.layers.len() {
             // A search of the PATH goes on below the program's layer, past its older copies.
-            let holds_program = self.layers.iter().flat_map(|layer| layer.kept.values()).any(is_program);
+            let holds_program = self.layers.iter().any(|layer| layer.program.is_some());
             let wanted = if holds_program { "" } else { wanted };
             self.layers.push(Layer::scan(self.source.open(index)?, wanted, &self.usage)?);
         }
         Ok(true)
     }
-
-    fn drop_programs(&mut self) {
-        for layer in &mut self.layers {
-            layer.kept.retain(|_, bytes| !is_program(bytes));
-        }
-    }
-}
-
-fn is_program(bytes: impl AsRef<[u8]>) -> bool {
-    bytes.as_ref().len() as u64 > limits::TEXT_BYTES
 }
 
 #[cfg(test)]
@@ -320,8 +335,39 @@ pub mod tests {
 
     #[test]
     fn a_huge_name_is_refused() {
-        let entry = format!("{}=", "a".repeat(2 << 20));
-        assert!(matches!(files(&[&[&entry]]).file("/a"), Err(Error::Limit(_))));
+        for (length, limit) in [(5 << 10, "limit of 4 KiB"), (2 << 20, "limit of 1 MiB")] {
+            let entry = format!("{}=", "a".repeat(length));
+            assert!(files(&[&[&entry]]).file("/a").unwrap_err().to_string().contains(limit));
+        }
+    }
+
+    #[test]
+    fn a_target_counts_for_each_hard_link_that_copies_it() {
+        let link = format!("a -> {}", "x".repeat(limits::PATH_BYTES));
+        let mut entries = vec![link.as_str()];
+        entries.resize(limits::NAME_BYTES / limits::PATH_BYTES, "b => a");
+        assert!(files(&[&entries]).file("/c").unwrap_err().to_string().contains("limit of 64 MiB"));
+    }
+
+    #[test]
+    fn the_files_that_were_not_kept_share_a_second_pass() {
+        let mut files = files(&[&["d/a=1", "d/b=2"], &["d/c=3", "d/e=4"]]);
+        files.list("/d").unwrap();
+        OPENED.take();
+        let texts = ["/d/b", "/d/c", "/d/a", "/d/e"].map(|path| text(&mut files, path).unwrap());
+        assert_eq!(texts, ["2", "3", "1", "4"]);
+        assert_eq!(OPENED.take(), [0, 1]);
+    }
+
+    #[test]
+    fn a_large_program_is_not_kept_in_passing() {
+        let mut header = tar::Header::new_gnu();
+        header.set_path("a").unwrap();
+        header.set_size(limits::SMALL_PROGRAM_BYTES + 512);
+        header.set_cksum();
+        let zeros = vec![0; limits::SMALL_PROGRAM_BYTES as usize + 512];
+        let tar = header.as_bytes().chain(&zeros[..]);
+        assert!(Layer::scan(tar, "a", &Usage::new(Deadline::start())).unwrap().program.is_none());
     }
 
     #[test]

@@ -83,14 +83,16 @@ impl Launch {
         is_known: impl Fn(&str) -> bool,
     ) -> Result<(Process, Program), Error> {
         let mut process = self.process(&image.config);
-        for _ in 0..MAX_WRAPPERS {
+        for _ in 0..=MAX_WRAPPERS {
             if let Some(program) = self.advance(&mut process, image, &is_known)? {
                 return Ok((process, program));
             }
         }
         Ok((
             process,
-            Program::Unknown(format!("its command passes through more than {MAX_WRAPPERS} wrappers")),
+            Program::Unknown(format!(
+                "its command passes through more than the limit of {MAX_WRAPPERS} shells and scripts"
+            )),
         ))
     }
 
@@ -108,7 +110,7 @@ impl Launch {
             name if is_known(name) => return Ok(Some(Program::Named(name.into()))),
             name if shell::is_cluster_tool(name) => return Ok(Some(Program::ClusterTool(name.into()))),
             _ if shell::is_chore(&first) => Step::Chores,
-            _ if process.is_shell() => process.enter_shell(),
+            _ if process.is_shell() => process.enter_shell()?,
             _ => {
                 let paths = process.candidates();
                 if paths.iter().all(|path| self.is_mounted(path)) {
@@ -120,7 +122,7 @@ impl Launch {
                         return Ok(Some(Program::Named(base_name(&path).into())));
                     }
                     Target::File(path) => return Ok(Some(Program::File(path))),
-                    Target::Script(text) => process.enter_script(&text),
+                    Target::Script(text) => process.enter_script(&text)?,
                 }
             }
         };
@@ -243,7 +245,7 @@ mod tests {
 
     #[test]
     fn a_script_that_runs_itself_ends() {
-        assert!(run("/a", &["a=#!/bin/sh\nexec /a"]).contains("more than 10 wrappers"));
+        assert!(run("/a", &["a=#!/bin/sh\nexec /a"]).contains("limit of 10 shells and scripts"));
     }
 
     #[test]

@@ -3,18 +3,18 @@
 use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::{self, BufRead, BufReader, Read};
-use std::mem;
 
+use itertools::Itertools;
 use tar::EntryType;
 
 use super::error::Error;
-use super::limits::{self, Deadline};
+use super::limits::{self, Deadline, HEADER_BYTES};
 
 const BUFFER_BYTES: usize = 128 << 10;
-/// The tar reader holds long names and extended headers in memory, whatever their size.
-const HEADER_BYTES: u64 = 1 << 20;
 /// How much of an image's scripts and templates is kept in passing, to save reading a layer again.
 const KEPT_TEXT_BYTES: u64 = 32 << 20;
+/// How much is kept when a layer is read again after all.
+const NEIGHBOUR_BYTES: u64 = 16 << 20;
 const TEXT_ENDINGS: [&str; 7] = [".yaml", ".yml", ".j2", ".tpl", ".tgz", ".sh", "entrypoint"];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -39,13 +39,18 @@ pub struct Layer {
     pub nodes: BTreeMap<String, Node>,
     whiteouts: HashSet<String>,
     opaque: HashSet<String>,
-    /// Content, by entry.
-    pub kept: HashMap<usize, Vec<u8>>,
+    /// Small files.
+    pub kept: Contents,
+    /// The one large file that was wanted, and its entry.
+    pub program: Option<(usize, Vec<u8>)>,
 }
+
+/// By entry.
+pub type Contents = HashMap<usize, Vec<u8>>;
 
 /// What an image's layers have cost so far.
 pub struct Usage {
-    deadline: Deadline,
+    pub deadline: Deadline,
     expanded: Cell<u64>,
     entries: Cell<usize>,
     names: Cell<usize>,
@@ -57,12 +62,20 @@ impl Usage {
         Self { deadline, expanded: 0.into(), entries: 0.into(), names: 0.into(), text: 0.into() }
     }
 
-    fn count_entry(&self, name_bytes: usize) -> Result<(), Error> {
+    pub fn count_entry(&self, path: &str, target: &str) -> Result<(), Error> {
         self.entries.update(|count| count + 1);
-        self.names.update(|bytes| bytes + name_bytes);
         if self.entries.get() > limits::ENTRIES {
             return Err(limits::too_many("files", limits::ENTRIES));
         }
+        self.count_name(path)?;
+        self.count_name(target)
+    }
+
+    fn count_name(&self, name: &str) -> Result<(), Error> {
+        if name.len() > limits::PATH_BYTES {
+            return Err(limits::too_large("the name of a file", limits::PATH_BYTES as u64));
+        }
+        self.names.update(|bytes| bytes + name.len());
         if self.names.get() > limits::NAME_BYTES {
             return Err(limits::too_large("the list of its files", limits::NAME_BYTES as u64));
         }
@@ -116,11 +129,10 @@ impl Layer {
     pub fn scan(tar: impl Read, wanted: &str, usage: &Usage) -> Result<Self, Error> {
         let mut layer = Self::default();
         let mut wanted = wanted.to_owned();
-        let mut has_program = false;
         each_entry(tar, usage, |number, entry| {
             let path = normal(&String::from_utf8_lossy(&entry.path_bytes()));
             let target = String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()).into_owned();
-            usage.count_entry(path.len() + target.len())?;
+            usage.count_entry(&path, &target)?;
             let (folder, name) = path.rsplit_once('/').unwrap_or_default();
             if name == ".wh..wh..opq" {
                 layer.opaque.insert(folder.into());
@@ -134,16 +146,13 @@ impl Layer {
                 EntryType::Directory => Node::Folder,
                 EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
                     let size = entry.size();
-                    let is_kept = if size > limits::TEXT_BYTES {
-                        // Only one, so that memory does not grow with the number of namesakes.
-                        name == wanted
-                            && size <= limits::PROGRAM_BYTES
-                            && !mem::replace(&mut has_program, true)
-                    } else {
-                        (name == wanted || is_text(name)) && usage.has_room_for_text(size)
-                    };
-                    if is_kept {
-                        layer.kept.insert(number, content(entry)?);
+                    if size <= limits::TEXT_BYTES {
+                        if (name == wanted || is_text(name)) && usage.has_room_for_text(size) {
+                            layer.kept.insert(number, content(entry)?);
+                        }
+                    } else if name == wanted && size <= limits::SMALL_PROGRAM_BYTES && layer.program.is_none()
+                    {
+                        layer.program = Some((number, content(entry)?));
                     }
                     let is_executable = entry.header().mode().is_ok_and(|mode| mode & 0o111 != 0);
                     Node::File { entry: number, size, is_executable }
@@ -155,7 +164,12 @@ impl Layer {
                     Node::Symlink(target)
                 }
                 EntryType::Link => match layer.nodes.get(&normal(&target)) {
-                    Some(node) => node.clone(),
+                    Some(node) => {
+                        if let Node::Symlink(copied) | Node::Hardlink(copied) = node {
+                            usage.count_name(copied)?;
+                        }
+                        node.clone()
+                    }
                     None => Node::Hardlink(normal(&target)),
                 },
                 EntryType::XGlobalHeader => return Ok(()),
@@ -177,6 +191,25 @@ impl Layer {
         self.nodes.range(format!("{folder}/")..format!("{folder}0"))
     }
 
+    /// The entries of the small files that are nearest to a path, and were not kept.
+    pub fn neighbours(&self, path: &str) -> HashSet<usize> {
+        let (before, after) = (self.nodes.range(..path.to_owned()), self.nodes.range(path.to_owned()..));
+        let (mut entries, mut bytes) = (HashSet::new(), 0);
+        for (_, node) in after.interleave(before.rev()) {
+            if let Node::File { entry, size: size @ ..=limits::TEXT_BYTES, .. } = *node
+                && !self.kept.contains_key(&entry)
+            {
+                // An empty file takes memory too.
+                bytes += size + 64;
+                if bytes > NEIGHBOUR_BYTES {
+                    break;
+                }
+                entries.insert(entry);
+            }
+        }
+        entries
+    }
+
     /// Whether the layers below have lost this path, which this layer does not hold itself.
     pub fn hides(&self, path: &str) -> bool {
         let mut parents = path.match_indices('/').map(|(end, _)| &path[..end]);
@@ -189,12 +222,12 @@ impl Layer {
     }
 }
 
-/// Reads a layer again for one entry that was not kept.
-pub fn extract(tar: impl Read, wanted: usize, usage: &Usage) -> Result<Vec<u8>, Error> {
-    let mut found = Vec::new();
+/// Reads a layer again for entries that were not kept.
+pub fn extract(tar: impl Read, wanted: &HashSet<usize>, usage: &Usage) -> Result<Contents, Error> {
+    let mut found = Contents::new();
     each_entry(tar, usage, |number, entry| {
-        if number == wanted {
-            found = content(entry)?;
+        if wanted.contains(&number) {
+            found.insert(number, content(entry)?);
         }
         Ok(())
     })?;
@@ -253,8 +286,14 @@ impl<R: Read> Read for Metered<'_, R> {
         if self.usage.expanded.get() > limits::EXPANDED_BYTES {
             return Err(expands_too_far().into());
         }
-        let left = self.allowance.get().checked_sub(count as u64);
-        self.allowance.set(left.ok_or_else(|| limits::too_large("the header of a file", HEADER_BYTES))?);
+        spend(self.allowance, count)?;
         Ok(count)
     }
+}
+
+/// Takes what the tar reader has read from what it may read before the next entry is reached.
+pub fn spend(allowance: &Cell<u64>, bytes: usize) -> Result<(), Error> {
+    let left = allowance.get().checked_sub(bytes as u64);
+    allowance.set(left.ok_or_else(|| limits::too_large("the header of a file", HEADER_BYTES))?);
+    Ok(())
 }

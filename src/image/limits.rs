@@ -19,9 +19,18 @@ pub const EXPANDED_BYTES: u64 = 8 << 30;
 pub const ENTRIES: usize = 500_000;
 /// The names and link targets of all entries, which are kept in memory.
 pub const NAME_BYTES: usize = 64 << 20;
+/// One name or link target. Linux's own limit.
+pub const PATH_BYTES: usize = 4 << 10;
+/// The tar reader holds long names and extended headers in memory, whatever their size.
+pub const HEADER_BYTES: u64 = 1 << 20;
+/// An executable, in an image or by itself. It is read into memory.
 pub const PROGRAM_BYTES: u64 = 512 << 20;
-/// A start-up script. A larger file is taken for a program.
+/// Several images are read at once, but a larger program than this is in memory only in its turn.
+pub const SMALL_PROGRAM_BYTES: u64 = 128 << 20;
+/// A start-up script.
 pub const SCRIPT_BYTES: u64 = 64 << 10;
+/// What variables and arguments add to a script or a watches file.
+pub const SUBSTITUTED_BYTES: u64 = 1 << 20;
 /// A template or a list of tasks.
 pub const TEXT_BYTES: u64 = 4 << 20;
 /// Linux's own limit.
@@ -52,8 +61,11 @@ impl Deadline {
 }
 
 pub fn too_large(what: &str, limit: u64) -> Error {
-    let limit =
-        if limit >= 1 << 30 { format!("{} GiB", limit >> 30) } else { format!("{} MiB", limit >> 20) };
+    let limit = match limit.ilog2() {
+        30.. => format!("{} GiB", limit >> 30),
+        20.. => format!("{} MiB", limit >> 20),
+        _ => format!("{} KiB", limit >> 10),
+    };
     Error::Limit(format!("{what} is larger than the limit of {limit}"))
 }
 

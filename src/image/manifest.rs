@@ -99,7 +99,11 @@ pub fn choose(
         }
         first.get_or_insert(manifest);
     }
-    first.ok_or_else(|| Error::Unsuitable("it has no image for Linux".into()))
+    match first {
+        Some(manifest) => Ok(manifest),
+        None if pending.is_empty() => Err(Error::Unsuitable("it has no image for Linux".into())),
+        None => Err(limits::too_many("manifests to search", limits::MANIFESTS)),
+    }
 }
 
 /// The entries that can be Linux images, with the best last. Attestations have the system `unknown`.
@@ -195,5 +199,15 @@ mod tests {
         let chart = manifest(&Digest::of(b""), "application/vnd.cncf.helm.config.v1+json");
         let error = image(&serde_json::from_value(chart).unwrap()).unwrap_err();
         assert!(error.to_string().contains("not a container image"));
+    }
+
+    #[test]
+    fn a_search_that_is_cut_short_names_the_limit() {
+        let error = |count| {
+            let top = serde_json::from_value(index(&vec!["linux/amd64"; count])).unwrap();
+            choose(top, None, |_| Ok(None)).unwrap_err().to_string()
+        };
+        assert!(error(limits::MANIFESTS).contains("no image for Linux"));
+        assert!(error(limits::MANIFESTS + 1).contains("limit of 16 manifests"));
     }
 }

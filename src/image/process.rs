@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
+use super::error::Error;
 use super::layer::base_name;
 use super::shell::{self, Command, absolute};
 
@@ -107,11 +108,11 @@ impl Process {
     }
 
     /// `sh -c TEXT [ARGUMENTS]`, or `sh FILE [ARGUMENTS]`.
-    pub(super) fn enter_shell(&mut self) -> Step {
+    pub(super) fn enter_shell(&mut self) -> Result<Step, Error> {
         let mut words = self.words.iter().skip(1).cloned();
         let mut is_inline = false;
         let operand = loop {
-            let Some(word) = words.next() else { return Step::Unclear };
+            let Some(word) = words.next() else { return Ok(Step::Unclear) };
             match word.strip_prefix('-') {
                 None => break word,
                 Some(long) if long.starts_with('-') => {}
@@ -129,38 +130,40 @@ impl Process {
             return self.run(&operand, &arguments);
         }
         self.words = [vec![self.absolute(&operand)], arguments].concat();
-        Step::Entered
+        Ok(Step::Entered)
     }
 
-    pub(super) fn enter_script(&mut self, text: &str) -> Step {
+    pub(super) fn enter_script(&mut self, text: &str) -> Result<Step, Error> {
         let line = text.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or("sh");
         let interpreter: Vec<String> = line.split_whitespace().map(Into::into).collect();
         if interpreter.iter().any(|word| SHELLS.contains(&base_name(word))) {
             return self.run(text, &self.words.clone());
         }
         self.words.splice(..0, interpreter);
-        Step::Entered
+        Ok(Step::Entered)
     }
 
     /// Branches may end in different commands, as long as the program is the same.
-    fn run(&mut self, text: &str, arguments: &[String]) -> Step {
-        let script = shell::read(text, arguments, &self.env);
+    fn run(&mut self, text: &str, arguments: &[String]) -> Result<Step, Error> {
+        let script = shell::read(text, arguments, &self.env)?;
         self.env = script.variables;
         self.also_runs = self.also_runs.take().or(script.also_runs);
         let mut ending: Option<Self> = None;
         for Command { words, is_exact } in script.endings {
-            let mut next = Self { words, is_exact: self.is_exact && is_exact, ..self.clone() };
+            let is_exact = self.is_exact && is_exact;
+            let mut next = Self { words, env: BTreeMap::new(), is_exact, also_runs: None };
             next.drop_wrappers();
             if let Some(earlier) = ending {
                 if earlier.words.first() != next.words.first() {
-                    return Step::Unclear;
+                    return Ok(Step::Unclear);
                 }
                 next.is_exact &= earlier.is_exact && earlier.words == next.words;
             }
             ending = Some(next);
         }
-        let Some(ending) = ending else { return Step::Chores };
-        *self = ending;
-        Step::Entered
+        let Some(ending) = ending else { return Ok(Step::Chores) };
+        self.env.extend(ending.env);
+        (self.words, self.is_exact) = (ending.words, ending.is_exact);
+        Ok(Step::Entered)
     }
 }

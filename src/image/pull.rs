@@ -1,6 +1,7 @@
 //! From an image's name, and what its Pods report, to the image on its registry.
 
 use std::io::Read;
+use std::sync::Once;
 
 use serde::{Deserialize, Serialize};
 
@@ -95,7 +96,9 @@ impl Resolver<'_> {
         let manifest = manifest::choose(manifest::parse("manifest", &body)?, preferred, fetch)?;
         let config = self.config(&manifest.config)?;
         let resolved = Resolved { digest: digest.clone(), manifest, config };
-        self.cache.remove_old_entries();
+        // It looks at every entry, and a scan adds some for each image.
+        static PRUNING: Once = Once::new();
+        PRUNING.call_once(|| self.cache.remove_old_entries());
         self.cache.put(&key, &resolved);
         Ok(resolved)
     }

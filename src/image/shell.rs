@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use super::error::Error;
 use super::layer::base_name;
+use super::limits;
 
 /// Stands for `"$@"` until the words are split.
 const ARGUMENTS: &str = "\u{1}";
@@ -33,6 +35,8 @@ pub struct Script {
     pub also_runs: Option<String>,
     /// The variables that it sets, and `@` if it changes its arguments. A branch may skip that.
     changed: BTreeSet<String>,
+    /// The bytes that were filled in so far. A value that doubles on each line would fill memory.
+    substituted: u64,
 }
 
 #[derive(Debug)]
@@ -58,7 +62,11 @@ pub fn is_cluster_tool(name: &str) -> bool {
 }
 
 /// `arguments` starts with `$0`.
-pub fn read(text: &str, arguments: &[String], environment: &BTreeMap<String, String>) -> Script {
+pub fn read(
+    text: &str,
+    arguments: &[String],
+    environment: &BTreeMap<String, String>,
+) -> Result<Script, Error> {
     let mut script = Script { variables: environment.clone(), ..Script::default() };
     let mut others = Vec::new();
     for line in commands(text) {
@@ -66,7 +74,7 @@ pub fn read(text: &str, arguments: &[String], environment: &BTreeMap<String, Str
         if let Some(tool) = words.find(|word| is_cluster_tool(word)) {
             script.also_runs = Some(tool.into());
         }
-        let mut command = script.expand(&line, arguments);
+        let mut command = script.expand(&line, arguments)?;
         script.take_assignments(&mut command.words);
         let words: Vec<&str> = command.words.iter().map(String::as_str).collect();
         match words[..] {
@@ -90,12 +98,12 @@ pub fn read(text: &str, arguments: &[String], environment: &BTreeMap<String, Str
     let mut programs = others.into_iter().map(|mut command| command.words.remove(0));
     let own_program = programs.find(|program| !is_of_system(program));
     script.also_runs = script.also_runs.or(own_program);
-    script
+    Ok(script)
 }
 
 impl Script {
     /// Fills in variables and arguments, and drops redirections.
-    fn expand(&self, line: &str, arguments: &[String]) -> Command {
+    fn expand(&mut self, line: &str, arguments: &[String]) -> Result<Command, Error> {
         let mut is_exact = !self.computes(line);
         let expanded = VARIABLE.replace_all(line, |found: &Captures| {
             let name = found.get(1).or(found.get(2)).map_or("", |name| name.as_str());
@@ -111,9 +119,11 @@ impl Script {
                 Err(_) => self.variables.get(name),
             };
             let fallback = found.get(3).map_or("", |fallback| fallback.as_str());
-            // A value that doubles on each line would otherwise fill memory.
-            value.filter(|value| (1..4096).contains(&value.len())).map_or(fallback, String::as_str).to_owned()
+            let value = value.filter(|value| !value.is_empty()).map_or(fallback, String::as_str);
+            self.substituted += value.len() as u64;
+            if self.substituted > limits::SUBSTITUTED_BYTES { String::new() } else { value.to_owned() }
         });
+        self.check_size()?;
         // Quotes that do not pair up leave something that runs, but is not understood.
         let split = shlex::split(&expanded).unwrap_or_else(|| vec![expanded.trim().into()]);
         let mut words = Vec::new();
@@ -121,12 +131,23 @@ impl Script {
             if word.trim_start_matches(|c: char| c.is_ascii_digit() || c == '&').starts_with(['<', '>']) {
                 break;
             } else if word == ARGUMENTS {
-                words.extend(arguments.iter().skip(1).cloned());
+                for argument in arguments.iter().skip(1) {
+                    self.substituted += argument.len() as u64 + 1;
+                    self.check_size()?;
+                    words.push(argument.clone());
+                }
             } else {
                 words.push(word);
             }
         }
-        Command { words, is_exact }
+        Ok(Command { words, is_exact })
+    }
+
+    fn check_size(&self) -> Result<(), Error> {
+        if self.substituted > limits::SUBSTITUTED_BYTES {
+            return Err(limits::too_large("what its start-up script fills in", limits::SUBSTITUTED_BYTES));
+        }
+        Ok(())
     }
 
     /// Whether a line takes the output of a command. `$(NAME)` of a variable is the kubelet's instead.
@@ -204,7 +225,7 @@ mod tests {
 
     fn script(text: &str) -> Script {
         let environment = BTreeMap::from([("OPERATOR".into(), "/bin/op".into())]);
-        read(text, &["run.sh".into(), "--a".into(), "b c".into()], &environment)
+        read(text, &["run.sh".into(), "--a".into(), "b c".into()], &environment).unwrap()
     }
 
     /// Its only ending.
@@ -254,5 +275,20 @@ mod tests {
         assert_eq!(script("NS=$(kubectl get ns)\nexec /a").also_runs.unwrap(), "kubectl");
         assert_eq!(script("/migrate && /a").also_runs.unwrap(), "/migrate");
         assert_eq!(script("# kubectl\n/usr/bin/getent passwd\nexec /a").also_runs, None);
+    }
+
+    #[test]
+    fn a_long_value_is_filled_in_whole() {
+        let value = "x".repeat(5000);
+        assert_eq!(command(&format!("A={value}; exec /a $A")).unwrap(), format!("/a|{value}"));
+    }
+
+    #[test]
+    fn arguments_and_values_cannot_multiply_without_end() {
+        let arguments = ["run.sh".into(), "x".repeat(2000)];
+        for text in [" \"$@\"".repeat(1000), format!("A=x\n{}", "A=$A$A\n".repeat(40))] {
+            let error = read(&text, &arguments, &BTreeMap::new()).unwrap_err();
+            assert!(error.to_string().contains("limit of 1 MiB"));
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! The files of an image archive, which is a folder or a tar.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -7,8 +8,8 @@ use std::path::PathBuf;
 
 use super::digest::Digest;
 use super::error::Error;
-use super::layer::{self, normal};
-use super::limits;
+use super::layer::{self, Usage, normal};
+use super::limits::{self, Deadline};
 
 pub enum Store {
     Folder(PathBuf),
@@ -52,17 +53,18 @@ impl Store {
         let length = file.metadata()?.len();
         let mut members = HashMap::new();
         let mut links = Vec::new();
-        for (count, entry) in tar::Archive::new(&file).entries_with_seek()?.enumerate() {
-            if count >= limits::ENTRIES {
-                return Err(limits::too_many("files", limits::ENTRIES));
-            }
+        let (usage, allowance) = (Usage::new(Deadline::start()), Cell::new(limits::HEADER_BYTES));
+        for entry in tar::Archive::new(Headers { file: &file, allowance: &allowance }).entries_with_seek()? {
             let entry = entry?;
+            allowance.set(limits::HEADER_BYTES);
             if entry.raw_file_position().saturating_add(entry.size()) > length {
                 return Err(Error::Damaged("it is cut short".into()));
             }
             let path = normal(&String::from_utf8_lossy(&entry.path_bytes()));
+            let target = entry.link_name_bytes().map(|target| String::from_utf8_lossy(&target).into_owned());
+            usage.count_entry(&path, target.as_deref().unwrap_or_default())?;
             // A layer that is used twice is stored once.
-            match entry.link_name_bytes().as_deref().map(String::from_utf8_lossy) {
+            match target {
                 Some(target) if entry.header().entry_type().is_symlink() => {
                     links.push((normal(&format!("{path}/../{target}")), path));
                 }
@@ -107,5 +109,41 @@ impl Store {
         let Some(bytes) = self.document(&blob_path(digest))? else { return Ok(None) };
         digest.verify(&bytes)?;
         Ok(Some(bytes))
+    }
+}
+
+/// A tar whose contents are skipped, so that all that is read of it is headers.
+struct Headers<'a> {
+    file: &'a File,
+    allowance: &'a Cell<u64>,
+}
+
+impl Read for Headers<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.file.read(buffer)?;
+        layer::spend(self.allowance, count)?;
+        Ok(count)
+    }
+}
+
+impl Seek for Headers<'_> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.file.seek(to)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::files::tests::tar;
+    use super::*;
+
+    #[test]
+    fn an_archives_own_names_are_limited_as_a_layers_are() {
+        for (length, count, limit) in [(5 << 10, 1, "4 KiB"), (2 << 20, 1, "1 MiB"), (4000, 17_000, "64 MiB")]
+        {
+            let entry = format!("{}=", "a".repeat(length));
+            let error = Store::of_stream(&tar(&vec![entry.as_str(); count])[..]).err().unwrap();
+            assert!(error.to_string().contains(&format!("limit of {limit}")), "{error}");
+        }
     }
 }

@@ -370,7 +370,9 @@ impl<'a, 'run> Interpreter<'a, 'run> {
     fn store(&mut self, frame: &mut Frame, from: Register, base: Register, offset: i64, width: u8) {
         let value = self.read(frame, from);
         let site = self.machine.site;
-        if let Some((_, call)) = frame.body.marked.iter().find(|(code, _)| code.contains(&site.pc))
+        let marked = &frame.body.marked;
+        if let Some((code, call)) = marked.get(marked.partition_point(|(code, _)| code.end <= site.pc))
+            && code.contains(&site.pc)
             && self.mode == Mode::Follow
         {
             self.machine.site.pc = *call;

@@ -130,7 +130,7 @@ impl<'a> Machine<'a> {
     }
 
     pub fn is_exhausted(&self) -> bool {
-        self.fuel < 0
+        self.fuel < 0 || self.values.is_full()
     }
 
     pub fn function_of(&self, context: ContextId) -> FunctionId {

@@ -112,11 +112,16 @@ impl Value {
 
 pub struct Values {
     sets: Interner<Rc<[Atom]>>,
+    /// Roughly the memory that `sets` takes.
+    bytes: usize,
     unions: FxHashMap<(Value, Value), Value>,
 }
 
 const MAX_ATOMS: usize = 128;
 const MAX_INTS: usize = 4;
+/// Fuel does not bound the sets, since one operation may make a large one.
+const MAX_BYTES: usize = 192 << 20;
+const MAX_UNIONS: usize = 3_000_000;
 
 impl Values {
     pub fn new() -> Self {
@@ -124,7 +129,11 @@ impl Values {
         for atoms in [&[][..], &[Atom::Int(0)], &[Atom::Int(1)]] {
             sets.add(atoms.into());
         }
-        Self { sets, unions: FxHashMap::default() }
+        Self { sets, bytes: 0, unions: FxHashMap::default() }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.bytes > MAX_BYTES
     }
 
     pub fn atoms(&self, value: Value) -> Rc<[Atom]> {
@@ -178,12 +187,16 @@ impl Values {
     }
 
     fn intern(&mut self, atoms: &[Atom], is_open: bool) -> Value {
-        let set = self.sets.find(atoms).unwrap_or_else(|| self.sets.add(atoms.into()));
+        let set = self.sets.find(atoms).unwrap_or_else(|| {
+            self.bytes += 64 + size_of_val(atoms);
+            self.sets.add(atoms.into())
+        });
         Value(set << 1 | u32::from(is_open))
     }
 
     pub fn set(&mut self, mut atoms: Vec<Atom>, mut is_open: bool) -> Value {
-        atoms.sort_unstable();
+        // The stable sort merges runs that are in order, as the two halves of a union are.
+        atoms.sort();
         atoms.dedup();
         is_open |= atoms.iter().filter(|atom| matches!(atom, Atom::Int(_))).count() > MAX_INTS;
         if is_open {
@@ -215,6 +228,9 @@ impl Values {
         }
         let atoms = [&self.sets[one.0 >> 1][..], &self.sets[other.0 >> 1]].concat();
         let union = self.set(atoms, one.is_open() || other.is_open());
+        if self.unions.len() == MAX_UNIONS {
+            self.unions.clear();
+        }
         self.unions.insert(key, union);
         union
     }
@@ -241,5 +257,19 @@ impl Values {
 
     pub fn filter(&mut self, value: Value, mut keep: impl FnMut(Atom) -> bool) -> Value {
         self.map(value, |atom| keep(atom).then_some(atom))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_new_sets_fill_the_memory() {
+        let mut values = Values { bytes: MAX_BYTES, ..Values::new() };
+        values.one(Atom::Int(1));
+        assert!(!values.is_full());
+        values.union(Value::ZERO, Value::ONE);
+        assert!(values.is_full());
     }
 }

@@ -2,7 +2,7 @@
 
 use super::cert_controller::ROTATOR;
 use super::controller_runtime::{CACHE, is_object_interface};
-use super::facts::{About, Fact, Models, Request};
+use super::facts::{About, Callee, Fact, Models, Request};
 use super::packages::CONTROLLER_RUNTIME;
 use super::settings::gate;
 use crate::gobinary::executable::{FunctionId, Kind, Method, Type};
@@ -23,11 +23,8 @@ impl<'a> Library<'a> for Models<'a> {
     }
 
     fn call(&mut self, machine: &mut Machine<'a>, function: FunctionId, arguments: &Words) -> Option<Words> {
-        let symbol = machine.executable.function(function).symbol();
-        if !machine.scope.is_own(symbol.package)
-            && let Some(interface) = self.interface_of(symbol)
-            && let Some(method) = interface.interface_methods().find(|method| method.name == symbol.name)
-        {
+        let Callee { symbol, implements } = self.callee(machine, function);
+        if let Some((interface, method)) = implements {
             return Some(self.invoke(machine, interface, None, method, arguments));
         }
         if (symbol.package, symbol.name) == (ROTATOR, "AddRotator") {
@@ -115,6 +112,21 @@ impl<'a> Library<'a> for Models<'a> {
 }
 
 impl<'a> Models<'a> {
+    fn callee(&mut self, machine: &mut Machine<'a>, function: FunctionId) -> Callee<'a> {
+        if let Some(known) = self.callees.get(&function) {
+            return *known;
+        }
+        let symbol = machine.executable.function(function).symbol();
+        let mut implements = None;
+        if !machine.scope.is_own(symbol.package)
+            && let Some(interface) = self.interface_of(symbol)
+            && let Some(method) = interface.interface_methods().find(|method| method.name == symbol.name)
+        {
+            implements = Some((interface, method));
+        }
+        *self.callees.entry(function).or_insert(Callee { symbol, implements })
+    }
+
     fn invoke_client(
         &mut self,
         machine: &mut Machine<'a>,

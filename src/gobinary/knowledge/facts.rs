@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::packages::TypeIndex;
-use crate::gobinary::executable::{Type, TypeId};
+use crate::gobinary::executable::{FunctionId, Method, Symbol, Type, TypeId};
 use crate::gobinary::flow::{Atom, ContextId, Interner, Label, Machine, Site, Value, Words};
 use crate::gobinary::program::{Doubt, Operation, Program, Route};
 
@@ -15,6 +15,15 @@ pub struct Models<'a> {
     pub tokens: Interner<Token>,
     /// Gets the flags and variables as they are found.
     pub program: Program,
+    pub callees: FxHashMap<FunctionId, Callee<'a>>,
+}
+
+/// What a function's name says, which is the same at each call.
+#[derive(Clone, Copy)]
+pub struct Callee<'a> {
+    pub symbol: Symbol<'a>,
+    /// The interface and the method that it stands for, if the compiler made such a call direct.
+    pub implements: Option<(Type<'a>, Method<'a>)>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -117,7 +126,13 @@ impl Request {
 
 impl<'a> Models<'a> {
     pub fn new(index: Rc<TypeIndex<'a>>) -> Self {
-        Self { index, facts: FxHashMap::default(), tokens: Interner::default(), program: Program::default() }
+        Self {
+            index,
+            facts: FxHashMap::default(),
+            tokens: Interner::default(),
+            program: Program::default(),
+            callees: FxHashMap::default(),
+        }
     }
 
     pub fn note(&mut self, machine: &Machine, fact: Fact) {

@@ -75,6 +75,7 @@ pub enum Owner {
 /// The program's named types.
 pub struct TypeIndex<'a> {
     by_package: FxHashMap<&'a str, Vec<Type<'a>>>,
+    by_name: FxHashMap<(&'a str, &'a str), Type<'a>>,
 }
 
 pub struct Packages<'a> {
@@ -87,25 +88,37 @@ pub struct Packages<'a> {
     owners: FxHashMap<String, Owner>,
     treatments: FxHashMap<FunctionId, Treatment>,
     trackings: FxHashMap<TypeId, Tracking>,
+    /// By package. Each of its types asks, and the answer takes a look at all of them.
+    has_objects: FxHashMap<String, bool>,
+    has_few_configurations: FxHashMap<String, bool>,
 }
 
 impl<'a> TypeIndex<'a> {
     pub fn new(executable: &'a Executable<'a>) -> Self {
         let mut by_package: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        let mut by_name = FxHashMap::default();
         for ty in executable.types().named() {
+            by_name.entry((ty.package(), ty.name())).or_insert(ty);
             by_package.entry(ty.package()).or_default().push(ty);
         }
-        Self { by_package }
+        Self { by_package, by_name }
     }
 
     pub fn types_in(&self, package: &str) -> impl Iterator<Item = Type<'a>> {
-        // Function names escape the dots in a path's last part, and types do not.
-        self.by_package.get(&*package.replace("%2e", ".")).into_iter().flatten().copied().take(8192)
+        self.by_package.get(&*unescaped(package)).into_iter().flatten().copied().take(8192)
     }
 
     pub fn get(&self, package: &str, name: &str) -> Option<Type<'a>> {
-        self.types_in(package).find(|ty| !name.is_empty() && ty.name() == name)
+        if name.is_empty() {
+            return None;
+        }
+        self.by_name.get(&(&*unescaped(package), name)).copied()
     }
+}
+
+/// Function names escape the dots in a path's last part, and types do not.
+fn unescaped(package: &str) -> String {
+    package.replace("%2e", ".")
 }
 
 pub fn is_under(package: &str, root: &str) -> bool {
@@ -153,6 +166,8 @@ impl<'a> Packages<'a> {
             owners: FxHashMap::default(),
             treatments: FxHashMap::default(),
             trackings: FxHashMap::default(),
+            has_objects: FxHashMap::default(),
+            has_few_configurations: FxHashMap::default(),
         };
         let mut last = ("", "");
         for function in executable.functions() {
@@ -268,19 +283,21 @@ impl<'a> Packages<'a> {
     }
 
     /// A package with dozens of such structs writes another program's configuration.
-    fn is_configuration(&self, ty: Type) -> bool {
+    fn is_configuration(&mut self, ty: Type) -> bool {
         let is_named_so = |ty: &Type| {
             ty.kind() == Kind::Struct
                 && CONFIGURATIONS.iter().any(|end| ty.name().to_lowercase().ends_with(end))
         };
-        is_named_so(&ty)
-            && self.index.types_in(ty.package()).filter(is_named_so).nth(MAX_CONFIGURATIONS).is_none()
+        let has_few =
+            || self.index.types_in(ty.package()).filter(is_named_so).nth(MAX_CONFIGURATIONS).is_none();
+        is_named_so(&ty) && *self.has_few_configurations.entry(ty.package().into()).or_insert_with(has_few)
     }
 
-    fn is_part_of_object(&self, ty: Type) -> bool {
+    fn is_part_of_object(&mut self, ty: Type) -> bool {
+        let has_objects = || self.index.types_in(ty.package()).any(is_object);
         ty.fields().next().is_some_and(|field| field.is_tagged)
             && !ty.name().starts_with("Group")
-            && self.index.types_in(ty.package()).any(is_object)
+            && *self.has_objects.entry(ty.package().into()).or_insert_with(has_objects)
     }
 
     /// The functions that the runtime calls: those that set up each followed package, and then `main`.

@@ -51,6 +51,8 @@ pub struct Requests<'a> {
     pub all: Vec<Request>,
     /// Events, owner references and the like, which no role can make more certain.
     pub framework: Vec<Need>,
+    /// The calls that `framework` has the needs of, each with the kind that it is about.
+    framework_calls: BTreeSet<(Operation, Option<ResourceName>)>,
     /// The calls whose kind is not known, each with whether it is surely made.
     unresolved: Vec<(&'a Call, bool)>,
     /// The kinds whose group is not known, and that no group serves.
@@ -68,6 +70,7 @@ impl<'a> Requests<'a> {
                 && watched(startup, installation.discovery).is_none(),
             all: Vec::new(),
             framework: Vec::new(),
+            framework_calls: BTreeSet::new(),
             unresolved: Vec::new(),
             unknown_kinds: BTreeSet::new(),
             unreached: BTreeSet::new(),
@@ -135,6 +138,7 @@ impl<'a> Requests<'a> {
     fn add_framework_call(&mut self, call: &Call, named: &[Named]) -> bool {
         let about =
             named.iter().find(|named| named.presence == Presence::Served).map(|named| named.resource.clone());
+        let key = (call.operation, about.clone());
         let provenance = |by: &str, what: &str| provenance(by.into(), what, &call.place);
         let needs = match call.operation {
             Operation::RecordEvent | Operation::RecordNewEvent => {
@@ -156,14 +160,8 @@ impl<'a> Requests<'a> {
             }
             _ => return false,
         };
-        for need in needs {
-            if !self
-                .framework
-                .iter()
-                .any(|known| known.requirement == need.requirement && known.scope == need.scope)
-            {
-                self.framework.push(need);
-            }
+        if self.framework_calls.insert(key) {
+            self.framework.extend(needs);
         }
         true
     }

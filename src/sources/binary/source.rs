@@ -7,7 +7,8 @@ use super::requests::Requests;
 use super::scopes;
 use super::startup::Startup;
 use super::weigh::weigh;
-use crate::gobinary::{self, MAX_BYTES, Program, Unreadable};
+use crate::gobinary::{self, Program, Unreadable};
+use crate::image::limits::PROGRAM_BYTES;
 use crate::model::{Coverage, Omission, OmissionKind, Watching};
 use crate::probe::Watched;
 use crate::sources::input::{Format, Found, Input};
@@ -24,11 +25,11 @@ pub struct Binary {
 
 fn read(input: Input) -> anyhow::Result<Found> {
     let size = input.path.and_then(|path| path.metadata().ok()).map_or(0, |metadata| metadata.len());
-    if size > MAX_BYTES {
+    if size > PROGRAM_BYTES {
         return Err(Unreadable::TooLarge.into());
     }
     let mut bytes = Vec::with_capacity(size as usize);
-    input.bytes.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+    input.bytes.take(PROGRAM_BYTES + 1).read_to_end(&mut bytes)?;
     let binary = Binary { name: input.name.into(), program: gobinary::read(&bytes)?.into() };
     Ok(Found { sources: vec![Box::new(binary)], ..Found::recognised() })
 }
@@ -70,5 +71,18 @@ impl Source for Binary {
         collected.needs = weigh(requests.all, installation, watching);
         collected.needs.extend(requests.framework);
         collected
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_past_the_limit_is_refused_by_its_size() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        file.as_file().set_len(PROGRAM_BYTES + 1).unwrap();
+        let input = Input::open("manager", Some(file.path()), &b"\x7fELF"[..]).unwrap();
+        assert!(read(input).err().unwrap().to_string().contains("limit of 512 MiB"));
     }
 }

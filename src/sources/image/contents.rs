@@ -1,6 +1,6 @@
 //! What one container runs of its image.
 
-use std::sync::Arc;
+use std::sync::{Arc, RwLock};
 
 use super::advice::OTHER_SOURCES;
 use super::sdk::{self, Base, Watch};
@@ -20,6 +20,9 @@ const INTERPRETERS: [(&str, &str); 9] = [
     ("perl", "Perl"),
     ("php", "PHP"),
 ];
+
+/// Small programs are analysed side by side, and a large one alone, so that together they fit in memory.
+static TURN: RwLock<()> = RwLock::new(());
 
 pub type Reading = Result<Arc<Contents>, Error>;
 
@@ -126,7 +129,16 @@ fn code(image: &mut Image, program: Program) -> Result<Code, Error> {
 /// Why a file is no readable Go program is an answer too, so that it is not fetched again.
 fn analyse(files: &mut Files, path: &str) -> Result<Result<gobinary::Program, String>, Error> {
     let file = files.file(path)?.ok_or_else(|| Error::Damaged(format!("{path} is missing from it")))?;
+    let (_alone, _shared);
+    if file.size > limits::SMALL_PROGRAM_BYTES && file.size <= limits::PROGRAM_BYTES {
+        _alone = TURN.write();
+    } else {
+        _shared = TURN.read();
+    }
     let bytes = files.read(&file, limits::PROGRAM_BYTES)?;
+    if file.size > limits::SCRIPT_BYTES && (bytes.starts_with(b"#!") || path.ends_with(".sh")) {
+        return Err(limits::too_large(&format!("the script {path}"), limits::SCRIPT_BYTES));
+    }
     Ok(gobinary::read(&bytes).map_err(|error| match error {
         Unreadable::NotGo => explained(&format!("{path} is not a Go program, and its language is not read")),
         error => format!("{path}: {error}."),
@@ -140,4 +152,17 @@ fn explained(cause: &str) -> String {
 fn language(program: &str) -> Option<&'static str> {
     let name = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     INTERPRETERS.iter().find(|(interpreter, _)| *interpreter == name).map(|(_, language)| *language)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_script_past_the_limit_is_not_taken_for_a_program() {
+        let script = format!("start=#!/bin/sh{}", "\n".repeat(limits::SCRIPT_BYTES as usize));
+        let mut image = Image::of(serde_json::json!({"Entrypoint": ["/start"]}), &[&script]);
+        let error = read(&mut image, &Launch::default()).err().unwrap();
+        assert_eq!(error.to_string(), "the script /start is larger than the limit of 64 KiB");
+    }
 }

@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use super::contents::{self, Reading};
 use crate::image::{self, Downloads, Launch, PullSecrets, Reference, Running};
 
-/// Each holds a program in memory while it is analysed.
+/// Each may hold a program of [`image::limits::SMALL_PROGRAM_BYTES`] in memory.
 const IMAGES_AT_ONCE: usize = 3;
 
 /// One container's image, and how it is started.

@@ -1,21 +1,21 @@
 //! What the Operator SDK's Ansible operator does with a role or a playbook: follows what they
 //! include, as far as it is written out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::loops::{concatenation, loop_of, with_item};
+use super::budget::Budget;
+use super::loops::{concatenation, is_loop, loop_of, with_item};
 use super::objects::Object;
 use super::place::Place;
 use super::step::{Action, Certainty, Kind, Step, is_literal};
-use super::{tasks, text};
+use super::tasks::{self, Written};
+use super::text;
 use crate::image::{Error, Files, Process};
-
-const MAX_DEPTH: usize = 32;
-const MAX_TASKS: usize = 50_000;
 
 static FILE_LOOKUP: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"^\s*\{\{\s*lookup\(\s*['"](?:ansible\.builtin\.)?(?:template|file)['"]\s*,\s*([^,)]*)"#)
@@ -30,6 +30,7 @@ pub fn steps(
     file: &str,
     process: &Process,
     files: &mut Files,
+    budget: &mut Budget,
 ) -> Result<Vec<Step>, Error> {
     let mut own = vec![Action::Informer(kind.clone()), kind.request("", &["get"])];
     if !entry["finalizer"].is_null() {
@@ -38,9 +39,11 @@ pub fn steps(
     if entry["manageStatus"] != false {
         own.push(kind.request("status", &["update"]));
     }
-    let steps = own.into_iter().map(|action| Step::new(action, Certainty::On, file)).collect();
-    let mut reader =
-        Reader { entry, process, files, steps, seen: BTreeSet::new(), tasks: 0, variables: Map::new() };
+    let (steps, seen, variables, parsed, templates) = Default::default();
+    let mut reader = Reader { entry, process, files, budget, steps, seen, variables, parsed, templates };
+    for action in own {
+        reader.push(Step::new(action, Certainty::On, file))?;
+    }
     let top = Place { file: file.into(), base: process.absolute(""), certainty: Certainty::On, depth: 0 };
     for content in [entry, &entry["finalizer"]] {
         if let Some(playbook) = content["playbook"].as_str() {
@@ -56,56 +59,79 @@ struct Reader<'a, 'f> {
     entry: &'a Value,
     process: &'a Process,
     files: &'a mut Files<'f>,
+    budget: &'a mut Budget,
     steps: Vec<Step>,
     seen: BTreeSet<(String, Certainty)>,
-    tasks: usize,
-    /// What roles and `set_fact` have set so far.
-    variables: Map<String, Value>,
+    /// What roles and `set_fact` have set so far, where it is short enough to be part of a kind.
+    variables: HashMap<String, String>,
+    /// By file, since a loop may come to one again and again.
+    parsed: HashMap<String, Rc<Result<Value, String>>>,
+    templates: HashMap<String, Rc<Written>>,
 }
 
 #[derive(Clone, Copy)]
 enum Content {
     Plays,
     Tasks,
+    Meta,
 }
 
 impl Reader<'_, '_> {
-    fn unread(&mut self, what: String, place: &Place) {
-        self.steps.push(Step::new(Action::Unread(what), place.certainty, &place.file));
+    fn push(&mut self, step: Step) -> Result<(), Error> {
+        self.budget.push(&mut self.steps, step)
+    }
+
+    fn unread(&mut self, what: String, place: &Place) -> Result<(), Error> {
+        self.push(Step::new(Action::Unread(what), place.certainty, &place.file))
     }
 
     /// The first of these files that exists, by its real path.
-    fn first(&mut self, paths: &[String]) -> Result<Option<(String, Vec<u8>)>, Error> {
+    fn first(&mut self, paths: &[String]) -> Result<Option<String>, Error> {
         for path in paths {
             if let Some(file) = self.files.file(path)? {
-                return Ok(self.files.small(&file.path)?.map(|bytes| (file.path, bytes)));
+                return Ok(Some(file.path));
             }
         }
         Ok(None)
     }
 
-    fn include(&mut self, paths: &[String], name: &str, from: &Place, content: Content) -> Result<(), Error> {
-        let Some((file, bytes)) = self.first(paths)? else {
-            self.unread(not_found(name), from);
-            return Ok(());
-        };
-        if from.depth > MAX_DEPTH {
-            return Err(Error::Limit(format!(
-                "its tasks are nested deeper than the limit of {MAX_DEPTH} files"
-            )));
+    fn bytes(&mut self, file: &str) -> Result<Vec<u8>, Error> {
+        let bytes = self.files.small(file)?.unwrap_or_default();
+        self.budget.count_bytes(bytes.len() as u64)?;
+        Ok(bytes)
+    }
+
+    fn yaml(&mut self, file: &str) -> Result<Rc<Result<Value, String>>, Error> {
+        if !self.parsed.contains_key(file) {
+            let bytes = self.bytes(file)?;
+            self.parsed.insert(file.into(), self.budget.parse(&bytes)?.into());
         }
+        Ok(self.parsed[file].clone())
+    }
+
+    fn template(&mut self, file: &str) -> Result<Rc<Written>, Error> {
+        if !self.templates.contains_key(file) {
+            let text = text::decoded(&self.bytes(file)?);
+            let written = Written { lookups: tasks::lookups(&text), objects: tasks::objects_in(&text) };
+            self.templates.insert(file.into(), written.into());
+        }
+        Ok(self.templates[file].clone())
+    }
+
+    fn include(&mut self, paths: &[String], name: &str, from: &Place, content: Content) -> Result<(), Error> {
+        let Some(file) = self.first(paths)? else { return self.unread(not_found(name), from) };
         if !self.seen.insert((file.clone(), from.certainty)) {
             return Ok(());
         }
-        let place = Place { file, depth: from.depth + 1, ..from.clone() };
-        match (text::yaml(&bytes), content) {
-            (Err(cause), _) => self.unread(cause, &place),
-            (Ok(tasks), Content::Tasks) => self.tasks(&tasks, &place)?,
+        let place = Place { file, ..from.deeper()? };
+        match (&*self.yaml(&place.file)?, content) {
+            (Err(cause), _) => self.unread(cause.clone(), &place),
+            (Ok(tasks), Content::Tasks) => self.tasks(tasks, &place),
             (Ok(plays), Content::Plays) => {
-                self.plays(&plays, &Place { base: place.folder().into(), ..place.clone() })?
+                self.plays(plays, &Place { base: place.folder().into(), ..place.clone() })
             }
+            (Ok(meta), Content::Meta) => self.roles(&meta["dependencies"], &place),
         }
-        Ok(())
     }
 
     fn plays(&mut self, plays: &Value, place: &Place) -> Result<(), Error> {
@@ -134,25 +160,20 @@ impl Reader<'_, '_> {
 
     fn role(&mut self, name: &str, tasks: &str, from: &Place) -> Result<(), Error> {
         let Some(base) = self.find_role(name, from)? else {
-            self.unread(not_found(&format!("the role {name}")), from);
-            return Ok(());
+            return self.unread(not_found(&format!("the role {name}")), from);
         };
         let paths = |folder: &str, name: &str| {
             ["", ".yml", ".yaml"].map(|ending| format!("{base}/{folder}/{name}{ending}"))
         };
-        let place = Place { base: base.clone(), depth: from.depth + 1, ..from.clone() };
-        if let Some((file, bytes)) = self.first(&paths("meta", "main"))?
-            && place.depth <= MAX_DEPTH
-            && self.seen.insert((file.clone(), from.certainty))
-        {
-            self.roles(
-                &text::yaml(&bytes).unwrap_or_default()["dependencies"],
-                &Place { file, ..place.clone() },
-            )?;
+        let place = Place { base: base.clone(), ..from.clone() };
+        if self.first(&paths("meta", "main"))?.is_some() {
+            self.include(&paths("meta", "main"), name, &place, Content::Meta)?;
         }
         for folder in ["defaults", "vars"] {
-            if let Some((_, bytes)) = self.first(&paths(folder, "main"))? {
-                self.set(&text::yaml(&bytes).unwrap_or_default());
+            if let Some(file) = self.first(&paths(folder, "main"))?
+                && let Ok(variables) = &*self.yaml(&file)?
+            {
+                self.set(variables);
             }
         }
         if self.first(&paths("handlers", "main"))?.is_some() {
@@ -204,28 +225,27 @@ impl Reader<'_, '_> {
             self.tasks(&task["always"], &place)?;
             self.tasks(&task["rescue"], &place.at_most(Certainty::Unknown))?;
             let items = loop_of(task).and_then(Value::as_array).map_or(&[Value::Null][..], Vec::as_slice);
-            for item in items {
-                self.tasks += 1;
-                if self.tasks > MAX_TASKS {
-                    return Err(Error::Limit(format!("it has more than the limit of {MAX_TASKS} tasks")));
-                }
-                self.task(task, item, &place)?;
+            for (index, item) in items.iter().enumerate() {
+                self.budget.count_steps(1)?;
+                self.task(task, item, index == 0, &place)?;
             }
         }
         Ok(())
     }
 
-    fn task(&mut self, task: &Value, item: &Value, place: &Place) -> Result<(), Error> {
+    fn task(&mut self, task: &Value, item: &Value, is_first: bool, place: &Place) -> Result<(), Error> {
         self.set(&task["vars"]);
         for (key, arguments) in task.as_object().into_iter().flatten() {
-            if ["block", "always", "rescue"].contains(&key.as_str()) {
+            // The items may hold lookups, which one reading finds.
+            if ["block", "always", "rescue"].contains(&key.as_str()) || is_loop(key) && !is_first {
                 continue;
             }
-            let mut arguments = with_item(arguments, item, &mut |text| {
-                for action in tasks::lookups(text) {
-                    self.steps.push(Step::new(action, place.certainty, &place.file));
-                }
-            });
+            let mut lookups = Vec::new();
+            let mut arguments = with_item(arguments, item, &mut |text| lookups.extend(tasks::lookups(text)));
+            self.budget.count_nodes(&arguments)?;
+            for action in lookups {
+                self.push(Step::new(action, place.certainty, &place.file))?;
+            }
             self.fill_in_kind(&mut arguments);
             match tasks::module_name(key) {
                 "set_fact" => self.set(&arguments),
@@ -241,12 +261,12 @@ impl Reader<'_, '_> {
                 }
                 "k8s" | "k8s_raw" => self.write(&arguments, item, place)?,
                 "action" | "local_action" => {
-                    self.unread("a task names its module as an action".into(), place)
+                    self.unread("a task names its module as an action".into(), place)?
                 }
                 module => {
                     let object = tasks::named_object(&arguments);
                     for action in tasks::other(module, &arguments) {
-                        self.request(&object, action, place);
+                        self.request(&object, action, place)?;
                     }
                 }
             }
@@ -255,18 +275,23 @@ impl Reader<'_, '_> {
     }
 
     fn set(&mut self, variables: &Value) {
-        self.variables.extend(variables.as_object().cloned().unwrap_or_default());
+        for (name, value) in variables.as_object().into_iter().flatten() {
+            match value.as_str().filter(|value| value.len() < 256) {
+                Some(value) => self.variables.insert(name.clone(), value.into()),
+                None => self.variables.remove(name),
+            };
+        }
     }
 
     /// Roles often name their own kind by a variable. No other variable is followed, since the
     /// object that is reconciled may set any of them.
     fn fill_in_kind(&self, arguments: &mut Value) {
-        let value = |found: &Captures| {
-            let value = self.variables.get(&found[1]).and_then(Value::as_str);
-            value.filter(|value| value.len() < 256).unwrap_or(&found[0]).to_owned()
-        };
+        let value =
+            |found: &Captures| self.variables.get(&found[1]).map_or(&found[0], String::as_str).to_owned();
         for field in ["/kind", "/api_version", "/definition/kind", "/definition/apiVersion"] {
-            if let Some(Value::String(text)) = arguments.pointer_mut(field) {
+            if let Some(Value::String(text)) = arguments.pointer_mut(field)
+                && text.len() < 256
+            {
                 // One variable may be made of another.
                 *text = VARIABLE.replace_all(&VARIABLE.replace_all(text, value), value).into();
             }
@@ -285,44 +310,53 @@ impl Reader<'_, '_> {
         for value in one_or_many(definition) {
             match value.as_str().map(|text| (text, FILE_LOOKUP.captures(text))) {
                 Some((_, Some(call))) => names.push(concatenation(&call[1], item)),
-                Some((text, None)) => texts.push((place.file.clone(), text.to_owned())),
-                None => texts.push((place.file.clone(), tasks::block_yaml(value))),
-            }
-        }
-        for name in &names {
-            match self.first(&place.candidates(name, &["templates", "files"]))? {
-                Some((file, bytes)) => texts.push((file, text::decoded(&bytes))),
-                None => self.unread(not_found(name), place),
+                Some((text, None)) => texts.push(text.to_owned()),
+                None => texts.push(tasks::block_yaml(value)),
             }
         }
         let named = tasks::named_object(arguments);
         if names.is_empty() && texts.is_empty() {
-            self.write_object(&named, arguments, place);
+            self.write_object(named.clone(), &named, arguments, place)?;
         }
-        for (file, text) in texts {
-            let is_inline = file == place.file;
-            let place = Place { file, ..place.clone() };
-            for action in if is_inline { Vec::new() } else { tasks::lookups(&text) } {
-                self.steps.push(Step::new(action, place.certainty.min(Certainty::Unknown), &place.file));
+        for object in texts.iter().flat_map(|text| tasks::objects_in(text)) {
+            self.write_object(Object { line: 0, ..object }, &named, arguments, place)?;
+        }
+        for name in &names {
+            let Some(file) = self.first(&place.candidates(name, &["templates", "files"]))? else {
+                self.unread(not_found(name), place)?;
+                continue;
+            };
+            let (written, place) = (self.template(&file)?, Place { file, ..place.clone() });
+            for action in &written.lookups {
+                self.push(Step::new(action.clone(), place.certainty.min(Certainty::Unknown), &place.file))?;
             }
-            for mut object in tasks::objects_in(&text) {
-                object.kind = object.kind.or(named.kind.clone());
-                object.namespace = object.namespace.or(named.namespace.clone());
-                object.line = if is_inline { 0 } else { object.line };
-                self.write_object(&object, arguments, &place.at_most(object.certainty));
+            for object in &written.objects {
+                self.write_object(object.clone(), &named, arguments, &place)?;
             }
         }
         Ok(())
     }
 
-    fn write_object(&mut self, object: &Object, arguments: &Value, place: &Place) {
-        for (action, certainty) in tasks::write(object, arguments) {
-            self.request(object, action, &place.at_most(certainty));
+    /// What the object leaves out is taken from the one that the task has `named`.
+    fn write_object(
+        &mut self,
+        mut object: Object,
+        named: &Object,
+        arguments: &Value,
+        place: &Place,
+    ) -> Result<(), Error> {
+        if object.limit.is_none() {
+            object.kind = object.kind.or(named.kind.clone());
         }
+        object.namespace = object.namespace.or(named.namespace.clone());
+        for (action, certainty) in tasks::write(&object, arguments) {
+            self.request(&object, action, &place.at_most(certainty.min(object.certainty)))?;
+        }
+        Ok(())
     }
 
     /// Adds a request, and the informer that the operator's proxy starts for it.
-    fn request(&mut self, object: &Object, action: Action, place: &Place) {
+    fn request(&mut self, object: &Object, action: Action, place: &Place) -> Result<(), Error> {
         if let Action::Request { kind, subresource, verbs } = &action
             && subresource.is_empty()
             && !text::items(&self.entry["blacklist"]).iter().any(|entry| entry["kind"] == kind.name)
@@ -332,9 +366,9 @@ impl Reader<'_, '_> {
                 && (object.namespace.is_some() || self.entry["watchClusterScopedResources"] == true);
             // A read that the cache cannot answer goes to the API server after a few seconds.
             let certainty = if is_dependent { place.certainty } else { Certainty::Off };
-            self.steps.push(Step { certainty, ..object.step(Action::Informer(kind.clone()), &place.file) });
+            self.push(Step { certainty, ..object.step(Action::Informer(kind.clone()), &place.file) })?;
         }
-        self.steps.push(Step { certainty: place.certainty, ..object.step(action, &place.file) });
+        self.push(Step { certainty: place.certainty, ..object.step(action, &place.file) })
     }
 }
 
@@ -362,10 +396,16 @@ mod tests {
     use super::*;
     use crate::image::{Image, Launch};
 
-    fn all(entry: Value, entries: &[&str]) -> Vec<Step> {
+    fn read(entry: Value, entries: &[&str]) -> Result<Vec<Step>, Error> {
         let mut image = Image::of(json!({"Env": ["HOME=/h"]}), entries);
         let process = Launch::default().process(&image.config);
-        image.remember(&(), |files| steps(&entry, &Kind::new("g", "K"), "/w", &process, files)).unwrap()
+        image.remember(&(), |files| {
+            steps(&entry, &Kind::new("g", "K"), "/w", &process, files, &mut Budget::default())
+        })
+    }
+
+    fn all(entry: Value, entries: &[&str]) -> Vec<Step> {
+        read(entry, entries).unwrap()
     }
 
     /// What the role `r` asks for with these tasks, informers aside.
@@ -445,5 +485,20 @@ mod tests {
             "the role z is not in the image",
         ];
         assert_eq!(role(tasks, &[]), expected.map(|what| format!("unread: {what}")));
+    }
+
+    #[test]
+    fn a_lookup_among_the_items_of_a_loop_is_read_once() {
+        assert_eq!(role("- loop: [a, \"{{ q('k8s', kind='Node') }}\"]", &[]), ["list Node.?"]);
+    }
+
+    #[test]
+    fn dependencies_that_cannot_be_read_are_not_dropped_in_silence() {
+        assert!(role("[]", &["roles/r/meta/main.yml=dependencies: ["])[0].contains("is not YAML"));
+        let chain: Vec<_> =
+            (0..33).map(|n| format!("roles/r{n}/meta/main.yml=dependencies: [r{}]", n + 1)).collect();
+        let chain: Vec<_> = chain.iter().map(String::as_str).collect();
+        assert!(read(json!({"role": "r1"}), &chain).is_ok());
+        assert!(read(json!({"role": "r0"}), &chain).unwrap_err().to_string().contains("limit of 32 files"));
     }
 }

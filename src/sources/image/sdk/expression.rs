@@ -1,5 +1,7 @@
 //! The expressions of a Go template, as far as a chart's default values settle them.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use super::step::Certainty;
@@ -24,7 +26,10 @@ fn nested_truth(code: &str, values: &Value, depth: usize) -> Certainty {
         return Certainty::Unknown;
     }
     let of = |code: &&str| nested_truth(code, values, depth + 1);
-    let value = |code: &str| value_at(code, values).cloned().or_else(|| serde_json::from_str(code).ok());
+    let value = |code: &str| match value_at(code, values) {
+        Some(value) => Some(Cow::Borrowed(value)),
+        None => serde_json::from_str(code).ok().map(Cow::Owned),
+    };
     match words[..] {
         [only] if only.starts_with('(') && only.ends_with(')') => of(&&only[1..only.len() - 1]),
         [only] => value(only).map_or(Certainty::Unknown, |value| Certainty::of(is_truthy(&value))),

@@ -3,18 +3,21 @@
 use std::collections::BTreeMap;
 use std::io::Read;
 
+use itertools::Itertools;
 use serde_json::Value;
 
+use super::budget::Budget;
 use super::expression::operands;
 use super::objects::{self, Object};
 use super::step::{Action, Certainty, Kind, Step, group_of, is_literal};
 use super::template::{self, Dialect, Line};
 use super::text;
-use crate::image::{Error, Files, Process, limits};
+use crate::image::{Error, Files, Process};
 
-/// With its subcharts, once they are decompressed.
-const CHART_BYTES: u64 = 64 << 20;
+/// Of subcharts.
 const MAX_DEPTH: usize = 8;
+/// In one expression. Each costs a reading of it.
+const MAX_LOOKUPS: usize = 8;
 
 /// A chart's files, by their path within it.
 type Chart = BTreeMap<String, Vec<u8>>;
@@ -26,6 +29,7 @@ pub fn steps(
     file: &str,
     process: &Process,
     files: &mut Files,
+    budget: &mut Budget,
 ) -> Result<Vec<Step>, Error> {
     let secret = Kind::new("", "Secret");
     let own = [
@@ -36,10 +40,13 @@ pub fn steps(
         // Helm keeps each release in Secrets.
         secret.request("", &["get", "list", "watch", "create", "update", "delete"]),
     ];
-    let mut steps: Vec<Step> = own.into_iter().map(|action| Step::new(action, Certainty::On, file)).collect();
+    let mut steps = Vec::new();
+    for action in own {
+        budget.push(&mut steps, Step::new(action, Certainty::On, file))?;
+    }
     let overrides = entry["overrideValues"].as_object().cloned().unwrap_or_default();
     if !overrides.is_empty() {
-        steps.push(Step::new(Action::RecordEvents, Certainty::On, file));
+        budget.push(&mut steps, Step::new(Action::RecordEvents, Certainty::On, file))?;
     }
     let mut values = Value::Null;
     for (path, value) in overrides {
@@ -50,20 +57,19 @@ pub fn steps(
     }
     let folder = process.absolute(entry["chart"].as_str().unwrap_or_default());
     let watches_dependents = entry["watchDependentResources"] != false;
-    let mut reader = Reader { steps, watches_dependents, room: CHART_BYTES };
+    let mut reader = Reader { steps, watches_dependents, budget };
     let chart = reader.load(files, &folder)?;
     reader.chart(&chart, &folder, &values, Certainty::On, 0)?;
     Ok(reader.steps)
 }
 
-struct Reader {
+struct Reader<'a> {
     steps: Vec<Step>,
     watches_dependents: bool,
-    /// What is left of [`CHART_BYTES`].
-    room: u64,
+    budget: &'a mut Budget,
 }
 
-impl Reader {
+impl Reader<'_> {
     fn load(&mut self, files: &mut Files, folder: &str) -> Result<Chart, Error> {
         let mut chart = Chart::new();
         for path in files.list(folder)? {
@@ -73,18 +79,23 @@ impl Reader {
                 || !folders.contains(&"crds") && path.ends_with(".yaml")
                 || path.ends_with(".tgz");
             let bytes = if is_read { files.small(&format!("{folder}/{path}"))? } else { None };
-            self.charge(bytes.as_ref().map_or(0, |bytes| bytes.len() as u64))?;
-            chart.insert(path, bytes.unwrap_or_default());
+            let bytes = bytes.unwrap_or_default();
+            self.budget.count_bytes((path.len() + bytes.len()) as u64)?;
+            chart.insert(path, bytes);
         }
         Ok(chart)
     }
 
     fn unpack(&mut self, archive: &[u8]) -> Result<Chart, Error> {
         let mut chart = Chart::new();
-        let mut tar = tar::Archive::new(flate2::read::GzDecoder::new(archive).take(self.room));
-        for entry in tar.entries()? {
+        let mut tar = Vec::new();
+        flate2::read::GzDecoder::new(archive).take(self.budget.bytes_left() + 1).read_to_end(&mut tar)?;
+        self.budget.count_bytes(tar.len() as u64)?;
+        for entry in tar::Archive::new(&tar[..]).entries()? {
             let mut entry = entry?;
-            self.charge(entry.size().saturating_add(512))?;
+            if entry.header().entry_type().is_gnu_sparse() {
+                self.budget.count_bytes(entry.size())?;
+            }
             let mut bytes = Vec::new();
             entry.read_to_end(&mut bytes)?;
             if let Some((_, path)) = String::from_utf8_lossy(&entry.path_bytes()).split_once('/') {
@@ -94,14 +105,17 @@ impl Reader {
         Ok(chart)
     }
 
-    fn charge(&mut self, bytes: u64) -> Result<(), Error> {
-        self.room =
-            self.room.checked_sub(bytes).ok_or_else(|| limits::too_large("its chart", CHART_BYTES))?;
-        Ok(())
+    fn push(&mut self, step: Step) -> Result<(), Error> {
+        self.budget.push(&mut self.steps, step)
     }
 
-    fn unread(&mut self, what: &str, certainty: Certainty, file: &str) {
-        self.steps.push(Step::new(Action::Unread(what.into()), certainty, file));
+    fn unread(&mut self, what: &str, certainty: Certainty, file: &str) -> Result<(), Error> {
+        self.push(Step::new(Action::Unread(what.into()), certainty, file))
+    }
+
+    /// Null if the chart has no such file.
+    fn yaml(&mut self, chart: &Chart, name: &str) -> Result<Result<Value, String>, Error> {
+        chart.get(name).map_or(Ok(Ok(Value::Null)), |bytes| self.budget.parse(bytes))
     }
 
     /// `given` are the values that a parent chart or the watches file sets.
@@ -113,17 +127,18 @@ impl Reader {
         certainty: Certainty,
         depth: usize,
     ) -> Result<(), Error> {
-        if !chart.contains_key("Chart.yaml") || depth > MAX_DEPTH {
-            self.unread("there is no chart there", certainty, folder);
-            return Ok(());
+        if !chart.contains_key("Chart.yaml") {
+            return self.unread("there is no chart there", certainty, folder);
         }
-        let mut values = chart
-            .get("values.yaml")
-            .map_or(Ok(Value::Null), |bytes| text::yaml(bytes))
-            .unwrap_or_else(|cause| {
-                self.unread(&cause, certainty, &format!("{folder}/values.yaml"));
-                Value::Null
-            });
+        if depth > MAX_DEPTH {
+            let what = format!("subcharts are nested deeper than the limit of {MAX_DEPTH}");
+            return self.unread(&what, certainty, folder);
+        }
+        let values = self.yaml(chart, "values.yaml")?;
+        if let Err(cause) = &values {
+            self.unread(cause, certainty, &format!("{folder}/values.yaml"))?;
+        }
+        let mut values = values.unwrap_or_default();
         overlay(&mut values, given);
         for (path, bytes) in chart {
             let file = format!("{folder}/{path}");
@@ -132,16 +147,43 @@ impl Reader {
             {
                 let create =
                     Kind::new("apiextensions.k8s.io", "CustomResourceDefinition").request("", &["create"]);
-                self.steps.push(Step::new(create, certainty, &file));
+                self.push(Step::new(create, certainty, &file))?;
             } else if path.starts_with("templates/") && !path.ends_with("NOTES.txt") {
-                self.template(&text::decoded(bytes), &file, &values, certainty);
+                self.template(&text::decoded(bytes), &file, &values, certainty)?;
             }
         }
-        for (name, subchart) in self.subcharts(chart)? {
-            for (given, is_enabled) in uses(chart, &subchart, &values) {
-                let certainty = certainty.min(Certainty::of(is_enabled));
-                self.charge(subchart.values().map(|bytes| bytes.len() as u64).sum::<u64>() / 4 + 512)?;
-                self.chart(&subchart, &format!("{folder}/charts/{name}"), &given, certainty, depth + 1)?;
+        self.dependencies(chart, folder, &values, certainty, depth)
+    }
+
+    /// Reads each subchart once for each time that the chart uses it.
+    fn dependencies(
+        &mut self,
+        chart: &Chart,
+        folder: &str,
+        values: &Value,
+        certainty: Certainty,
+        depth: usize,
+    ) -> Result<(), Error> {
+        let lists = [self.yaml(chart, "Chart.yaml")?, self.yaml(chart, "requirements.yaml")?];
+        let listed = lists.iter().flatten().flat_map(|list| text::items(&list["dependencies"]));
+        let by_name = listed.into_group_map_by(|dependency| dependency["name"].as_str());
+        for (path, subchart) in self.subcharts(chart)? {
+            let about = self.yaml(&subchart, "Chart.yaml")?.unwrap_or_default();
+            let defaults = self.yaml(&subchart, "values.yaml")?.unwrap_or_default();
+            let name = about["name"].as_str();
+            let uses = by_name.get(&name).map_or(&[&Value::Null][..], Vec::as_slice);
+            for (index, dependency) in uses.iter().enumerate() {
+                // Its first reading was counted with its parent's.
+                if index > 0 {
+                    let sizes = subchart.iter().map(|(path, bytes)| (path.len() + bytes.len()) as u64);
+                    self.budget.count_bytes(sizes.sum())?;
+                }
+                let key = dependency["alias"].as_str().or(name).unwrap_or_default();
+                let mut given = serde_json::json!({"global": values["global"]});
+                overlay(&mut given, &values[key]);
+                self.budget.count_nodes(&given)?;
+                let certainty = certainty.min(Certainty::of(is_enabled(dependency, key, values, &defaults)));
+                self.chart(&subchart, &format!("{folder}/charts/{path}"), &given, certainty, depth + 1)?;
             }
         }
         Ok(())
@@ -163,19 +205,27 @@ impl Reader {
         Ok(subcharts)
     }
 
-    fn template(&mut self, text: &str, file: &str, values: &Value, certainty: Certainty) {
+    fn template(
+        &mut self,
+        text: &str,
+        file: &str,
+        values: &Value,
+        certainty: Certainty,
+    ) -> Result<(), Error> {
         let template = template::read(text, Dialect::Go(values));
-        let mut steps: Vec<Step> = template.lookups.iter().flat_map(|call| lookup(call, file)).collect();
+        for step in template.lookups.iter().flat_map(|call| lookup(call, file)) {
+            self.push(Step { certainty: step.certainty.min(certainty), ..step })?;
+        }
         // A file whose name starts with `_` only defines things.
-        if !file.rsplit('/').next().is_some_and(|name| name.starts_with('_')) {
-            for object in objects::find(&template.lines) {
-                steps.extend(self.deploy(&object).into_iter().map(|action| object.step(action, file)));
+        if file.rsplit('/').next().is_some_and(|name| name.starts_with('_')) {
+            return Ok(());
+        }
+        for object in objects::find(&template.lines) {
+            for action in self.deploy(&object) {
+                self.push(Step { certainty: object.certainty.min(certainty), ..object.step(action, file) })?;
             }
         }
-        for mut step in steps {
-            step.certainty = step.certainty.min(certainty);
-            self.steps.push(step);
-        }
+        Ok(())
     }
 
     fn deploy(&self, object: &Object) -> Vec<Action> {
@@ -187,9 +237,7 @@ impl Reader {
         {
             return Vec::new();
         }
-        let Some(kind) = &object.kind else {
-            return vec![Action::Unread("the kind of an object is computed".into())];
-        };
+        let Some(kind) = &object.kind else { return vec![object.unread()] };
         let mut actions = Vec::from_iter(object.grant.clone());
         if object.hook.is_some() {
             // A hook is replaced, not patched, and Helm waits for one that runs.
@@ -208,33 +256,22 @@ impl Reader {
     }
 }
 
-/// Each time that a chart uses a subchart: the values that it gives, and whether it is enabled.
-fn uses(chart: &Chart, subchart: &Chart, values: &Value) -> Vec<(Value, bool)> {
-    let file = |chart: &Chart, name: &str| {
-        chart.get(name).and_then(|bytes| text::yaml(bytes).ok()).unwrap_or_default()
+/// Whether a dependency is on. Its own `defaults` lie beneath what its parent's `values` have at `key`.
+fn is_enabled(dependency: &Value, key: &str, values: &Value, defaults: &Value) -> bool {
+    let condition = |path: &str| {
+        let given = path.split('.').fold(values, |value, key| &value[key]);
+        match path.split_once('.') {
+            Some((first, rest)) if first == key && given.is_null() => {
+                rest.split('.').fold(defaults, |value, key| &value[key]).as_bool()
+            }
+            _ => given.as_bool(),
+        }
     };
-    let name = file(subchart, "Chart.yaml")["name"].clone();
-    let lists = ["Chart.yaml", "requirements.yaml"].map(|name| file(chart, name)["dependencies"].clone());
-    let mut dependencies: Vec<&Value> =
-        lists.iter().flat_map(text::items).filter(|it| it["name"] == name).collect();
-    if dependencies.is_empty() {
-        dependencies.push(&Value::Null);
-    }
-    let usage = |dependency: &Value| {
-        let key = dependency["alias"].as_str().or(name.as_str()).unwrap_or_default();
-        let mut given = serde_json::json!({"global": values["global"]});
-        overlay(&mut given, &values[key]);
-        let mut all = serde_json::json!({key: file(subchart, "values.yaml")});
-        overlay(&mut all, values);
-        // The first condition that is set decides; failing that, any tag that is on.
-        let paths = dependency["condition"].as_str().unwrap_or_default().split(',');
-        let mut conditions =
-            paths.filter_map(|path| path.trim().split('.').fold(&all, |value, key| &value[key]).as_bool());
-        let tags =
-            text::items(&dependency["tags"]).iter().filter_map(|tag| values["tags"][tag.as_str()?].as_bool());
-        (given, conditions.next().or(tags.max()).unwrap_or(true))
-    };
-    dependencies.into_iter().map(usage).collect()
+    // The first condition that is set decides; failing that, any tag that is on.
+    let paths = dependency["condition"].as_str().unwrap_or_default().split(',');
+    let tags =
+        text::items(&dependency["tags"]).iter().filter_map(|tag| values["tags"][tag.as_str()?].as_bool());
+    paths.map(str::trim).find_map(condition).or(tags.max()).unwrap_or(true)
 }
 
 /// `lookup APIVERSION KIND NAMESPACE NAME` gets an object, or lists them if the name is empty.
@@ -249,12 +286,15 @@ fn lookup(call: &Line, file: &str) -> Vec<Step> {
         kind.request("", if words.get(3) == Some(&"\"\"") { &["list"] } else { &["get"] })
     };
     let starts = call.text.match_indices("lookup ").map(|(start, _)| start);
-    let calls = starts.filter(|&start| start == 0 || call.text[..start].ends_with([' ', '(', '='])).take(8);
-    let step = |start: usize| Step {
-        line: call.number,
-        ..Step::new(action(&call.text[start + "lookup ".len()..]), call.certainty, file)
-    };
-    calls.map(step).collect()
+    let mut calls = starts.filter(|&start| start == 0 || call.text[..start].ends_with([' ', '(', '=']));
+    let mut actions: Vec<Action> =
+        calls.by_ref().take(MAX_LOOKUPS).map(|start| action(&call.text[start + "lookup ".len()..])).collect();
+    if calls.next().is_some() {
+        actions
+            .push(Action::Unread(format!("an expression has more than the limit of {MAX_LOOKUPS} lookups")));
+    }
+    let step = |action| Step { line: call.number, ..Step::new(action, call.certainty, file) };
+    actions.into_iter().map(step).collect()
 }
 
 fn overlay(values: &mut Value, top: &Value) {
@@ -284,8 +324,11 @@ mod tests {
         entry["chart"] = "c".into();
         let mut image = Image::of(json!({}), &[&["c/Chart.yaml=name: c"], entries].concat());
         let process = Launch::default().process(&image.config);
-        let mut steps =
-            image.remember(&(), |files| steps(&entry, &Kind::new("g", "K"), "w", &process, files)).unwrap();
+        let mut steps = image
+            .remember(&(), |files| {
+                steps(&entry, &Kind::new("g", "K"), "w", &process, files, &mut Budget::default())
+            })
+            .unwrap();
         steps.retain(|step| step.file != "w");
         lines(&steps)
     }
@@ -347,5 +390,29 @@ mod tests {
             "unread: the kind of a lookup is computed",
         ];
         assert_eq!(unwatched(&entries), expected);
+    }
+
+    #[test]
+    fn lookups_past_the_limit_are_not_dropped_in_silence() {
+        let template =
+            format!("c/templates/_a={{{{ list {} }}}}", r#"(lookup "v1" "Pod" "" "a") "#.repeat(9));
+        let steps = unwatched(&[&template]);
+        assert_eq!(steps[7..], ["get Pod", "unread: an expression has more than the limit of 8 lookups"]);
+    }
+
+    #[test]
+    fn kinds_past_the_limit_are_not_dropped_in_silence() {
+        let kinds = (0..40).map(|number| format!("kind: K{number}")).join("\n");
+        let steps = unwatched(&[&format!("c/templates/a.yaml={kinds}")]);
+        assert_eq!(steps[32..], ["unread: a document has more than the limit of 32 kinds"]);
+    }
+
+    #[test]
+    fn subcharts_past_the_limit_name_it() {
+        let entries =
+            (1..=9).map(|depth| format!("c/{}Chart.yaml=", "charts/a/".repeat(depth))).collect_vec();
+        let entries = entries.iter().map(String::as_str).collect_vec();
+        assert_eq!(unwatched(&entries[..8]), [""; 0]);
+        assert_eq!(unwatched(&entries), ["unread: subcharts are nested deeper than the limit of 8"]);
     }
 }

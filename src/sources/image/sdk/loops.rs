@@ -8,10 +8,11 @@ use serde_json::Value;
 static ITEM: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{\{\s*(item(?:\.\w+)?)\s*\}\}").unwrap());
 
 pub fn loop_of(task: &Value) -> Option<&Value> {
-    task.as_object()?
-        .iter()
-        .find(|(key, _)| *key == "loop" || key.starts_with("with_"))
-        .map(|(_, items)| items)
+    task.as_object()?.iter().find(|(key, _)| is_loop(key)).map(|(_, items)| items)
+}
+
+pub fn is_loop(key: &str) -> bool {
+    key == "loop" || key.starts_with("with_")
 }
 
 /// `item` or `item.field`.

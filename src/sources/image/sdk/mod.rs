@@ -1,9 +1,10 @@
 //! The Helm and Ansible operators of the Operator SDK.
 //!
 //! `watches` reads an image into steps, with `helm` or `ansible`. Both find `objects` in the lines
-//! that `template` leaves of a file. `needs` turns the steps into needs.
+//! that `template` leaves of a file, within one `budget`. `needs` turns the steps into needs.
 
 mod ansible;
+mod budget;
 mod expression;
 mod helm;
 mod loops;

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::step::{Action, Certainty, Kind, Step, Watch};
+use super::step::{Action, Certainty, Kind, Roles, Step, Watch};
 use crate::model::text::plural;
 use crate::model::{
     Access, Basis, BindingWrite, Coverage, Discovery, Effect, Need, NeedScope, NeededBy, Omission,
@@ -45,8 +45,9 @@ impl Source for Operator<'_> {
     fn collect(&self, installation: &Installation, _: &Watching) -> Collected {
         let mut collected = Collected { needs: of_flags(&settings(installation)), ..Collected::default() };
         for watch in self.0 {
+            let roles = watch.roles();
             for step in &watch.steps {
-                match need(step, watch, installation.discovery) {
+                match need(step, watch, &roles, installation.discovery) {
                     Ok(need) => collected.needs.push(need),
                     // Nothing that is optional can hide a gap.
                     Err(_) if step.certainty == Certainty::Off => {}
@@ -62,7 +63,7 @@ fn settings(installation: &Installation) -> Settings {
     installation.settings(installation.default_container())
 }
 
-fn need(step: &Step, watch: &Watch, discovery: &Discovery) -> Result<Need, Omission> {
+fn need(step: &Step, watch: &Watch, roles: &Roles, discovery: &Discovery) -> Result<Need, Omission> {
     let origin = Origin { file: step.file.as_str().into(), line: step.line };
     let omission = |kind, what: &str| {
         let message = format!("{origin}: {what}. Add what that needs with --need.");
@@ -112,7 +113,7 @@ fn need(step: &Step, watch: &Watch, discovery: &Discovery) -> Result<Need, Omiss
             if cluster_wide {
                 scope = NeedScope::Cluster;
             }
-            binding(watch, cluster_wide, of_role, role)
+            binding(roles, cluster_wide, of_role, role)
                 .ok_or_else(|| omission(OmissionKind::UnresolvedCall, "the role that is bound is computed"))?
         }
         Action::Unread(what) => return Err(omission(OmissionKind::UnresolvedCall, what)),
@@ -137,20 +138,14 @@ fn resource_of(kind: &Kind, discovery: &Discovery) -> Option<(ResourceName, bool
 }
 
 /// A binding is to a role that is deployed beside it, if one can be meant, or else to the cluster's.
-fn binding(watch: &Watch, cluster_wide: bool, of_role: &str, role: &str) -> Option<Requirement> {
-    let mut deployed = Vec::new();
-    for step in watch.steps.iter().filter(|step| step.certainty != Certainty::Off) {
-        if let Action::CreateRole { kind, name, rules } = &step.action
-            && (kind == of_role || of_role.is_empty())
-            && name == role
-        {
-            deployed.push(rules.as_slice());
-        }
-    }
+fn binding(roles: &Roles, cluster_wide: bool, of_role: &str, role: &str) -> Option<Requirement> {
     let role_kind = role_kind(of_role);
-    if !deployed.is_empty() {
+    if let Some(rules) = roles.get(&(of_role, role)) {
         let bind = Access::new("bind", Resource::new(RBAC_GROUP, role_kind.plural()).named(role));
-        return Some(Requirement::Hold { rules: deployed.concat(), unless: Some(bind) });
+        return Some(Requirement::Hold {
+            rules: rules.iter().copied().cloned().collect(),
+            unless: Some(bind),
+        });
     }
     if role.is_empty() || of_role.is_empty() {
         return None;

@@ -8,6 +8,10 @@ use super::template::{COMPUTED, Line};
 use crate::model::{PolicyRule, RBAC_GROUP};
 use crate::yaml;
 
+/// Of one document. Each costs a reading of it.
+const MAX_KINDS: usize = 32;
+
+#[derive(Clone)]
 pub struct Object {
     /// `None` where it is computed.
     pub kind: Option<Kind>,
@@ -17,6 +21,8 @@ pub struct Object {
     pub namespace: Option<String>,
     /// The value of `helm.sh/hook`.
     pub hook: Option<String>,
+    /// Why it has no kind, if a limit is the cause.
+    pub limit: Option<String>,
     /// What creating it takes besides `create`, if it is a role or a binding.
     pub grant: Option<Action>,
 }
@@ -25,6 +31,11 @@ impl Object {
     pub fn step(&self, action: Action, file: &str) -> Step {
         let namespace = self.namespace.clone().filter(|name| !name.is_empty());
         Step { action, certainty: self.certainty, namespace, file: file.into(), line: self.line }
+    }
+
+    /// What stands for the requests of an object that has no kind.
+    pub fn unread(&self) -> Action {
+        Action::Unread(self.limit.as_deref().unwrap_or("the kind of an object is computed").into())
     }
 }
 
@@ -39,6 +50,7 @@ fn in_document(lines: &[&Line]) -> Vec<Object> {
     let object = |kind: Option<Kind>, line: &Line| Object {
         grant: kind.as_ref().and_then(|kind| grant(kind, &top, line.certainty)),
         kind,
+        limit: None,
         certainty: line.certainty,
         line: line.number,
         namespace: metadata.values("namespace").next().map(|_| metadata.literal("namespace")),
@@ -47,19 +59,21 @@ fn in_document(lines: &[&Line]) -> Vec<Object> {
     // Each branch of a condition may have an `apiVersion` and a `kind` of its own.
     let groups = top.values("apiVersion").map(|(value, _)| is_literal(value).then(|| group_of(value)));
     let group = groups.dedup().exactly_one().ok().flatten().map(String::from);
-    let kinds = top.values("kind").take(MAX_KINDS).map(|(name, line)| {
+    let mut kinds = top.values("kind").unique_by(|(name, line)| (*name, line.certainty));
+    let read = kinds.by_ref().take(MAX_KINDS).map(|(name, line)| {
         let is_readable = is_literal(name) && name != "List";
         object(is_readable.then(|| Kind { group: group.clone(), name: name.into() }), line)
     });
-    let objects: Vec<Object> = kinds.collect();
+    let mut objects: Vec<Object> = read.collect();
+    if let Some((_, line)) = kinds.max_by_key(|(_, line)| line.certainty) {
+        let limit = format!("a document has more than the limit of {MAX_KINDS} kinds");
+        objects.push(Object { limit: Some(limit), ..object(None, line) });
+    }
     match lines.iter().rev().max_by_key(|line| line.certainty) {
         Some(line) if objects.is_empty() => vec![object(None, line)],
         _ => objects,
     }
 }
-
-/// Each costs a reading of its document.
-const MAX_KINDS: usize = 32;
 
 fn grant(kind: &Kind, top: &Mapping, certainty: Certainty) -> Option<Action> {
     if kind.is(RBAC_GROUP, "RoleBinding") || kind.is(RBAC_GROUP, "ClusterRoleBinding") {

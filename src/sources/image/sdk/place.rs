@@ -4,6 +4,9 @@ use serde_json::Value;
 
 use super::loops::loop_of;
 use super::step::Certainty;
+use crate::image::Error;
+
+const MAX_DEPTH: usize = 32;
 
 #[derive(Clone)]
 pub struct Place {
@@ -17,6 +20,16 @@ pub struct Place {
 impl Place {
     pub fn folder(&self) -> &str {
         self.file.rsplit_once('/').map_or("", |(folder, _)| folder)
+    }
+
+    /// The place within a file that is included here.
+    pub fn deeper(&self) -> Result<Self, Error> {
+        if self.depth >= MAX_DEPTH {
+            return Err(Error::Limit(format!(
+                "its tasks are nested deeper than the limit of {MAX_DEPTH} files"
+            )));
+        }
+        Ok(Self { depth: self.depth + 1, ..self.clone() })
     }
 
     pub fn at_most(&self, certainty: Certainty) -> Self {

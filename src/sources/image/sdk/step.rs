@@ -1,6 +1,9 @@
 //! What a Helm or Ansible operator does for one kind that it watches. It is plain data, so that it
 //! can be cached before a cluster or a workload's settings have a say.
 
+use std::collections::HashMap;
+
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use crate::model::PolicyRule;
@@ -58,11 +61,28 @@ pub enum Action {
 }
 
 /// Whether a step is taken for an object that sets nothing. The weaker of two conditions is the lesser.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize)]
 pub enum Certainty {
     Off,
     Unknown,
     On,
+}
+
+/// The rules of roles, by the kind and the name that a binding gives. Either is empty where it is computed.
+pub type Roles<'a> = HashMap<(&'a str, &'a str), IndexSet<&'a PolicyRule>>;
+
+impl Watch {
+    /// The roles that it deploys.
+    pub fn roles(&self) -> Roles<'_> {
+        let mut roles = Roles::new();
+        for step in self.steps.iter().filter(|step| step.certainty != Certainty::Off) {
+            if let Action::CreateRole { kind, name, rules } = &step.action {
+                roles.entry((kind, name)).or_default().extend(rules);
+                roles.entry(("", name)).or_default().extend(rules);
+            }
+        }
+        roles
+    }
 }
 
 impl Certainty {

@@ -17,6 +17,12 @@ static LOOKUP: LazyLock<Regex> = LazyLock::new(|| {
 static KEYWORD_ARGUMENT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(\w+)\s*=\s*(?:'([^']*)'|"([^"]*)"|[^,]*)"#).unwrap());
 
+/// What a template's file asks for, whichever task names it.
+pub struct Written {
+    pub lookups: Vec<Action>,
+    pub objects: Vec<Object>,
+}
+
 /// A module's name without its collection.
 pub fn module_name(key: &str) -> &str {
     key.rsplit('.').next().unwrap_or(key)
@@ -53,12 +59,12 @@ pub fn named_object(arguments: &Value) -> Object {
     let kind = field(&["kind"]).filter(|kind| is_literal(kind)).map(|name| Kind { group, name: name.into() });
     let namespace =
         field(&["namespace"]).map(|name| if is_literal(name) { name.into() } else { String::new() });
-    Object { kind, certainty: Certainty::On, line: 0, namespace, hook: None, grant: None }
+    Object { kind, certainty: Certainty::On, line: 0, namespace, hook: None, limit: None, grant: None }
 }
 
 /// What the `k8s` module does to an object, each with how certain it is.
 pub fn write(object: &Object, arguments: &Value) -> Vec<(Action, Certainty)> {
-    let Some(kind) = &object.kind else { return vec![(computed_kind(), Certainty::On)] };
+    let Some(kind) = &object.kind else { return vec![(object.unread(), Certainty::On)] };
     let change = if arguments["force"] == true { "update" } else { "patch" };
     let (present, absent) = match arguments["state"].as_str().unwrap_or("present") {
         "patched" => return vec![(kind.request("", &["get", "patch"]), Certainty::On)],
@@ -80,9 +86,9 @@ pub fn write(object: &Object, arguments: &Value) -> Vec<(Action, Certainty)> {
 /// What any module but `k8s` asks for.
 pub fn other(module: &str, arguments: &Value) -> Vec<Action> {
     let pod = Kind::new("", "Pod");
-    let of_kind = |actions: &dyn Fn(&Kind) -> Vec<Action>| match named_object(arguments).kind {
-        Some(kind) => actions(&kind),
-        None => vec![computed_kind()],
+    let of_kind = |actions: &dyn Fn(&Kind) -> Vec<Action>| {
+        let object = named_object(arguments);
+        object.kind.as_ref().map_or_else(|| vec![object.unread()], actions)
     };
     match module {
         "k8s_info" | "k8s_facts" => of_kind(&|kind| {
@@ -129,8 +135,4 @@ pub fn lookups(text: &str) -> Vec<Action> {
         if arguments["cluster_info"].is_null() { other("k8s_info", &arguments) } else { Vec::new() }
     };
     LOOKUP.captures_iter(text).flat_map(read).collect()
-}
-
-fn computed_kind() -> Action {
-    Action::Unread("the kind of an object is computed".into())
 }

@@ -80,6 +80,8 @@ pub fn read(text: &str, dialect: Dialect) -> Template {
             // `kind: {{ .Values.kind }}`.
             (Tag::Output, Dialect::Go(values)) if reader.is_at_kind() => {
                 let value = value_at(code.trim_end_matches("| quote").trim(), values).and_then(Value::as_str);
+                // No kind is that long, and each line would have a copy.
+                let value = value.filter(|value| value.len() < 256);
                 reader.write(&value.map_or(COMPUTED.into(), |value| value.replace('\n', " ")));
             }
             (tag, _) => reader.apply(tag),

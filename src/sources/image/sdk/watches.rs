@@ -1,16 +1,18 @@
 //! Reads a Helm or Ansible operator. Its program is the same for all, so `watches.yaml` says what it does.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 use serde::Serialize;
 
-use super::step::{Kind, Watch, is_literal};
+use super::budget::{Budget, weight};
+use super::step::{Action, Kind, Watch, is_literal};
 use super::{ansible, helm, text};
-use crate::image::{Error, Files, Image, Launch, Process};
+use crate::image::{Error, Files, Image, Launch, Process, limits};
 
 /// Raise it when the same files would give other steps.
-const READER_VERSION: u32 = 1;
+const READER_VERSION: u32 = 2;
 
 static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\$\{([A-Za-z0-9_]+)\}|\$([A-Za-z0-9_]+)").unwrap());
@@ -46,16 +48,26 @@ pub fn read(
         image.remember(&("text", &path), |files| Ok(files.small(&path)?.as_deref().map(text::decoded)))?;
     let Some(mut content): Option<String> = found else { return Ok(None) };
     if base == Base::Ansible {
-        let value = |found: &Captures| {
-            let name = found.get(1).or(found.get(2)).map_or("", |name| name.as_str());
-            process.env.get(name).map_or(&found[0], String::as_str).to_owned()
-        };
-        content = VARIABLE.replace_all(&content, value).into();
+        content = with_variables(&content, &path, process)?;
     }
     let folders =
         ["PWD", "HOME", "ANSIBLE_ROLES_PATH", "ANSIBLE_COLLECTIONS_PATH"].map(|name| process.env.get(name));
     let question = ("watches", READER_VERSION, base, &path, &content, folders);
     image.remember(&question, |files| watches(base, &content, &path, process, files)).map(Some)
+}
+
+fn with_variables(content: &str, path: &str, process: &Process) -> Result<String, Error> {
+    let mut substituted = 0;
+    let content = VARIABLE.replace_all(content, |found: &Captures| {
+        let name = found.get(1).or(found.get(2)).map_or("", |name| name.as_str());
+        let Some(value) = process.env.get(name) else { return found[0].to_owned() };
+        substituted += value.len() as u64;
+        if substituted > limits::SUBSTITUTED_BYTES { String::new() } else { value.clone() }
+    });
+    if substituted > limits::SUBSTITUTED_BYTES {
+        return Err(limits::too_large(&format!("what {path} fills in"), limits::SUBSTITUTED_BYTES));
+    }
+    Ok(content.into())
 }
 
 fn watches(
@@ -66,7 +78,8 @@ fn watches(
     files: &mut Files,
 ) -> Result<Vec<Watch>, Error> {
     let malformed = |cause: &str| Error::Unsuitable(format!("{path} cannot be read: {cause}"));
-    let entries = text::yaml(content.as_bytes()).map_err(|cause| malformed(&cause))?;
+    let mut budget = Budget::default();
+    let entries = budget.parse(content.as_bytes())?.map_err(|cause| malformed(&cause))?;
     let mut watches = Vec::new();
     for entry in entries.as_array().ok_or_else(|| malformed("it is not a list"))? {
         let (group, name) =
@@ -76,10 +89,79 @@ fn watches(
         }
         let kind = Kind::new(group, name);
         let steps = match base {
-            Base::Helm => helm::steps(entry, &kind, path, process, files)?,
-            Base::Ansible => ansible::steps(entry, &kind, path, process, files)?,
+            Base::Helm => helm::steps(entry, &kind, path, process, files, &mut budget)?,
+            Base::Ansible => ansible::steps(entry, &kind, path, process, files, &mut budget)?,
         };
-        watches.push(Watch { kind, steps });
+        let watch = Watch { kind, steps };
+        count_bound_rules(&watch, &mut budget)?;
+        watches.push(watch);
     }
     Ok(watches)
+}
+
+/// The need of each binding has a copy of the rules that it grants.
+fn count_bound_rules(watch: &Watch, budget: &mut Budget) -> Result<(), Error> {
+    let weights: HashMap<_, _> =
+        watch.roles().into_iter().map(|(role, rules)| (role, weight(&Vec::from_iter(rules)))).collect();
+    for step in &watch.steps {
+        if let Action::Bind { role_kind, role, .. } = &step.action {
+            budget.count_steps(weights.get(&(role_kind.as_str(), role.as_str())).copied().unwrap_or(0))?;
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// Why an image is refused whose watches all name the chart or the role `a`.
+    fn refusal(base: Base, watches: usize, entries: &[&str]) -> Option<String> {
+        let watches = format!("watches.yaml={}", "- {kind: K, chart: a, role: a, x: $X}\n".repeat(watches));
+        let config = json!({"Env": [format!("X={}", "x".repeat(2000))]});
+        let mut image = Image::of(config, &[&[watches.as_str(), "a/Chart.yaml=name: a"], entries].concat());
+        let process = Launch::default().process(&image.config);
+        read(base, &mut image, &Launch::default(), &process).err().map(|error| error.to_string())
+    }
+
+    #[test]
+    fn the_watches_share_the_limit_of_text() {
+        let notes = format!("a/notes.yaml={}", "#".repeat(3 << 20));
+        assert_eq!(refusal(Base::Helm, 5, &[&notes]), None);
+        assert!(refusal(Base::Helm, 6, &[&notes]).unwrap().contains("limit of 16 MiB"));
+    }
+
+    #[test]
+    fn the_watches_share_the_limit_of_steps() {
+        let template = format!("a/templates/a.yaml={}", "kind: A\n---\n".repeat(13_000));
+        let tasks = format!("roles/a/tasks/main.yml=- loop: [{}]", "a,".repeat(26_000));
+        for (base, entry) in [(Base::Helm, template), (Base::Ansible, tasks)] {
+            assert_eq!(refusal(base, 1, &[&entry]), None);
+            assert!(refusal(base, 2, &[&entry]).unwrap().contains("limit of 50000 tasks and requests"));
+        }
+    }
+
+    #[test]
+    fn a_roles_rules_count_for_each_binding() {
+        let role = format!("a/templates/a.yaml=kind: Role\nrules:\n- verbs: [{}]", "x".repeat(50_000));
+        let bindings = format!("a/templates/b.yaml={}", "kind: RoleBinding\n---\n".repeat(600));
+        assert!(refusal(Base::Helm, 1, &[&role, &bindings]).unwrap().contains("tasks and requests"));
+    }
+
+    #[test]
+    fn values_count_for_each_subchart_that_gets_a_copy() {
+        let entries = [
+            &format!("a/Chart.yaml=dependencies: [{}]", "{name: b},".repeat(600)),
+            &format!("a/values.yaml=global: [{}]", "1,".repeat(2000)),
+            "a/charts/b/Chart.yaml=name: b",
+        ];
+        assert!(refusal(Base::Helm, 1, &entries).unwrap().contains("limit of 1000000 YAML nodes"));
+    }
+
+    #[test]
+    fn variables_cannot_multiply_the_watches_file() {
+        assert!(refusal(Base::Ansible, 600, &[]).unwrap().contains("limit of 1 MiB"));
+    }
 }
