@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use serde_json::json;
 
 use super::args::PlainFormat;
 use super::output;
-use crate::model::{API_VERSION, outcome};
-use crate::render::{self, data};
+use crate::model::outcome;
+use crate::render;
 use crate::report::Report;
 use crate::report::diff::diff;
 
@@ -33,16 +32,10 @@ pub struct DiffArgs {
 pub fn run(args: DiffArgs) -> anyhow::Result<u8> {
     let (old, new) = (Report::load(&args.old)?, Report::load(&args.new)?);
     let diff = diff(&old, &new);
-    let mut document = json!({"apiVersion": API_VERSION, "kind": "Diff"});
-    if let (Some(head), serde_json::Value::Object(fields)) =
-        (document.as_object_mut(), serde_json::to_value(&diff)?)
-    {
-        head.extend(fields);
-    }
     output::print(|out| match args.output {
         PlainFormat::Table => render::diff::table(out, &output::terminal(), &diff),
-        PlainFormat::Json => data::json(out, &document),
-        PlainFormat::Yaml => data::yaml(out, &document),
+        PlainFormat::Json => render::diff::json(out, &diff),
+        PlainFormat::Yaml => render::diff::yaml(out, &diff),
     })?;
     Ok(outcome(&diff.blockers()).exit_code())
 }

@@ -3,8 +3,6 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use itertools::Itertools;
-
 use crate::gather::SubjectNeeds;
 use crate::model::{Basis, Check, Level, Need, RunError, Verdict};
 use crate::plan::{self, Layout};
@@ -35,13 +33,17 @@ pub fn suggest(
         if plan.checks.iter().any(|check| check.is_gap() && !unserved.contains(&check.access)) {
             continue;
         }
-        let still_needed = plan.checks.iter().filter(|check| check.level != Level::Context);
-        let still_needed = still_needed.into_group_map_by(|check| &check.access);
+        let (mut still_needed, mut still_refused) = (HashSet::new(), HashSet::new());
+        for left in plan.checks.iter().filter(|check| check.level != Level::Context) {
+            still_needed.insert(key(left));
+            if refused.contains(&key(left)) {
+                still_refused.insert(&left.access);
+            }
+        }
         let change: Arc<str> = what_if.change.as_str().into();
         for check in checks.iter_mut().filter(|check| unwanted(check)) {
             let is_only_seen = check.needs.iter().all(|need| need.basis == Basis::Observed);
-            let mut remaining = still_needed.get(&check.access).into_iter().flatten();
-            let remains = remaining.any(|left| left.scope == check.scope || refused.contains(&key(left)));
+            let remains = still_needed.contains(&key(check)) || still_refused.contains(&check.access);
             if !is_only_seen && !remains {
                 check.avoided_by.push(change.clone());
             }

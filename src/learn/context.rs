@@ -1,5 +1,7 @@
 //! What is known of the installation that a probe is learnt from.
 
+use std::collections::HashSet;
+
 use crate::model::{Discovery, Watching};
 
 /// The installation that the needs were seen in.
@@ -13,4 +15,14 @@ pub struct Context<'a> {
     /// The version that was recorded, or a plain word where it is not known.
     pub recorded: Option<&'a str>,
     pub partial: bool,
+}
+
+impl<'a> Context<'a> {
+    /// The watched namespaces, or none if they are not listed.
+    pub(super) fn listed(&self) -> HashSet<&'a str> {
+        match self.watching {
+            Watching::Listed(names) => names.iter().map(String::as_str).collect(),
+            Watching::All | Watching::Unknown(_) => HashSet::new(),
+        }
+    }
 }

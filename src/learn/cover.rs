@@ -1,5 +1,6 @@
 //! What an existing probe says already, whatever its conditions.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::context::Context;
@@ -7,7 +8,7 @@ use super::facts::{self, Fact, What};
 use super::general::is_unscoped;
 use crate::model::{
     Access, NeedScope, PolicyRule, RBAC_GROUP, Requirement, Resource, ResourceName, RoleKind, RoleWrite,
-    Watching,
+    Target, Watching,
 };
 use crate::probe::format::NeedEntry;
 use crate::probe::{Facts, Probe};
@@ -15,9 +16,10 @@ use crate::workload::Settings;
 
 pub struct Covered<'a> {
     context: &'a Context<'a>,
-    facts: Vec<Fact>,
-    /// Every request that the facts come to.
-    requests: Vec<(PolicyRule, NeedScope)>,
+    listed: HashSet<&'a str>,
+    wholes: HashMap<NeedScope, Vec<Requirement>>,
+    /// Every request that the facts come to, and where. The key is its target, or `None` for a wildcard.
+    requests: HashMap<Option<Target>, HashMap<PolicyRule, HashSet<NeedScope>>>,
 }
 
 impl<'a> Covered<'a> {
@@ -49,21 +51,32 @@ impl<'a> Covered<'a> {
             }
             next += 1;
         }
-        let rules = |fact: &Fact| -> Vec<_> {
-            requests(&fact.what).iter().map(|access| (access.into(), fact.scope.clone())).collect()
-        };
-        Self { context, requests: facts.iter().flat_map(rules).collect(), facts }
+        let mut covered =
+            Self { context, listed: context.listed(), wholes: HashMap::new(), requests: HashMap::new() };
+        for fact in facts {
+            covered.add(fact);
+        }
+        covered
+    }
+
+    fn add(&mut self, fact: Fact) {
+        for access in requests(&fact.what) {
+            let rule = PolicyRule::from(&access);
+            let target = Some(access.target).filter(|target| !target.to_string().contains('*'));
+            self.requests.entry(target).or_default().entry(rule).or_default().insert(fact.scope.clone());
+        }
+        if let What::Whole(requirement) = fact.what {
+            self.wholes.entry(fact.scope).or_default().push(requirement);
+        }
     }
 
     pub fn has(&self, fact: &Fact) -> bool {
-        let mut wholes = self.facts.iter().filter_map(|known| match &known.what {
-            What::Whole(requirement) if self.reaches(&known.scope, &fact.scope) => Some(requirement),
-            _ => None,
-        });
+        let scopes = self.scopes_reaching(&fact.scope);
+        let mut wholes = scopes.iter().filter_map(|scope| self.wholes.get(scope)).flatten();
         match &fact.what {
-            What::Request(_) | What::Whole(Requirement::Events { about: None, .. }) => requests(&fact.what).iter().all(|access| {
-                self.requests.iter().any(|(rule, scope)| rule.allows(access) && (is_unscoped(access, self.context) || self.reaches(scope, &fact.scope)))
-            }),
+            What::Request(_) | What::Whole(Requirement::Events { about: None, .. }) => {
+                requests(&fact.what).iter().all(|access| self.has_request(access, &scopes))
+            }
             What::Whole(Requirement::Role(role)) => wholes.any(|known| matches!(known, Requirement::Role(known) if includes(known, role))),
             What::Whole(Requirement::Owner { owner, adopts }) => wholes.any(|known| {
                 matches!(known, Requirement::Owner { owner: same, adopts: all } if same == owner && adopts.iter().all(|child| all.contains(child)))
@@ -73,21 +86,32 @@ impl<'a> Covered<'a> {
         }
     }
 
-    /// Whether a need at the first spot is checked at the second too, in this installation.
-    fn reaches(&self, known: &NeedScope, wanted: &NeedScope) -> bool {
-        let name = |scope: &NeedScope| match scope {
-            NeedScope::Namespaces(names) => names.first().cloned(),
-            NeedScope::Own => self.context.own.map(String::from),
+    fn has_request(&self, access: &Access, scopes: &[NeedScope]) -> bool {
+        let targets = [Some(access.target.clone()), Some(access.unnamed().target), None];
+        let mut rules = targets.iter().filter_map(|target| self.requests.get(target)).flatten();
+        rules.any(|(rule, known)| {
+            rule.allows(access)
+                && (is_unscoped(access, self.context) || scopes.iter().any(|scope| known.contains(scope)))
+        })
+    }
+
+    /// A need at any of these is checked at `wanted` too, in this installation.
+    fn scopes_reaching(&self, wanted: &NeedScope) -> Vec<NeedScope> {
+        let name = match wanted {
+            NeedScope::Namespaces(names) => names.first().map(String::as_str),
+            NeedScope::Own => self.context.own,
             _ => None,
         };
-        known == wanted
-            || match (known, self.context.watching) {
-                (NeedScope::Cluster, _) | (NeedScope::Watched, Watching::All | Watching::Unknown(_)) => true,
-                (NeedScope::Watched, Watching::Listed(watched)) => {
-                    name(wanted).is_some_and(|name| watched.contains(&name))
-                }
-                _ => name(known).is_some() && name(known) == name(wanted),
-            }
+        let mut scopes = vec![wanted.clone(), NeedScope::Cluster];
+        scopes.extend(name.map(NeedScope::namespace));
+        if name.is_some() && name == self.context.own {
+            scopes.push(NeedScope::Own);
+        }
+        let watches_all = matches!(self.context.watching, Watching::All | Watching::Unknown(_));
+        if watches_all || name.is_some_and(|name| self.listed.contains(name)) {
+            scopes.push(NeedScope::Watched);
+        }
+        scopes
     }
 }
 

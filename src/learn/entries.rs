@@ -1,6 +1,6 @@
 //! Facts folded into a probe's entries.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -192,16 +192,14 @@ impl Entries {
 
 /// A role that is written and then bound is seen twice, and the bound one says it all.
 fn without_rebound_roles(mut facts: Vec<Fact>) -> Vec<Fact> {
-    let role = |fact: &Fact| match &fact.what {
-        What::Whole(Requirement::Role(role)) => Some((role.clone(), fact.scope.clone(), fact.is_optional())),
-        _ => None,
+    let role = |fact: &Fact| {
+        let What::Whole(Requirement::Role(role)) = &fact.what else { return None };
+        let RoleWrite { kind, name, verbs, rules, copies, aggregation_rule, bound } = role.clone();
+        let write = (kind, name, verbs, rules, copies, aggregation_rule);
+        Some((bound, (write, fact.scope.clone(), fact.is_optional())))
     };
-    let roles = facts.iter().filter_map(role).collect_vec();
-    facts.retain(|fact| {
-        role(fact).is_none_or(|(role, scope, is_optional)| {
-            role.bound || !roles.contains(&(RoleWrite { bound: true, ..role }, scope, is_optional))
-        })
-    });
+    let roles: HashSet<_> = facts.iter().filter_map(role).collect();
+    facts.retain(|fact| role(fact).is_none_or(|(bound, rest)| bound || !roles.contains(&(true, rest))));
     facts
 }
 

@@ -13,6 +13,10 @@ const MAX_NAMES: usize = 4;
 
 /// One fact for each that is given, in the same order.
 pub fn generalise(facts: &[Fact], context: &Context) -> Vec<Fact> {
+    generalise_among(facts, &context.listed(), context)
+}
+
+fn generalise_among(facts: &[Fact], listed: &HashSet<&str>, context: &Context) -> Vec<Fact> {
     let requests = |facts: &[Fact]| -> Vec<(Access, NeedScope, bool)> {
         let request = |fact: &Fact| match &fact.what {
             What::Request(access) => {
@@ -28,17 +32,21 @@ pub fn generalise(facts: &[Fact], context: &Context) -> Vec<Fact> {
         .filter(|(access, _, is_lock)| *is_lock && access.verb != "create")
         .map(|(access, scope, _)| (access.unnamed().target, scope))
         .collect();
-    let present: HashSet<(Access, NeedScope)> =
-        requests(facts).into_iter().map(|(access, scope, _)| (access, scope)).collect();
+    let mut watched_with = HashMap::<Access, HashSet<&str>>::new();
+    for (access, scope, _) in requests(facts) {
+        if let NeedScope::Namespaces(names) = scope {
+            watched_with.entry(access).or_default().extend(listed.get(names[0].as_str()));
+        }
+    }
     // A Role that is in only some of the watched namespaces was not meant for the others.
-    let is_for_some = |fact: &Fact| match (&fact.what, context.watching) {
-        (What::Request(access), Watching::Listed(watched)) if fact.provenance.basis == Basis::Declared => {
-            !watched.iter().all(|name| present.contains(&(access.clone(), NeedScope::namespace(name))))
+    let is_for_some = |fact: &Fact| match &fact.what {
+        What::Request(access) if fact.provenance.basis == Basis::Declared => {
+            watched_with.get(access).map_or(0, HashSet::len) < listed.len()
         }
         _ => false,
     };
     let mut general: Vec<Fact> =
-        facts.iter().map(|fact| placed(fact, &locks, is_for_some(fact), context)).collect();
+        facts.iter().map(|fact| placed(fact, &locks, is_for_some(fact), listed, context)).collect();
     let mut names = HashMap::<(Target, NeedScope), HashSet<Target>>::new();
     let mut created = HashSet::new();
     for (access, scope, _) in requests(&general) {
@@ -46,7 +54,9 @@ pub fn generalise(facts: &[Fact], context: &Context) -> Vec<Fact> {
         if access.verb == "create" && family.1 == NeedScope::Watched {
             created.insert(family.clone());
         }
-        names.entry(family).or_default().insert(access.target);
+        if access.target != family.0 {
+            names.entry(family).or_default().insert(access.target);
+        }
     }
     for fact in &mut general {
         let is_seen = fact.provenance.basis == Basis::Observed;
@@ -54,15 +64,14 @@ pub fn generalise(facts: &[Fact], context: &Context) -> Vec<Fact> {
         match &mut fact.what {
             What::Request(access) => {
                 let family = (access.unnamed().target, fact.scope.clone());
-                let is_varied =
-                    names[&family].iter().filter(|target| **target != family.0).count() > MAX_NAMES;
+                let is_varied = names.get(&family).is_some_and(|names| names.len() > MAX_NAMES);
                 // What it creates wherever it watches is named after its users' resources.
                 let is_made = !is_lock && created.contains(&family);
                 let Target::Resource(resource) = &mut access.target else { continue };
                 let is_incidental =
                     is_seen && (is_varied || is_made || !is_lock && is_generated(&resource.name));
                 if fact.provenance.name_is_sample || is_incidental || is_template(&resource.name) {
-                    resource.name = stand_in(resource, context).into();
+                    resource.name = stand_in(resource, listed, context).into();
                 }
             }
             What::Whole(Requirement::Role(role)) => {
@@ -74,7 +83,9 @@ pub fn generalise(facts: &[Fact], context: &Context) -> Vec<Fact> {
                 }
             }
             What::Whole(_) => {}
-            What::AnyOf(sets) => sets.iter_mut().for_each(|set| *set = generalise(set, context)),
+            What::AnyOf(sets) => {
+                sets.iter_mut().for_each(|set| *set = generalise_among(set, listed, context))
+            }
         }
     }
     general
@@ -97,7 +108,13 @@ pub fn is_unscoped(access: &Access, context: &Context) -> bool {
     served.is_some_and(|served| !served.namespaced) && !["bind", "use"].contains(&access.verb.as_str())
 }
 
-fn placed(fact: &Fact, locks: &HashSet<(Target, NeedScope)>, is_for_some: bool, context: &Context) -> Fact {
+fn placed(
+    fact: &Fact,
+    locks: &HashSet<(Target, NeedScope)>,
+    is_for_some: bool,
+    listed: &HashSet<&str>,
+    context: &Context,
+) -> Fact {
     let (is_anywhere, is_lock) = match &fact.what {
         What::Request(access) => {
             let is_locking = match access.verb.as_str() {
@@ -117,8 +134,8 @@ fn placed(fact: &Fact, locks: &HashSet<(Target, NeedScope)>, is_for_some: bool, 
         // The default, so that nothing is written.
         _ if is_anywhere => NeedScope::Watched,
         (NeedScope::Cluster, Watching::All | Watching::Unknown(_)) => NeedScope::Watched,
-        (NeedScope::Namespaces(names), Watching::Listed(watched))
-            if watched.contains(&names[0]) && !is_lock && !is_for_some =>
+        (NeedScope::Namespaces(names), _)
+            if listed.contains(names[0].as_str()) && !is_lock && !is_for_some =>
         {
             NeedScope::Watched
         }
@@ -142,11 +159,11 @@ fn is_custom(fact: &Fact) -> bool {
 }
 
 /// One Namespace is authorized inside itself, so without any name it would take a cluster-wide grant.
-fn stand_in(resource: &Resource, context: &Context) -> &'static str {
-    match context.watching {
+fn stand_in(resource: &Resource, listed: &HashSet<&str>, context: &Context) -> &'static str {
+    match resource.name.as_str() {
         _ if !resource.is("", "namespaces") => "",
-        Watching::Listed(watched) if watched.contains(&resource.name) => "$(watched)",
-        _ if context.own == Some(&resource.name) => "$(own)",
+        name if listed.contains(name) => "$(watched)",
+        name if context.own == Some(name) => "$(own)",
         _ => "",
     }
 }

@@ -1,5 +1,6 @@
 //! Who was checked, with which settings, and how far its needs are known.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -156,9 +157,10 @@ impl WatchScope {
     /// Every namespace that either of the two covers.
     pub fn union(self, other: Self) -> Self {
         match (&self.watching, &other.watching) {
-            (Watching::Listed(these), Watching::Listed(those))
-                if those.iter().any(|name| !these.contains(name)) =>
-            {
+            (Watching::Listed(these), Watching::Listed(those)) => {
+                if HashSet::<&String>::from_iter(these).is_superset(&HashSet::from_iter(those)) {
+                    return self;
+                }
                 Self {
                     watching: Watching::Listed(these.iter().chain(those).unique().cloned().collect()),
                     source: format!("{} and {}", self.source, other.source),

@@ -43,11 +43,14 @@ impl Report {
         outcome(&self.blockers())
     }
 
-    /// What one subject comes to. An omission in a shared input may hide a need of any subject.
-    pub fn outcome_of(&self, assessment: &Assessment) -> Outcome {
-        let mut blockers = assessment.blockers();
-        blockers.extend(self.omissions.iter().filter_map(Omission::blocker));
-        outcome(&blockers)
+    /// Each subject with what it comes to. An omission in a shared input may hide a need of any subject.
+    pub fn outcomes(&self) -> impl Iterator<Item = (&Assessment, Outcome)> {
+        let shared: BTreeSet<Blocker> = self.omissions.iter().filter_map(Omission::blocker).collect();
+        self.assessments.iter().map(move |assessment| {
+            let mut blockers = assessment.blockers();
+            blockers.extend(&shared);
+            (assessment, outcome(&blockers))
+        })
     }
 
     pub fn blockers(&self) -> Vec<Blocker> {

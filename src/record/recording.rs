@@ -1,11 +1,13 @@
 //! Requests turned into needs, each kept once.
 
+use std::collections::{HashMap, HashSet};
+
 use http::request::Parts;
 use http::{StatusCode, header};
 
 use super::body;
 use crate::model::{
-    Access, Basis, BindingWrite, Discovery, Need, NeedScope, Omission, Provenance, RBAC_GROUP, Requirement,
+    Access, Basis, BindingWrite, Discovery, Need, Omission, PolicyRule, Provenance, RBAC_GROUP, Requirement,
     Resolved, Resource, ResourceName, RoleKind, RoleWrite, Scope, SourceKind,
 };
 use crate::sources::attributes::{self, is_open_to_all};
@@ -13,12 +15,21 @@ use crate::sources::{NeedSet, is_sample_name};
 
 pub struct Recording {
     need_set: NeedSet,
+    /// The place, name and rules of each role that is kept.
+    role_contents: HashSet<(Scope, String, Vec<PolicyRule>)>,
+    /// The position among the needs of each role's latest write.
+    latest_roles: HashMap<(Scope, RoleKind, String), usize>,
     pub requests: u64,
 }
 
 impl Default for Recording {
     fn default() -> Self {
-        Self { need_set: NeedSet::new("The recording"), requests: 0 }
+        Self {
+            need_set: NeedSet::new("The recording"),
+            role_contents: HashSet::new(),
+            latest_roles: HashMap::new(),
+            requests: 0,
+        }
     }
 }
 
@@ -87,7 +98,7 @@ impl Recording {
         &self.need_set.kept().omissions
     }
 
-    fn kept(&self) -> impl DoubleEndedIterator<Item = &Need> {
+    fn kept(&self) -> impl Iterator<Item = &Need> {
         self.need_set.kept().needs.iter().map(|(_, need)| need)
     }
 
@@ -132,42 +143,23 @@ impl Recording {
             let Some(role) = body::read::<body::Role>(content) else { return };
             let aggregation_rule = role.aggregation_rule.is_some();
             let (kind, rules) = (kind_of(plural == "clusterroles"), role.into_rules());
-            let is_known = |need: &Need| {
-                matches!(&need.requirement, Requirement::Role(known) if known.rules == rules && known.name == name)
-                    && need.scope == NeedScope::from(scope)
-            };
-            if (aggregation_rule || !rules.is_empty()) && !self.kept().any(is_known) {
-                self.note(
-                    Requirement::Role(RoleWrite {
-                        kind,
-                        name: name.into(),
-                        verbs,
-                        rules,
-                        copies: None,
-                        aggregation_rule,
-                        bound: false,
-                    }),
-                    scope,
-                );
+            if aggregation_rule || !rules.is_empty() {
+                let name = name.into();
+                let role =
+                    RoleWrite { kind, name, verbs, rules, copies: None, aggregation_rule, bound: false };
+                self.note_role(role, scope);
             }
         } else if let Some(body::RoleRef { kind, name: role }) =
             body::read::<body::Binding>(content).and_then(|binding| binding.role_ref)
         {
             let role_kind = kind_of(kind == "ClusterRole");
             // A role that the operator wrote itself will not be there when a probe is checked.
-            let written = self.kept().rev().find_map(|need| match &need.requirement {
-                Requirement::Role(known)
-                    if known.kind == role_kind
-                        && known.name == role
-                        && need.scope == NeedScope::from(scope) =>
-                {
-                    Some(known)
+            let written = self.latest_roles.get(&(scope.clone(), role_kind, role.clone()));
+            let requirement = match written.map(|at| &self.need_set.kept().needs[*at].1.requirement) {
+                Some(Requirement::Role(known)) => {
+                    Requirement::Role(RoleWrite { bound: true, ..known.clone() })
                 }
-                _ => None,
-            });
-            let requirement = match written {
-                Some(known) => Requirement::Role(RoleWrite { bound: true, ..known.clone() }),
-                None => Requirement::Binding(BindingWrite {
+                _ => Requirement::Binding(BindingWrite {
                     cluster_wide: *scope == Scope::Cluster,
                     role_kind,
                     role,
@@ -175,6 +167,20 @@ impl Recording {
                 }),
             };
             self.note(requirement, scope);
+        }
+    }
+
+    fn note_role(&mut self, role: RoleWrite, scope: &Scope) {
+        let content = (scope.clone(), role.name.clone(), role.rules.clone());
+        if self.role_contents.contains(&content) {
+            return;
+        }
+        let (key, position) = ((scope.clone(), role.kind, role.name.clone()), self.len());
+        self.note(Requirement::Role(role), scope);
+        // A full recording keeps no more.
+        if self.len() > position {
+            self.role_contents.insert(content);
+            self.latest_roles.insert(key, position);
         }
     }
 
@@ -197,6 +203,27 @@ fn provenance(basis: Basis, access: &Access) -> Provenance {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_binding_is_to_the_latest_role_of_its_name_and_namespace() {
+        let mut recording = Recording::default();
+        let mut post = |path: &str, body: &str| {
+            let request = http::Request::post(format!("/apis/{RBAC_GROUP}/v1/namespaces/{path}"));
+            recording.note_request(&request.body(()).unwrap().into_parts().0, body.as_bytes());
+        };
+        for verb in ["get", "list", "get"] {
+            let rule = serde_json::json!({"apiGroups": [""], "resources": ["pods"], "verbs": [verb]});
+            post("a/roles", &serde_json::json!({"metadata": {"name": "r"}, "rules": [rule]}).to_string());
+        }
+        for path in ["a/rolebindings", "b/rolebindings"] {
+            post(path, r#"{"roleRef": {"kind": "Role", "name": "r"}}"#);
+        }
+        let roles = recording.kept().filter_map(|need| match &need.requirement {
+            Requirement::Role(role) => Some((role.rules[0].verbs[0].as_str(), role.bound)),
+            _ => None,
+        });
+        assert_eq!(Vec::from_iter(roles), [("get", false), ("list", false), ("list", true)]);
+    }
 
     #[test]
     fn a_streaming_list_also_needs_list() {

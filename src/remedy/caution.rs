@@ -49,10 +49,15 @@ fn is_everybody(subject: &Subject) -> bool {
 
 /// Puts a warning above each rule that leads to more power and rests on a log alone.
 pub fn warn_of_power(subject: &Subject, checks: &[Check], bundles: &mut [Bundle]) {
-    let mut by_namespace: HashMap<Option<&str>, Vec<(&Check, &str)>> = HashMap::new();
+    // By the namespace and the API group of a rule that could grant it.
+    let mut powerful = HashMap::<(Option<&str>, &str), Vec<(&Check, &str)>>::new();
     for check in checks.iter().filter(|check| check.rests_on_logs()) {
-        if let Some(power) = power(&check.grantable(), &check.scope, subject.namespace()) {
-            by_namespace.entry(check.scope.namespace()).or_default().push((check, power));
+        if let Some(power) = power(&check.grantable(), &check.scope, subject.namespace())
+            && let Some(resource) = check.access.resource()
+        {
+            for group in [resource.group.as_str(), "*"] {
+                powerful.entry((check.scope.namespace(), group)).or_default().push((check, power));
+            }
         }
     }
     for bundle in bundles {
@@ -60,10 +65,12 @@ pub fn warn_of_power(subject: &Subject, checks: &[Check], bundles: &mut [Bundle]
             Placement::Cluster => None,
             Placement::Namespace(namespace) | Placement::UrlsIn(namespace) => Some(namespace.as_str()),
         };
-        let Some(powerful) = by_namespace.get(&namespace) else { continue };
         for explained in &mut bundle.rules {
-            let granted =
-                powerful.iter().filter(|(check, _)| explained.rule.allows(&check.access)).collect_vec();
+            let mut granted: Vec<(&Check, &str)> = Vec::new();
+            for group in &explained.rule.api_groups {
+                let candidates = powerful.get(&(namespace, group)).into_iter().flatten();
+                granted.extend(candidates.filter(|(check, _)| explained.rule.allows(&check.access)));
+            }
             if !granted.is_empty() {
                 let powers = list(granted.iter().map(|(_, power)| power).unique(), 3);
                 let lines = lines(granted.iter().map(|(check, _)| *check));

@@ -2,12 +2,14 @@
 
 use indexmap::IndexMap;
 use indexmap::map::Entry;
+use itertools::Itertools;
 use std::cmp::Reverse;
 
 use crate::engine::{self, How};
 use crate::gather::{Gathered, SubjectNeeds};
 use crate::model::{
-    AccountKind, Assessment, Blocker, Coverage, Outcome, Report, RunError, Subject, Watching, outcome,
+    AccountKind, Assessment, Blocker, Coverage, Omission, Outcome, Report, RunError, Subject, Watching,
+    outcome,
 };
 use crate::rbac::{self, Excess, Grants, Reach};
 use crate::snapshot::Snapshot;
@@ -24,19 +26,20 @@ pub struct Account<'a> {
     pub assessment: &'a Assessment,
     pub excess: &'a [Excess],
     pub reach: &'a Reach,
+    /// Whether what is not among its needs is really unused.
+    pub has_complete_needs: bool,
 }
 
 impl ExcessReport {
     pub fn accounts(&self) -> impl Iterator<Item = Account<'_>> {
-        let both = self.report.assessments.iter().zip(&self.findings);
-        both.map(|(assessment, (excess, reach))| Account { assessment, excess, reach })
-    }
-
-    /// Whether what is not among this account's needs is really unused.
-    pub fn has_complete_needs(&self, assessment: &Assessment) -> bool {
-        let mut omissions = self.report.omissions.iter().chain(&assessment.omissions);
-        assessment.profile.coverage != Coverage::Partial
-            && omissions.all(|omission| omission.blocker().is_none())
+        let is_whole = |omissions: &[Omission]| omissions.iter().all(|it| it.blocker().is_none());
+        let are_inputs_whole = is_whole(&self.report.omissions);
+        self.report.assessments.iter().zip(&self.findings).map(move |(assessment, (excess, reach))| {
+            let has_complete_needs = are_inputs_whole
+                && is_whole(&assessment.omissions)
+                && assessment.profile.coverage != Coverage::Partial;
+            Account { assessment, excess, reach, has_complete_needs }
+        })
     }
 }
 
@@ -46,6 +49,7 @@ pub async fn excess(
     how: &How,
 ) -> Result<ExcessReport, RunError> {
     let (mut accounts, mut is_any_judged) = (Vec::new(), false);
+    let spared_for_all = verbs_at_stake(&gathered.omissions);
     for account in by_account(gathered.subjects) {
         let (assessment, reviewed) = engine::assess(snapshot, account, how).await?;
         let subject = &assessment.profile.subject;
@@ -55,8 +59,7 @@ pub async fn excess(
                 None => format!("the rules of {subject} cannot be read"),
             }));
         };
-        let omissions = gathered.omissions.iter().chain(&assessment.omissions);
-        let spared: Vec<&String> = omissions.flat_map(|omission| &omission.may_need).collect();
+        let spared = [spared_for_all.clone(), verbs_at_stake(&assessment.omissions)].concat();
         let grants = Grants::of(policy, subject);
         let excess = match assessment.profile.watching() {
             _ if !assessment.checks.is_empty() => Some(rbac::excess(&grants, &assessment.checks, &spared)),
@@ -87,6 +90,11 @@ pub async fn excess(
         blockers.push(Blocker::Excess);
     }
     Ok(ExcessReport { report, findings, outcome: outcome(&blockers) })
+}
+
+/// The verbs that what was left out may need, each once.
+fn verbs_at_stake(omissions: &[Omission]) -> Vec<&String> {
+    omissions.iter().flat_map(|omission| &omission.may_need).unique().collect()
 }
 
 /// What one workload leaves unused, another of the same account may use. An installer is left out:

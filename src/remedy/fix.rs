@@ -34,6 +34,10 @@ pub fn fix(
         // Guesses are offered only where nothing firmer is.
         let offers_guesses = assessment.inference_blocker().is_some();
         let confined = confined_by_roles(assessment);
+        let listed: HashSet<&str> = match assessment.profile.watching() {
+            Some(Watching::Listed(names)) => names.iter().map(String::as_str).collect(),
+            _ => HashSet::new(),
+        };
         let edit_to_pod = assessment.default_by_mistake().map(|cause| {
             format!("the account default gets no grant. {}", cause.repair.trim_end_matches('.'))
         });
@@ -45,7 +49,7 @@ pub fn fix(
                 left_out += usize::from(check.level == Level::Optional && check.verdict.is_forbidden());
             } else if let Some(reason) = edit_to_pod
                 .clone()
-                .or_else(|| why_no_grant_helps(assessment, check, namespaces, options.form))
+                .or_else(|| why_no_grant_helps(assessment, check, &listed, namespaces, options.form))
             {
                 unclosed.entry(reason).or_default().push(check.clone());
             } else if is_wide_by_assumption(check) && confined.contains(&check.access.target) {
@@ -120,6 +124,7 @@ fn is_wide_by_assumption(check: &Check) -> bool {
 fn why_no_grant_helps(
     assessment: &Assessment,
     check: &Check,
+    listed: &HashSet<&str>,
     namespaces: Option<&BTreeMap<String, Labels>>,
     form: Form,
 ) -> Option<String> {
@@ -144,21 +149,18 @@ fn why_no_grant_helps(
             "it is a gap of the installer, {}, and no change to the operator; -o yaml closes it",
             profile.subject
         )),
-        _ if form == Form::Csv && namespace.is_some_and(|name| !is_own_or_watched(profile, name)) => Some(
-            "OLM grants permissions only in the operator's own and target namespaces; -o yaml closes it"
-                .into(),
-        ),
+        _ if form == Form::Csv && namespace.is_some_and(|name| !is_own_or_watched(profile, listed, name)) => {
+            Some(
+                "OLM grants permissions only in the operator's own and target namespaces; -o yaml closes it"
+                    .into(),
+            )
+        }
         _ => None,
     }
 }
 
-fn is_own_or_watched(profile: &Profile, namespace: &str) -> bool {
-    match profile.watching() {
-        _ if namespace == profile.own => true,
-        Some(Watching::All) => true,
-        Some(Watching::Listed(watched)) => watched.iter().any(|name| name == namespace),
-        Some(Watching::Unknown(_)) | None => false,
-    }
+fn is_own_or_watched(profile: &Profile, listed: &HashSet<&str>, namespace: &str) -> bool {
+    namespace == profile.own || profile.watching() == Some(&Watching::All) || listed.contains(namespace)
 }
 
 /// Warns of whatever keeps the report from passing even then. Under `--optional`, an optional check

@@ -8,7 +8,7 @@ use crate::model::{self, text::is_active};
 use crate::report::Report;
 
 pub fn json(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
-    write_inert(out, &serde_json::to_vec_pretty(value)?)?;
+    serde_json::to_writer_pretty(Inert(out), value)?;
     writeln!(out)
 }
 
@@ -30,6 +30,20 @@ pub fn report_json(out: &mut dyn Write, report: &model::Report) -> io::Result<()
     writeln!(out, "\n  ]\n}}")
 }
 
+/// For serde_json, which never splits a character between two writes.
+struct Inert<'a>(&'a mut dyn Write);
+
+impl Write for Inert<'_> {
+    fn write(&mut self, json: &[u8]) -> io::Result<usize> {
+        write_inert(self.0, json)?;
+        Ok(json.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
 /// serde_json escapes only ASCII's control characters, and JSON is read on terminals too.
 fn write_inert(out: &mut dyn Write, json: &[u8]) -> io::Result<()> {
     if json.is_ascii() {
@@ -47,13 +61,23 @@ fn write_inert(out: &mut dyn Write, json: &[u8]) -> io::Result<()> {
 
 pub fn report_yaml(out: &mut dyn Write, report: &model::Report) -> io::Result<()> {
     let mut head = serde_json::to_value(Report::head_of(report))?;
-    if report.checks().next().is_none() {
-        return yaml(out, &head);
-    }
     if let Some(fields) = head.as_object_mut() {
         fields.shift_remove("checks");
     }
     yaml(out, &head)?;
-    writeln!(out, "checks:")?;
-    Report::checks_of(report).try_for_each(|check| yaml(out, &[check]))
+    yaml_list(out, "checks", Report::checks_of(report))
+}
+
+/// A top-level key with its list. One item at a time is converted, since that takes many times its size.
+pub(super) fn yaml_list(
+    out: &mut dyn Write,
+    key: &str,
+    items: impl IntoIterator<Item = impl Serialize>,
+) -> io::Result<()> {
+    let mut items = items.into_iter().peekable();
+    if items.peek().is_none() {
+        return yaml(out, &serde_json::json!({key: []}));
+    }
+    writeln!(out, "{key}:")?;
+    items.try_for_each(|item| yaml(out, &[item]))
 }

@@ -3,12 +3,39 @@
 use std::io::{self, Write};
 
 use itertools::Itertools;
+use serde::Serialize;
 
+use super::data;
 use super::terminal::{BAD, DOUBTFUL, GOOD, PLAIN, Terminal, header, plain};
 use crate::model::text::{count, list};
-use crate::model::{Resource, Subject, Target};
+use crate::model::{API_VERSION, Resource, Subject, Target};
 use crate::report::Check;
 use crate::report::diff::Diff;
+
+const KIND: &str = "Diff";
+
+pub fn json(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Document<'a> {
+        api_version: &'a str,
+        kind: &'a str,
+        #[serde(flatten)]
+        diff: &'a Diff<'a>,
+    }
+    data::json(out, &Document { api_version: API_VERSION, kind: KIND, diff })
+}
+
+pub fn yaml(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
+    let Diff { opened, closed, unknown, still_open, new_errors, omissions, is_blind: _ } = diff;
+    data::yaml(out, &serde_json::json!({"apiVersion": API_VERSION, "kind": KIND}))?;
+    data::yaml_list(out, "opened", opened)?;
+    data::yaml_list(out, "closed", closed)?;
+    data::yaml_list(out, "unknown", unknown)?;
+    data::yaml_list(out, "stillOpen", still_open)?;
+    data::yaml_list(out, "newErrors", new_errors)?;
+    data::yaml_list(out, "omissions", omissions)
+}
 
 pub fn table(out: &mut dyn Write, terminal: &Terminal, diff: &Diff) -> io::Result<()> {
     let Diff { opened, closed, unknown, still_open, new_errors, omissions, is_blind } = diff;

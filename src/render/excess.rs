@@ -17,7 +17,7 @@ pub fn table(out: &mut dyn Write, terminal: &Terminal, found: &ExcessReport) -> 
         if position > 0 {
             writeln!(out)?;
         }
-        account(out, terminal, &one, found.has_complete_needs(one.assessment))?;
+        account(out, terminal, &one)?;
     }
     table::omissions(out, terminal, &found.report.omissions)
 }
@@ -33,9 +33,8 @@ pub fn ranking(out: &mut dyn Write, terminal: &Terminal, found: &ExcessReport) -
         ),
         STRONG,
     )?;
-    let rows = found.accounts().map(|Account { assessment, excess, reach }| {
+    let rows = found.accounts().map(|Account { assessment, excess, reach, .. }| {
         let profile = &assessment.profile;
-        let workload = profile.workload.as_ref().map_or(profile.subject.name().into(), |id| id.reference());
         let reach = if matches!(reach, Reach::Everywhere(_)) {
             ("everywhere".into(), DOUBTFUL)
         } else {
@@ -52,7 +51,7 @@ pub fn ranking(out: &mut dyn Write, terminal: &Terminal, found: &ExcessReport) -
             None if assessment.checks.is_empty() => "its needs are not known".into(),
             None => "none".into(),
         };
-        vec![reach, plain(&profile.own), plain(workload), plain(detail)]
+        vec![reach, plain(&profile.own), plain(wording::workload(profile)), plain(detail)]
     });
     writeln!(out)?;
     terminal.listing(out, header(["REACHES", "NAMESPACE", "WORKLOAD", "EXCESS"]), rows.collect())?;
@@ -62,8 +61,8 @@ pub fn ranking(out: &mut dyn Write, terminal: &Terminal, found: &ExcessReport) -
     table::next(out, terminal, command.map(|command| printable(&command).into()))
 }
 
-fn account(out: &mut dyn Write, terminal: &Terminal, account: &Account, is_complete: bool) -> io::Result<()> {
-    let Account { assessment, excess, reach } = *account;
+fn account(out: &mut dyn Write, terminal: &Terminal, account: &Account) -> io::Result<()> {
+    let Account { assessment, excess, reach, has_complete_needs } = *account;
     match excess.len() {
         0 if assessment.checks.is_empty() => {
             terminal.line(out, "Its needs are not known, so only its reach was judged", DOUBTFUL.bold())?
@@ -77,7 +76,7 @@ fn account(out: &mut dyn Write, terminal: &Terminal, account: &Account, is_compl
     }
     terminal.line(out, &wording::who(&assessment.profile), PLAIN)?;
     terminal.line(out, &reach_in_words(reach), PLAIN)?;
-    terminal.line(out, completeness(assessment, is_complete), PLAIN)?;
+    terminal.line(out, completeness(assessment, has_complete_needs), PLAIN)?;
     let rows = excess.iter().map(|item| {
         let reason = match (item.kind, item.enough.is_empty()) {
             (ExcessKind::Wildcard, true) => "an unused wildcard".into(),
@@ -125,8 +124,7 @@ pub fn document(found: &ExcessReport) -> Value {
             })
         })
     });
-    let subjects = found.accounts().map(|Account { assessment, reach, .. }| {
-        let is_complete = found.has_complete_needs(assessment);
+    let subjects = found.accounts().map(|Account { assessment, reach, has_complete_needs: is_complete, .. }| {
         let notes = [vec![completeness(assessment, is_complete).to_owned(), reach_in_words(reach)], wording::notes(assessment)].concat();
         json!({"subject": assessment.profile.subject.username(), "needsComplete": is_complete, "confined": matches!(reach, Reach::Namespaces(_)), "notes": notes})
     });

@@ -1,6 +1,6 @@
 //! One self-contained page. The verdict and the causes are plain HTML; a script draws the matrix from data.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
 use askama::Template;
@@ -84,8 +84,8 @@ struct Grid {
 struct GridRow {
     resource: String,
     verbs: String,
-    /// By scope, a position in `Data::cells`.
-    cells: Vec<usize>,
+    /// By scope, a position in `Data::cells`. A scope without a check is left out.
+    cells: BTreeMap<usize, usize>,
 }
 
 #[derive(PartialEq, Eq, Hash, Serialize)]
@@ -105,19 +105,15 @@ struct Store {
 pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Result<()> {
     let remarks = remarks::of(report);
     let mut store = Store::default();
+    // page.js takes the first cell for each that a row leaves out.
+    store.cell(&[]);
     let grids = remarks.sections.iter().map(|section| store.grid(section.assessment)).collect();
     let data = Data { grids, cells: Vec::from_iter(store.cells), texts: Vec::from_iter(store.texts) };
     let sections = remarks.sections.iter().enumerate().map(|(at, section)| {
         let assessment = section.assessment;
         Section {
             namespace: shown(&assessment.profile.own),
-            workload: shown(
-                assessment
-                    .profile
-                    .workload
-                    .as_ref()
-                    .map_or(assessment.profile.subject.to_string(), |id| id.reference()),
-            ),
+            workload: shown(wording::workload(&assessment.profile)),
             detail: shown(scan::detail(assessment)),
             who: shown(wording::who(&assessment.profile)),
             outcome: section.outcome,
@@ -181,14 +177,14 @@ impl Store {
         let position: HashMap<&Scope, usize> = scopes.iter().copied().zip(0..).collect();
         let columns = matrix.columns.iter().map(|column| column.scopes.iter().map(|s| position[s]).collect());
         let row = |row: &Row| {
-            let mut by_scope = vec![Vec::new(); scopes.len()];
+            let mut by_scope = BTreeMap::<usize, Vec<&Check>>::new();
             for check in row.all_checks() {
-                by_scope[position[&check.scope]].push(check);
+                by_scope.entry(position[&check.scope]).or_default().push(check);
             }
             GridRow {
                 resource: shown(row.targets.iter().join(", ")),
                 verbs: shown(row.verbs.join(" ")),
-                cells: by_scope.iter().map(|checks| self.cell(checks)).collect(),
+                cells: by_scope.iter().map(|(scope, checks)| (*scope, self.cell(checks))).collect(),
             }
         };
         Grid {
@@ -208,7 +204,7 @@ impl Store {
             lines.map(|(label, text)| [self.text(label), self.text(&text)]).collect()
         });
         let answers = answers.collect();
-        let mark = checks.iter().map(|check| Mark::of(check)).max().unwrap_or(Mark::Blank);
+        let mark = Mark::worst_of(checks);
         self.cells.insert_full(Cell { label: mark.label(true), tone: tone(mark), answers }).0
     }
 

@@ -30,6 +30,8 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
         let status = status(&remarks.of_run.iter().collect_vec());
         document.add_test_suite(suite(TOOL, vec![("the run can be judged".into(), status)]));
     }
+    // They are told once, in the first subject's suite.
+    let mut run_notes = wording::run_notes(report);
     for section in &remarks.sections {
         let assessment = section.assessment;
         let mut tests = if is_large { by_cause(section) } else { by_access(section) };
@@ -42,7 +44,7 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
         }));
         let lines = std::iter::once(wording::who(&assessment.profile))
             .chain(wording::notes(assessment))
-            .chain(wording::run_notes(report))
+            .chain(std::mem::take(&mut run_notes))
             .chain(options.next(section.assessment).map(|command| format!("Next: {command}")));
         let mut suite = suite(&section.name(), tests);
         suite.set_system_out(lines.map(|line| printable(&line).into_owned()).join("\n"));

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 
-use super::matrix::{Mark, Matrix};
+use super::matrix::{Mark, Matrix, Row};
 use super::options::{Options, TOOL, VERSION};
 use super::remarks::{self, Remark, Section};
 use super::wording;
@@ -80,7 +80,7 @@ fn matrix(assessment: &Assessment) -> Vec<String> {
     }
     let shown = &matrix.rows[..matrix.rows.len().min(MOST_ROWS)];
     let rows = shown.iter().map(|row| {
-        let marks = row.marks.iter().map(|mark| match mark {
+        let marks = row.marks(&matrix.columns).into_iter().map(|mark| match mark {
             Mark::Forbidden | Mark::NotServed => format!("**{}**", mark.label(true)),
             _ => mark.label(true).into(),
         });
@@ -96,7 +96,7 @@ fn matrix(assessment: &Assessment) -> Vec<String> {
         let worst = if column.is_mixed { "the worst of " } else { "" };
         legend.push(format!("{}: {worst}{names}.", code(&column.title())));
     }
-    if shown.iter().any(|row| row.marks.iter().any(|mark| mark.is_context())) {
+    if shown.iter().any(Row::has_context) {
         legend.push("In (brackets): not needed there, shown for comparison.".into());
     }
     std::iter::once(table).chain((!legend.is_empty()).then(|| legend.join(" "))).collect()

@@ -1,6 +1,7 @@
 //! An assessment's checks as rows and columns, with what is equal folded together.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -39,9 +40,10 @@ pub struct Column<'a> {
 pub struct Row<'a> {
     pub targets: Vec<&'a Target>,
     pub verbs: Vec<&'a str>,
-    pub marks: Vec<Mark>,
-    /// By column.
-    pub checks: Vec<Vec<&'a Check>>,
+    /// Each with the position of its column. Blank cells are left out, as most of a wide matrix may be.
+    marks: Vec<(usize, Mark)>,
+    /// Those behind each mark.
+    checks: Vec<Vec<&'a Check>>,
 }
 
 impl Mark {
@@ -59,6 +61,10 @@ impl Mark {
             (_, Verdict::NotServed(_)) => Self::NotServed,
             _ => Self::Forbidden,
         }
+    }
+
+    pub fn worst_of(checks: &[&Check]) -> Self {
+        checks.iter().map(|check| Self::of(check)).max().unwrap_or(Self::Blank)
     }
 
     pub fn is_context(self) -> bool {
@@ -95,19 +101,17 @@ impl<'a> Matrix<'a> {
             .collect();
         let rows = assessment.checks.chunk_by(|a, b| a.access == b.access).map(|same| {
             let Access { verb, target } = &*same[0].access;
-            let mut checks = vec![Vec::new(); columns.len()];
-            for check in same.iter() {
-                checks[position[&check.scope]].push(check);
+            let mut cells = BTreeMap::<usize, Vec<&Check>>::new();
+            for check in same {
+                cells.entry(position[&check.scope]).or_default().push(check);
             }
-            let marks = checks
-                .iter()
-                .map(|cell| cell.iter().map(|check| Mark::of(check)).max().unwrap_or(Mark::Blank));
-            Row { targets: vec![target], verbs: vec![verb], marks: marks.collect(), checks }
+            let marks = cells.iter().map(|(at, checks)| (*at, Mark::worst_of(checks))).collect();
+            Row { targets: vec![target], verbs: vec![verb], marks, checks: cells.into_values().collect() }
         });
         let is_watch = |row: &Row| ["list", "watch"].contains(&row.verbs[0]);
         let mut matrix = Self { rows: rows.collect(), columns };
         matrix.merge(|row| (row.targets.clone(), is_watch(row)));
-        matrix.rows.sort_by_key(|row| Reverse(row.worst()));
+        matrix.rows.sort_by_cached_key(|row| Reverse(row.worst()));
         matrix
     }
 
@@ -121,6 +125,11 @@ impl<'a> Matrix<'a> {
             }
         }
         self.rows = merged.into_values().collect();
+        for row in &mut self.rows {
+            row.targets = row.targets.iter().copied().unique().collect();
+            row.verbs.sort_by_key(|verb| Access::verb_order(verb));
+            row.verbs.dedup();
+        }
     }
 }
 
@@ -138,7 +147,7 @@ fn columns(assessment: &Assessment, most: usize) -> Vec<Column<'_>> {
         alike.entry((usize::min(at, 2), marks)).or_default().push(scope);
     }
     let worst = |marks: &[(u32, Mark)]| Reverse(marks.iter().map(|(_, mark)| *mark).max());
-    let alike = alike.into_iter().sorted_by_key(|((place, marks), _)| (*place, worst(marks)));
+    let alike = alike.into_iter().sorted_by_cached_key(|((place, marks), _)| (*place, worst(marks)));
     let mut columns = alike.map(|(_, scopes)| Column { scopes, is_mixed: false }).collect_vec();
     if columns.len() > most {
         let scopes = columns.drain(most.max(3) - 1..).flat_map(|column| column.scopes).collect();
@@ -160,7 +169,20 @@ impl Column<'_> {
 
 impl<'a> Row<'a> {
     pub fn worst(&self) -> Mark {
-        self.marks.iter().copied().max().unwrap_or(Mark::Blank)
+        self.marks.iter().map(|(_, mark)| *mark).max().unwrap_or(Mark::Blank)
+    }
+
+    /// One for each of the matrix's columns.
+    pub fn marks(&self, columns: &[Column]) -> Vec<Mark> {
+        let mut marks = vec![Mark::Blank; columns.len()];
+        for (at, mark) in &self.marks {
+            marks[*at] = *mark;
+        }
+        marks
+    }
+
+    pub fn has_context(&self) -> bool {
+        self.marks.iter().any(|(_, mark)| mark.is_context())
     }
 
     pub fn all_checks(&self) -> impl Iterator<Item = &'a Check> {
@@ -179,16 +201,8 @@ impl<'a> Row<'a> {
     }
 
     fn absorb(&mut self, other: Self) {
-        self.targets
-            .extend(other.targets.into_iter().filter(|target| !self.targets.contains(target)).collect_vec());
-        self.verbs = self
-            .verbs
-            .iter()
-            .copied()
-            .chain(other.verbs)
-            .sorted_by_key(|verb| Access::verb_order(verb))
-            .dedup()
-            .collect();
+        self.targets.extend(other.targets);
+        self.verbs.extend(other.verbs);
         for (cell, more) in self.checks.iter_mut().zip(other.checks) {
             cell.extend(more);
         }

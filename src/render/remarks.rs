@@ -49,7 +49,10 @@ pub struct Section<'a> {
 
 pub fn of(report: &Report) -> Remarks<'_> {
     let outcome = report.outcome();
-    let mut sections = report.assessments.iter().map(|it| Section::of(it, report, outcome)).collect_vec();
+    let mut sections = report
+        .outcomes()
+        .map(|(it, its_outcome)| Section::of(it, its_outcome, report, outcome))
+        .collect_vec();
     sections.sort_by_key(|section| (Reverse(section.weight()), section.outcome == Outcome::Pass));
     let mut of_run = Vec::new();
     if let Some(failure) = &report.failure {
@@ -67,7 +70,7 @@ pub fn of(report: &Report) -> Remarks<'_> {
 }
 
 impl<'a> Section<'a> {
-    fn of(assessment: &'a Assessment, report: &Report, of_run: Outcome) -> Self {
+    fn of(assessment: &'a Assessment, outcome: Outcome, report: &Report, of_run: Outcome) -> Self {
         let weigh = |blocker: Option<Blocker>| match blocker {
             Some(blocker) if blocker.is_proof() => Weight::Failing,
             Some(blocker) if of_run == Outcome::Inconclusive || !report.tolerates(assessment, blocker) => {
@@ -90,7 +93,7 @@ impl<'a> Section<'a> {
             remarks.push(Remark { weight: weigh(omission.blocker()), about: About::Omission(omission) });
         }
         remarks.sort_by_key(|remark| Reverse(remark.weight));
-        Self { assessment, outcome: report.outcome_of(assessment), remarks }
+        Self { assessment, outcome, remarks }
     }
 
     pub fn weight(&self) -> Weight {

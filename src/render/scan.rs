@@ -14,7 +14,7 @@ use crate::model::{Assessment, Blocker, Level, Omission, Outcome, Report, Source
 pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Result<()> {
     let terminal = &options.terminal;
     table::headline(out, terminal, report, &wording::scan_headline(report))?;
-    let mut judged = report.assessments.iter().map(|it| (it, report.outcome_of(it))).collect_vec();
+    let mut judged = report.outcomes().collect_vec();
     judged.sort_by_cached_key(|(assessment, outcome)| {
         (*outcome != Outcome::Fail, !wording::is_fixable(assessment), *outcome == Outcome::Pass)
     });
@@ -38,9 +38,8 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
 
 fn row(assessment: &Assessment, outcome: Outcome) -> Vec<Cell> {
     let profile = &assessment.profile;
-    let workload = profile.workload.as_ref().map(|id| id.reference()).unwrap_or_default();
     let verdict = (wording::verdict(outcome).into(), table::outcome_style(outcome));
-    vec![verdict, plain(&profile.own), plain(workload), plain(detail(assessment))]
+    vec![verdict, plain(&profile.own), plain(wording::workload(profile)), plain(detail(assessment))]
 }
 
 /// What came of one workload, and where its needs are from.

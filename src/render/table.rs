@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use anstyle::Style;
 use itertools::Itertools;
 
-use super::matrix::{Mark, Matrix, Row};
+use super::matrix::{Column, Mark, Matrix, Row};
 use super::options::Options;
 use super::terminal::{BAD, Cell, DOUBTFUL, GOOD, PLAIN, QUIET, STRONG, Terminal, header, plain};
 use super::{problems, wording};
@@ -110,7 +110,9 @@ fn matrix(
     writeln!(out)?;
     terminal.table(
         out,
-        std::iter::once(head).chain(matrix.rows.iter().map(|row| cells(row, terminal, is_wide))).collect(),
+        std::iter::once(head)
+            .chain(matrix.rows.iter().map(|row| cells(row, &matrix.columns, terminal, is_wide)))
+            .collect(),
     )?;
     let mut legend = Vec::new();
     if folded > 0 {
@@ -121,7 +123,7 @@ fn matrix(
             list(column.scopes.iter().filter_map(|scope| scope.namespace()), if is_wide { 100 } else { 5 });
         legend.push(format!("{title}: {}{names}.", if column.is_mixed { "the worst of " } else { "" }));
     }
-    if matrix.rows.iter().any(|row| row.marks.iter().any(|mark| mark.is_context())) {
+    if matrix.rows.iter().any(Row::has_context) {
         legend.push("In (brackets): not needed there, shown for comparison.".into());
     }
     legend.iter().try_for_each(|line| terminal.line(out, line, QUIET))
@@ -147,8 +149,11 @@ fn fold(matrix: &mut Matrix) -> usize {
     matrix.rows.drain(kept..).count()
 }
 
-fn cells(row: &Row, terminal: &Terminal, is_wide: bool) -> Vec<Cell> {
-    let marks = row.marks.iter().map(|mark| (mark.label(terminal.has_unicode).into(), mark_style(*mark)));
+fn cells(row: &Row, columns: &[Column], terminal: &Terminal, is_wide: bool) -> Vec<Cell> {
+    let marks = row
+        .marks(columns)
+        .into_iter()
+        .map(|mark| (mark.label(terminal.has_unicode).into(), mark_style(mark)));
     let needed_by = row.needed_by();
     let needed_by = match needed_by.len() {
         count if count > 2 && !is_wide => format!("{} +{}", needed_by[0], count - 1),

@@ -93,12 +93,12 @@ pub fn headline(report: &Report) -> String {
 pub fn is_partial_pass(report: &Report) -> bool {
     report.tolerates_unknown_workloads
         && report.outcome() == Outcome::Pass
-        && report.assessments.iter().any(|it| report.outcome_of(it) != Outcome::Pass)
+        && report.outcomes().any(|(_, outcome)| outcome != Outcome::Pass)
 }
 
 /// A scan's totals would hide the workloads that could not be judged, so it counts workloads.
 pub fn scan_headline(report: &Report) -> String {
-    let outcomes = report.assessments.iter().map(|assessment| report.outcome_of(assessment)).collect_vec();
+    let outcomes = report.outcomes().map(|(_, outcome)| outcome).collect_vec();
     let with = |wanted| outcomes.iter().filter(|outcome| **outcome == wanted).count();
     let verdict = if is_partial_pass(report) { "PARTLY JUDGED" } else { verdict(report.outcome()) };
     format!(
@@ -108,6 +108,11 @@ pub fn scan_headline(report: &Report) -> String {
         with(Outcome::Pass),
         with(Outcome::Inconclusive),
     )
+}
+
+/// `deploy/web`, or the subject where there is no workload.
+pub fn workload(profile: &Profile) -> String {
+    profile.workload.as_ref().map_or_else(|| profile.subject.to_string(), |id| id.reference())
 }
 
 /// `deploy/web 1.2.0 as ops:web, watching all namespaces (WATCH_NAMESPACE is empty)`.

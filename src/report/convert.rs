@@ -1,7 +1,7 @@
 //! From the model, whose strings are shared, to the published form.
 
 use super::published::{Assessment, Cause, Check, Finding, Need, Omission, Report, Verdict, Watching};
-use crate::model::{self, API_VERSION, Blocker, Level, Profile, Target};
+use crate::model::{self, API_VERSION, Blocker, Level, Outcome, Profile, Target};
 
 impl Report {
     /// All but the checks, which a large run converts one at a time as it writes them.
@@ -28,11 +28,7 @@ impl Report {
             summary: report.summary(),
             error: report.failure.clone(),
             notes: report.notes.clone(),
-            assessments: report
-                .assessments
-                .iter()
-                .map(|assessment| Assessment::of(assessment, report))
-                .collect(),
+            assessments: report.outcomes().map(|(it, outcome)| Assessment::of(it, outcome)).collect(),
             findings: findings.collect(),
             omissions,
             checks: Vec::new(),
@@ -65,7 +61,7 @@ impl Omission {
 }
 
 impl Assessment {
-    fn of(assessment: &model::Assessment, report: &model::Report) -> Self {
+    fn of(assessment: &model::Assessment, outcome: Outcome) -> Self {
         let profile = &assessment.profile;
         let watching = profile.watch.clone().map(|model::WatchScope { watching, source, .. }| {
             let (mode, namespaces, source) = match watching {
@@ -83,7 +79,7 @@ impl Assessment {
             subject: profile.subject.username(),
             workload: workload(profile),
             role: profile.kind.role().map(Into::into),
-            outcome: report.outcome_of(assessment),
+            outcome,
             summary: assessment.summary(),
             error,
             method: assessment.method,

@@ -55,10 +55,10 @@ fn gaps(report: &Report) -> impl Iterator<Item = &Check> {
     report.checks.iter().filter(|check| check.is_gap()).unique_by(|check| key(check))
 }
 
-/// A warning that has become an error is news.
-fn has_error(report: &Report, code: &str, message: &str) -> bool {
-    let mut errors = report.findings.iter().filter(|known| known.severity == Severity::Error);
-    errors.any(|known| known.code == code && known.message == message)
+/// Each by its code and message. A warning that has become an error is news, so warnings are left out.
+fn errors(report: &Report) -> HashSet<(&str, &str)> {
+    let errors = report.findings.iter().filter(|finding| finding.severity == Severity::Error);
+    errors.map(|finding| (finding.code.as_str(), finding.message.as_str())).collect()
 }
 
 pub fn diff<'a>(old: &'a Report, new: &'a Report) -> Diff<'a> {
@@ -86,7 +86,8 @@ pub fn diff<'a>(old: &'a Report, new: &'a Report) -> Diff<'a> {
             };
             after.get(&key(check)).copied().unwrap_or_else(is_unseen)
         });
-    let is_new = |finding: &&Finding| !has_error(old, &finding.code, &finding.message);
+    let old_errors = errors(old);
+    let is_new = |finding: &&Finding| !old_errors.contains(&(&finding.code, &finding.message));
     let mut unanswered = new.checks.iter().filter(|check| {
         check.undecided.is_some() || check.level == Level::Required && check.result == Verdict::Unknown
     });
@@ -113,13 +114,14 @@ pub fn diff<'a>(old: &'a Report, new: &'a Report) -> Diff<'a> {
 /// Marks the gaps that the baseline has, and turns the errors that it has into warnings.
 pub fn apply_baseline(report: &mut model::Report, baseline: &Report) {
     let known: HashSet<_> = gaps(baseline).map(key).collect();
+    let known_errors = errors(baseline);
     for assessment in &mut report.assessments {
         let subject = assessment.profile.subject.username();
         for check in assessment.checks.iter_mut().filter(|check| check.is_gap()) {
             check.baselined = known.contains(&key(&Check::of(check, &subject, "")));
         }
         for finding in &mut assessment.findings {
-            if has_error(baseline, &finding.code.to_string(), &finding.message) {
+            if known_errors.contains(&(&finding.code.to_string(), &finding.message)) {
                 finding.severity = Severity::Warning;
             }
         }

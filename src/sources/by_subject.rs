@@ -1,6 +1,8 @@
 //! An extract as a source: each subject gets what is said of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+
+use itertools::Itertools;
 
 use super::extract::Extract;
 use super::installation::{Installation, NamedBy};
@@ -13,6 +15,8 @@ pub struct BySubject {
     /// What it was read from, to start a sentence with.
     title: &'static str,
     named: BTreeMap<Subject, Collected>,
+    /// How many of those have each user name.
+    usernames: HashMap<String, usize>,
     unnamed: Collected,
 }
 
@@ -30,6 +34,7 @@ impl BySubject {
         for (subject, omission) in extract.subjects_omissions {
             sorted.part_of(Some(subject)).omissions.push(omission);
         }
+        sorted.usernames = sorted.named.keys().map(Subject::username).counts();
         sorted
     }
 
@@ -53,6 +58,18 @@ impl BySubject {
 
     fn exactly(&self, subject: &Subject) -> Collected {
         self.named.get(subject).cloned().unwrap_or_default()
+    }
+
+    /// The other subjects, in words. A scan asks for each of its accounts, so the rest are not gone through.
+    fn others_than(&self, username: &str) -> String {
+        const SHOWN: usize = 3;
+        let total = self.named.len() - self.usernames.get(username).unwrap_or(&0);
+        let others = self.named.keys().filter(|other| other.username() != username);
+        let mut words = others.take(SHOWN + 1).map(Subject::to_string).collect_vec();
+        if total > words.len() {
+            words[SHOWN] = format!("{} more", total - SHOWN);
+        }
+        list(words, SHOWN)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -80,8 +97,7 @@ impl Source for BySubject {
             collected.extend(self.unnamed.clone());
         }
         if !is_from_input {
-            let username = subject.username();
-            let others = list(self.named.keys().filter(|other| other.username() != username), 3);
+            let others = self.others_than(&subject.username());
             if !others.is_empty() {
                 collected.notes.push(format!("{} also names {others}, which was not checked.", self.title));
             }

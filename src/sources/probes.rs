@@ -13,6 +13,10 @@ use crate::probe::{Facts, Probe, WatchRequest, Watched};
 
 pub const FORMAT: Format = Format { recognises, read };
 
+/// Each what-if reads the whole probe again, and holds all its needs. They only give advice.
+const MOST_WHAT_IFS: usize = 64;
+const MOST_WHAT_IF_NEEDS: usize = 100_000;
+
 fn recognises(head: &Head) -> bool {
     static API_VERSION: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"apiVersion["']?\s*:\s*["']?rbac-probe/"#));
@@ -146,15 +150,58 @@ impl Source for Conventions {
 }
 
 fn version_and_what_ifs(probe: &Probe, facts: &Facts, watching: &Watching) -> Collected {
-    let what_ifs = probe.what_ifs(facts, watching).into_iter().map(|what_if| WhatIf {
-        needs: probe.needs(&what_if.facts, &what_if.watching).own,
-        change: what_if.change,
-        watching: what_if.watching,
-        replaces: probe.path.clone(),
-    });
-    Collected {
-        version: facts.version.as_ref().ok().map(ToString::to_string),
-        what_ifs: what_ifs.collect(),
-        ..Collected::default()
+    let mut collected =
+        Collected { version: facts.version.as_ref().ok().map(ToString::to_string), ..Collected::default() };
+    let mut held = 0;
+    for what_if in probe.what_ifs(facts, watching) {
+        if collected.what_ifs.len() == MOST_WHAT_IFS || held > MOST_WHAT_IF_NEEDS {
+            collected.notes.push(format!(
+                "The probe {} is too large to try every setting, so one that avoids a need may go unnamed.",
+                probe.name()
+            ));
+            break;
+        }
+        let needs = probe.needs(&what_if.facts, &what_if.watching).own;
+        held += needs.len();
+        collected.what_ifs.push(WhatIf {
+            needs,
+            change: what_if.change,
+            watching: what_if.watching,
+            replaces: probe.path.clone(),
+        });
+    }
+    collected
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::manifests::BUILT_IN_RESOURCES;
+
+    /// How many what-ifs and notes a probe gets, with this many informers behind each of its settings.
+    fn tried(settings: usize, informers: usize) -> (usize, usize) {
+        let mut text = "apiVersion: rbac-probe/v1\nkind: Probe\nname: a\ninformers:\n".to_owned();
+        let resources = vec!["pods"; informers].join(", ");
+        for n in 0..settings {
+            text += &format!("- {{resource: [{resources}], when: {{not: {{enabled: OFF_{n}}}}}}}\n");
+        }
+        let facts = Facts {
+            version: Err(String::new()),
+            settings: Default::default(),
+            own: "ops",
+            discovery: &BUILT_IN_RESOURCES,
+            features: &[],
+            phases: &[],
+        };
+        let probe = Probe::parse("a.yaml", &text).unwrap();
+        let collected = version_and_what_ifs(&probe, &facts, &Watching::Listed(Vec::new()));
+        (collected.what_ifs.len(), collected.notes.len())
+    }
+
+    #[test]
+    fn a_note_says_when_not_every_setting_is_tried() {
+        assert_eq!(tried(MOST_WHAT_IFS, 1), (MOST_WHAT_IFS, 0));
+        assert_eq!(tried(MOST_WHAT_IFS + 1, 1), (MOST_WHAT_IFS, 1));
+        assert_eq!(tried(41, MOST_WHAT_IF_NEEDS / 800), (11, 1));
     }
 }

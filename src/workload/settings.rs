@@ -1,7 +1,8 @@
 //! An operator's flags, environment and configuration files, resolved as the kubelet would.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
+use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
 
@@ -25,13 +26,20 @@ pub struct Settings {
     /// Each with the reason if a `$(VAR)` in it could not be resolved.
     args: Vec<(String, Option<String>)>,
     /// The files of mounted ConfigMaps, by path.
-    files: BTreeMap<String, String>,
+    files: BTreeMap<String, Arc<File>>,
     /// The paths of mounts whose files are not known, such as those of Secrets.
     unread_mounts: Vec<String>,
     /// Set when a shell builds the command line, so that no flag can be read.
     is_scripted: bool,
     /// Set when the image's start-up script may add flags.
     has_scripted_flags: bool,
+}
+
+#[derive(Debug)]
+struct File {
+    text: String,
+    /// Parsed when the first setting is looked up in it. `None` if it is not YAML or JSON.
+    document: OnceLock<Option<serde_json::Value>>,
 }
 
 impl Settings {
@@ -206,7 +214,7 @@ impl Settings {
         let is_key = |line: &str| {
             line.split([':', '=']).next().is_some_and(|start| start.trim().trim_matches('"') == key)
         };
-        self.files.values().any(|text| text.lines().any(is_key))
+        self.files.values().any(|file| file.text.lines().any(is_key))
     }
 
     /// The path itself, if a file is mounted there.
@@ -222,14 +230,14 @@ impl Settings {
 
     /// A dotted key of a mounted YAML or JSON file.
     pub fn file_key(&self, path: &str, key: &str) -> Value {
-        let Some(text) = self.files.get(path) else {
+        let Some(file) = self.files.get(path) else {
             return Value::Unknown(format!("{path} is not in a ConfigMap that could be read"));
         };
-        let document = match serde_saphyr::from_str(text) {
-            Ok(document @ (serde_json::Value::Object(_) | serde_json::Value::Null)) => document,
+        let document = match file.document.get_or_init(|| serde_saphyr::from_str(&file.text).ok()) {
+            Some(document @ (serde_json::Value::Object(_) | serde_json::Value::Null)) => document,
             _ => return Value::Unknown(format!("{path} is not YAML or JSON")),
         };
-        let found = key.split('.').try_fold(&document, |parent, part| {
+        let found = key.split('.').try_fold(document, |parent, part| {
             let (_, child) = parent.as_object()?.iter().find(|(k, _)| k.eq_ignore_ascii_case(part))?;
             Some(child)
         });
@@ -325,18 +333,21 @@ fn mounted_files(
     mount: &VolumeMount,
     reference: &Reference,
     data: &BTreeMap<String, String>,
-) -> BTreeMap<String, String> {
+) -> BTreeMap<String, Arc<File>> {
+    // Reversed, so that the first item for a key wins.
+    let paths: HashMap<_, _> = reference.items.iter().rev().map(|item| (&item.key, &item.path)).collect();
     let mut files = BTreeMap::new();
     for (key, text) in data {
-        let name = match reference.items.iter().find(|item| item.key == *key) {
-            Some(item) => &item.path,
+        let file = || Arc::new(File { text: text.clone(), document: OnceLock::new() });
+        let name = match paths.get(key) {
+            Some(path) => *path,
             None if reference.items.is_empty() => key,
             None => continue,
         };
         if mount.sub_path.is_empty() {
-            files.insert(format!("{}/{name}", mount.mount_path.trim_end_matches('/')), text.clone());
+            files.insert(format!("{}/{name}", mount.mount_path.trim_end_matches('/')), file());
         } else if mount.sub_path == *name {
-            files.insert(mount.mount_path.clone(), text.clone());
+            files.insert(mount.mount_path.clone(), file());
         }
     }
     files

@@ -1,7 +1,7 @@
 // Draws each matrix from the data that html.rs embeds. Report text only ever becomes text nodes.
 
 /**
- * @typedef {{resource: string, verbs: string, cells: number[]}} Row
+ * @typedef {{resource: string, verbs: string, cells: Record<number, number>}} Row
  * @typedef {{scopes: string[], columns: number[][], rows: Row[]}} Grid
  * @typedef {{label: string, tone: string, answers: [number, number][][]}} Cell
  * @typedef {{rows: Row[], columns: number[][]}} View
@@ -10,6 +10,7 @@
 // A page at a time keeps the document small, however many namespaces differ.
 const PAGE = { rows: 200, columns: 25 };
 const MOST_ANSWERS = 4;
+const BLANK_CELL = 0;
 
 /** @type {{grids: Grid[], cells: Cell[], texts: string[]}} */
 const data = JSON.parse(byId("data").textContent ?? "");
@@ -35,6 +36,14 @@ function element(tag, attributes, ...children) {
 }
 
 /**
+ * @param {Row} row
+ * @param {number} scope
+ */
+function cellAt(row, scope) {
+  return row.cells[scope] ?? BLANK_CELL;
+}
+
+/**
  * The rows and scopes that have a cell in which each term is part of the resource, a verb or the namespace.
  * @param {Grid} grid
  * @param {string[]} terms
@@ -48,13 +57,13 @@ function filter(grid, terms) {
     const text = `${row.resource} ${row.verbs}`.toLowerCase();
     const rest = terms.filter((term) => !text.includes(term));
     let hasMatch = false;
-    row.cells.forEach((cell, scope) => {
-      const isWanted = gapsOnly.checked ? isUnmet[cell] : data.cells[cell].tone !== "blank";
+    for (const scope of Object.keys(row.cells).map(Number)) {
+      const isWanted = !gapsOnly.checked || isUnmet[row.cells[scope]];
       if (isWanted && rest.every((term) => names[scope].includes(term))) {
         hasMatch = true;
         isKept[scope] = true;
       }
-    });
+    }
     return hasMatch;
   });
   const columns = grid.columns.map((scopes) => scopes.filter((scope) => isKept[scope]));
@@ -135,7 +144,7 @@ class Matrix {
     const head = ["Resource", "Verbs", ...titles].map((title) => element("th", { scope: "col" }, title));
     const cells = rows.map((row) =>
       columns.map((scopes) => {
-        const { tone, label } = data.cells[row.cells[scopes[0]]];
+        const { tone, label } = data.cells[cellAt(row, scopes[0])];
         return element("td", { class: tone, tabindex: "-1" }, label);
       }),
     );
@@ -161,7 +170,7 @@ class Matrix {
     let [x, y] = [
       Math.max(
         0,
-        columns.findIndex((scopes) => isUnmet[rows[0].cells[scopes[0]]]),
+        columns.findIndex((scopes) => isUnmet[cellAt(rows[0], scopes[0])]),
       ),
       0,
     ];
@@ -209,9 +218,9 @@ class Matrix {
     /** @type {Map<number, string[]>} */
     const alike = new Map();
     for (const scope of scopes) {
-      const names = alike.get(row.cells[scope]) ?? [];
+      const names = alike.get(cellAt(row, scope)) ?? [];
       names.push(this.name(scope));
-      alike.set(row.cells[scope], names);
+      alike.set(cellAt(row, scope), names);
     }
     /** @param {string[]} pair */
     const line = ([label, text]) => element("dl", {}, element("dt", {}, label), element("dd", {}, text));

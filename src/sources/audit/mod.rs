@@ -55,6 +55,15 @@ pub fn read(file: &str, reader: impl Read) -> io::Result<Extract> {
                 .at(Some(Origin { file: name.clone(), line })),
         );
     }
+    if let Some(line) = unread.first_too_large {
+        let message = format!(
+            "{file}:{line} has an event or a string larger than the limit of {} MiB, and the rest of that line \
+             is not checked. Export the log with one event a line, and without bodies.",
+            stream::MAX_HELD_BYTES >> 20
+        );
+        let origin = Origin { file: name.clone(), line };
+        need_set.omit(Omission::new(OmissionKind::LimitReached, message).at(Some(origin)));
+    }
     if let Some((first, total)) = unread.broken {
         let lines = count(total, "line");
         let message =

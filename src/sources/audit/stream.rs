@@ -18,6 +18,8 @@ use crate::sources::input::pattern;
 /// Bodies are large, and may hold anything, even an audit event.
 const SKIPPED: [&str; 2] = ["requestobject", "responseobject"];
 const MAX_STRING_DEPTH: u8 = 4;
+/// Of a record's kept fields and the string that is being read. The API server takes no body over 3 MiB.
+pub const MAX_HELD_BYTES: usize = 8 << 20;
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| pattern("is forbidden: |in API group"));
 
 /// Takes the `FIELDS` of one object, by their lower-case keys, and the line that it starts on.
@@ -27,39 +29,52 @@ type Sink<'a> = dyn FnMut(&Map<String, Value>, u64) + 'a;
 pub struct Unread {
     /// The first line with broken JSON, and how many there were.
     pub broken: Option<(u64, usize)>,
+    /// The first line with a record that holds more than `MAX_HELD_BYTES`.
+    pub first_too_large: Option<u64>,
     /// The first line that speaks of a refusal outside the fields of an event.
     pub first_stray_refusal: Option<u64>,
 }
 
 pub fn each_record(reader: impl Read, sink: &mut Sink) -> io::Result<Unread> {
-    let progress =
-        Progress { line: Cell::new(1), has_failed: Cell::new(false), first_stray_refusal: Cell::new(None) };
+    let progress = Progress {
+        line: Cell::new(1),
+        has_failed: Cell::new(false),
+        room: Cell::new(0),
+        first_stray_refusal: Cell::new(None),
+    };
     let mut input =
         Counted { reader: BufReader::with_capacity(64 << 10, reader), progress: &progress, last: b'\n' };
-    let mut broken = None;
+    let (mut broken, mut first_too_large) = (None, None);
     // A list needs no parsing, and what else comes before an object is a timestamp or a pod's name.
     while input.skip_to(b'{')? {
         let start = progress.line.get();
+        progress.room.set(MAX_HELD_BYTES);
         let walker = Walker { sink, progress: &progress, string_depth: 0 };
         match walker.deserialize(&mut serde_json::Deserializer::from_reader(&mut input)) {
             Ok(()) => {}
             Err(error) if error.is_io() => return Err(error.into()),
             Err(_) => {
                 progress.has_failed.set(false);
-                broken.get_or_insert((start, 0)).1 += 1;
+                if progress.room.get() == 0 {
+                    first_too_large.get_or_insert(progress.line.get());
+                } else {
+                    broken.get_or_insert((start, 0)).1 += 1;
+                }
                 if input.last != b'\n' {
                     input.skip_to(b'\n')?;
                 }
             }
         }
     }
-    Ok(Unread { broken, first_stray_refusal: progress.first_stray_refusal.get() })
+    Ok(Unread { broken, first_too_large, first_stray_refusal: progress.first_stray_refusal.get() })
 }
 
 struct Progress {
     line: Cell<u64>,
     /// After an error the parser looks for closing brackets, which would take from the next line.
     has_failed: Cell<bool>,
+    /// How many more bytes the parser may take. What is read and not kept is given back.
+    room: Cell<usize>,
     first_stray_refusal: Cell<Option<u64>>,
 }
 
@@ -106,13 +121,14 @@ impl<R: Read> Counted<'_, R> {
 impl<R: Read> Read for Counted<'_, R> {
     #[inline]
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.progress.has_failed.get() {
+        if self.progress.has_failed.get() || self.progress.room.get() == 0 {
             return Ok(0);
         }
         let (Some(slot), Some(&byte)) = (buffer.first_mut(), self.reader.fill_buf()?.first()) else {
             return Ok(0);
         };
         self.reader.consume(1);
+        self.progress.room.update(|room| room - 1);
         self.progress.add_lines(usize::from(byte == b'\n'));
         (*slot, self.last) = (byte, byte);
         Ok(1)
@@ -155,17 +171,22 @@ impl<'de> Visitor<'de> for Walker<'_, '_> {
         let line = self.progress.line.get();
         let mut fields: Map<String, Value> = Map::new();
         let mut read = || {
+            let mut room = self.progress.room.get();
             while let Some(mut key) = map.next_key::<String>()? {
                 key.make_ascii_lowercase();
                 // The body of a refused request may show what was lacking.
                 let is_refused = || fields.get("responsestatus").is_some_and(|status| status["code"] == 403);
                 if FIELDS.contains(&key.as_str()) || key == "requestobject" && is_refused() {
                     fields.insert(key, map.next_value()?);
+                    room = self.progress.room.get();
                 } else if SKIPPED.contains(&key.as_str()) {
+                    // The parser holds none of it.
+                    self.progress.room.set(usize::MAX);
                     map.next_value::<IgnoredAny>()?;
                 } else {
                     map.next_value_seed(self.inner())?;
                 }
+                self.progress.room.set(room);
             }
             Ok(())
         };
@@ -179,7 +200,10 @@ impl<'de> Visitor<'de> for Walker<'_, '_> {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<(), A::Error> {
         let mut read = || {
-            while items.next_element_seed(self.inner())?.is_some() {}
+            let room = self.progress.room.get();
+            while items.next_element_seed(self.inner())?.is_some() {
+                self.progress.room.set(room);
+            }
             Ok(())
         };
         let result = read();

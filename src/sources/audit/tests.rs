@@ -224,3 +224,15 @@ fn an_export_that_is_not_json_events_says_how_to_get_them() {
         assert!(found.err().unwrap().to_string().to_lowercase().contains("json"), "{export}");
     }
 }
+
+#[test]
+fn only_what_is_held_of_an_event_has_a_limit() {
+    let half = format!("\"{}\"", "a".repeat(stream::MAX_HELD_BYTES / 2));
+    let omitted = |fields: String| {
+        let found = read("audit.log", format!("{{{fields}}}\n{}", list_pods()).as_bytes()).unwrap();
+        assert_eq!(lines(&found), ["ops:op list pods @a"]);
+        Vec::from_iter(found.omissions.iter().map(|omission| omission.kind))
+    };
+    assert_eq!(omitted(format!(r#""verb": {half}, "other": {half}"#)), [OmissionKind::LimitReached]);
+    assert_eq!(omitted(format!(r#""a": [{half}, {half}], "responseObject": [{half}, {half}]"#)), []);
+}

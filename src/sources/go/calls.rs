@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::project::{File, Project, ancestors, children, descendants};
-use super::types::{Resolver, Type, binding, named};
+use super::types::{Resolver, Type, named};
 use crate::model::Origin;
 
 /// Found in the names of clients that bypass the cache, and of the calls that make them.
@@ -64,31 +64,34 @@ pub enum Role {
     ConditionalWatch,
 }
 
-pub fn find<'a>(project: &'a Project<'a>, file: &'a File<'a>) -> Vec<Call<'a>> {
-    let nodes = descendants(file.root());
+pub fn find<'a: 't, 't>(resolver: &Resolver<'a, 't>, root: Node<'t>) -> Vec<Call<'a>> {
+    let nodes = descendants(root);
     nodes
         .filter_map(|node| match node.kind() {
-            "call_expression" => call(project, file, node),
-            "keyed_element" | "assignment_statement" | "short_var_declaration" => cache_switch(file, node),
+            "call_expression" => call(resolver, node),
+            "keyed_element" | "assignment_statement" | "short_var_declaration" => {
+                cache_switch(resolver.file, node)
+            }
             _ => None,
         })
         .collect()
 }
 
 /// Where the file writes, reads past the cache or uses client-go. What those calls need is not worked out.
-pub fn unread<'a>(project: &'a Project<'a>, file: &'a File<'a>) -> Vec<Origin> {
+pub fn unread<'a: 't, 't>(resolver: &Resolver<'a, 't>, root: Node<'t>) -> Vec<Origin> {
+    let file = resolver.file;
     let mut places = Vec::new();
     if !file.imports.values().any(|path| path.contains("k8s.io/")) {
         return places;
     }
-    for node in descendants(file.root()).filter(|node| node.kind() == "call_expression") {
+    for node in descendants(root).filter(|node| node.kind() == "call_expression") {
         let function = node.child_by_field_name("function");
         let Some(method) = function.and_then(|function| function.child_by_field_name("field")) else {
             continue;
         };
         let name = file.source(method);
         let is_request = REQUESTS.contains(&name) && takes_context(file, node);
-        let is_cached_read = || ["Get", "List"].contains(&name) && call(project, file, node).is_some();
+        let is_cached_read = || ["Get", "List"].contains(&name) && call(resolver, node).is_some();
         if CLIENT_GO.contains(&name) || is_request && !is_cached_read() {
             places.push(file.origin(method));
         }
@@ -102,7 +105,8 @@ fn takes_context(file: &File, call: Node) -> bool {
     text.contains("ctx") || text.contains("context")
 }
 
-fn call<'a>(project: &'a Project<'a>, file: &'a File<'a>, node: Node<'a>) -> Option<Call<'a>> {
+fn call<'a: 't, 't>(resolver: &Resolver<'a, 't>, node: Node<'t>) -> Option<Call<'a>> {
+    let file = resolver.file;
     let function = node.child_by_field_name("function")?;
     let (receiver, method) =
         (function.child_by_field_name("operand")?, function.child_by_field_name("field")?);
@@ -113,9 +117,9 @@ fn call<'a>(project: &'a Project<'a>, file: &'a File<'a>, node: Node<'a>) -> Opt
             (Role::Watch, 0)
         }
         "IndexField" | "GetInformer" if has_context => (Role::Watch, 1),
-        "Get" if has_context && is_cached(project, file, receiver) => (Role::Read, 2),
-        "List" if has_context && is_cached(project, file, receiver) => (Role::Read, 1),
-        "CreateOrUpdate" | "CreateOrPatch" if has_context && is_cached(project, file, *arguments.get(1)?) => {
+        "Get" if has_context && is_cached(resolver, receiver) => (Role::Read, 2),
+        "List" if has_context && is_cached(resolver, receiver) => (Role::Read, 1),
+        "CreateOrUpdate" | "CreateOrPatch" if has_context && is_cached(resolver, *arguments.get(1)?) => {
             (Role::Read, 2)
         }
         _ => return None,
@@ -127,7 +131,7 @@ fn call<'a>(project: &'a Project<'a>, file: &'a File<'a>, node: Node<'a>) -> Opt
     {
         return None;
     }
-    let mut types = Resolver::new(project).types(file, argument);
+    let mut types = resolver.types(argument);
     let is_resolved = !types.is_empty();
     // Typed clients take options here. Unstructured objects are read past the cache.
     types.retain(|found| {
@@ -140,7 +144,7 @@ fn call<'a>(project: &'a Project<'a>, file: &'a File<'a>, node: Node<'a>) -> Opt
         !found.name.starts_with("Unstructured") && !found.name.starts_with("PartialObjectMetadata")
     });
     // A single letter is a type parameter, which tells as little as an interface.
-    types.retain(|found| found.name.len() > 1 && !is_interface(project, found));
+    types.retain(|found| found.name.len() > 1 && !is_interface(resolver.project, found));
     // Other libraries have methods of these names, but no Kubernetes object to pass them.
     types.retain(|found| {
         found.import.is_none_or(|path| path.contains('.')) && found.name.starts_with(char::is_uppercase)
@@ -154,24 +158,23 @@ fn call<'a>(project: &'a Project<'a>, file: &'a File<'a>, node: Node<'a>) -> Opt
 }
 
 /// A client is taken to be the manager's, unless its name, its origin or its type says otherwise.
-fn is_cached<'a>(project: &'a Project<'a>, file: &'a File<'a>, client: Node<'a>) -> bool {
+fn is_cached<'a: 't, 't>(resolver: &Resolver<'a, 't>, client: Node<'t>) -> bool {
+    let file = resolver.file;
     let text = file.source(client);
     if client.kind() == "call_expression" {
         return text.ends_with("Client()") || text.ends_with("GetCache()");
     }
-    let bound = binding(file, client).filter(|_| client.kind() == "identifier").unwrap_or_default();
+    let bound = resolver.scopes.binding(client).unwrap_or_default();
     let words = format!("{text} {}", bound.value.map_or("", |value| file.source(value))).to_lowercase();
     let is_package = file.imports.contains_key(text) && bound.declared.or(bound.value).is_none();
     let is_foreign = |found: &Type| found.import.is_some_and(|path| path.starts_with("k8s.io/client-go"));
     !UNCACHED.iter().any(|word| words.contains(word))
         && !is_package
-        && !Resolver::new(project).types(file, client).iter().any(is_foreign)
+        && !resolver.types(client).iter().any(is_foreign)
 }
 
 fn is_interface(project: &Project, found: &Type) -> bool {
-    let declarations = project.lookup(found.file, found.import, found.name);
-    let mut bodies = declarations.iter().filter_map(|(_, spec)| spec.child_by_field_name("type"));
-    bodies.any(|body| body.kind() == "interface_type")
+    project.lookup(found.file, found.import, found.name).iter().any(|declaration| declaration.is_interface)
 }
 
 /// In the body of an `if` or a `case`, as the watch of an API that may not be installed is.
@@ -182,10 +185,10 @@ fn is_conditional(call: Node) -> bool {
     })
 }
 
-fn cache_switch<'a>(file: &'a File<'a>, node: Node<'a>) -> Option<Call<'a>> {
+fn cache_switch<'a>(file: &'a File<'a>, node: Node) -> Option<Call<'a>> {
     let target = file.source(node.named_child(0)?).to_lowercase();
     CACHE_SWITCHES.iter().find(|switch| target.ends_with(*switch))?;
     let literals = descendants(node).filter(|inner| inner.kind() == "composite_literal");
-    let types = literals.flat_map(|literal| named(file, literal.child_by_field_name("type"))).collect();
+    let types = literals.flat_map(|literal| named(file, file.field(literal, "type"))).collect();
     Some(Call { role: Role::Uncached, types, origin: file.origin(node) })
 }

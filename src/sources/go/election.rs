@@ -23,17 +23,17 @@ enum Switch {
 }
 
 /// Each `LeaderElection:` among the options of a manager.
-pub fn find(file: &File) -> Vec<Election> {
+pub fn find(file: &File, root: Node) -> Vec<Election> {
     let mut elections = Vec::new();
     if !file.text.contains("LeaderElection:") {
         return elections;
     }
-    for literal in descendants(file.root()).filter(|node| node.kind() == "composite_literal") {
+    for literal in descendants(root).filter(|node| node.kind() == "composite_literal") {
         let is_options = file.field(literal, "type").is_some_and(|ty| ty.ends_with(".Options"));
         let switch = match option(file, literal, "LeaderElection").filter(|_| is_options) {
             None | Some("false") => continue,
             Some("true") => Switch::On,
-            Some(variable) => flag_of(file, variable).unwrap_or(Switch::Unknown),
+            Some(variable) => flag_of(file, root, variable).unwrap_or(Switch::Unknown),
         };
         let name = option(file, literal, "LeaderElectionID").and_then(unquoted);
         elections.push(Election { origin: file.origin(literal), name, switch });
@@ -50,8 +50,8 @@ fn option<'a>(file: &File<'a>, literal: Node, name: &str) -> Option<&'a str> {
 }
 
 /// `flag.BoolVar(&variable, "name", default, usage)`
-fn flag_of(file: &File, variable: &str) -> Option<Switch> {
-    descendants(file.root()).find_map(|call| {
+fn flag_of(file: &File, root: Node, variable: &str) -> Option<Switch> {
+    descendants(root).find_map(|call| {
         file.field(call, "function").filter(|function| function.ends_with(".BoolVar"))?;
         let arguments = children(call.child_by_field_name("arguments")?).map(|node| file.source(node));
         match arguments.collect::<Vec<_>>()[..] {

@@ -1,23 +1,47 @@
 //! From a Go type to the resource that it is stored as.
 
-use itertools::Itertools;
-use tree_sitter::Node;
+use std::collections::HashMap;
 
-use super::project::{File, Project, children, descendants};
+use itertools::Itertools;
+
+use super::project::{File, Project};
 use super::types::Type;
 use crate::manifests::BUILT_IN_RESOURCES;
 use crate::model::text::plural;
-use crate::model::{PolicyRule, Resource};
+use crate::model::{Access, PolicyRule, Resource};
 
 pub struct Kinds<'a> {
     project: &'a Project<'a>,
-    /// The markers' rules, which often spell the group of a type from another module.
-    rules: &'a [PolicyRule],
+    /// The API group of each folder that has one.
+    groups: HashMap<&'a str, String>,
+    /// The markers' rules, by resource and then by group. They often spell the group of another module's type.
+    rules: HashMap<&'a str, HashMap<&'a str, Vec<&'a PolicyRule>>>,
 }
 
 impl<'a> Kinds<'a> {
     pub fn new(project: &'a Project<'a>, rules: &'a [PolicyRule]) -> Self {
-        Self { project, rules }
+        let mut kinds = Self { project, groups: HashMap::new(), rules: HashMap::new() };
+        for rule in rules {
+            for (resource, group) in rule.resources.iter().cartesian_product(&rule.api_groups) {
+                kinds.rules.entry(resource).or_default().entry(group).or_default().push(rule);
+            }
+        }
+        // A marker in any file of a folder comes before a `GroupVersion`.
+        let marked = project.files.iter().filter_map(|file| Some((file, marked_group(file)?)));
+        let declared =
+            project.files.iter().filter_map(|file| Some((file, kinds.constant(file, file.group?, 4)?)));
+        for (file, group) in marked.chain(declared).collect_vec() {
+            kinds.groups.entry(&file.folder).or_insert(group);
+        }
+        kinds
+    }
+
+    pub fn has_marker_for(&self, verb: &str, resource: &Resource) -> bool {
+        let access = Access::new(verb, resource.clone());
+        let keys =
+            [resource.plural.as_str(), "*"].into_iter().cartesian_product([resource.group.as_str(), "*"]);
+        let mut rules = keys.filter_map(|(plural, group)| self.rules.get(plural)?.get(group)).flatten();
+        rules.any(|rule| rule.allows(&access))
     }
 
     pub fn resource(&self, found: &Type) -> Option<Resource> {
@@ -48,22 +72,9 @@ impl<'a> Kinds<'a> {
 
     fn own(&self, found: &Type, kind: &str) -> Option<Resource> {
         let declarations = self.project.lookup(found.file, found.import, kind);
-        let (file, spec) = declarations.into_iter().find(|(_, node)| node.kind() == "type_spec")?;
-        let package = || self.project.package(&file.folder);
-        let marked = package()
-            .find_map(|file| Some(file.text.split_once("+groupName=")?.1.split_whitespace().next()?.into()));
-        let group: String = marked.or_else(|| package().find_map(|file| self.group_version(file)))?;
-        Some(Resource::new(&group, &marked_plural(file, spec).unwrap_or_else(|| plural(kind))))
-    }
-
-    /// The group of the file's `schema.GroupVersion{Group: ...}`.
-    fn group_version(&self, file: &File) -> Option<String> {
-        let is_it = |node: &Node| {
-            node.kind() == "composite_literal" && file.field(*node, "type") == Some("schema.GroupVersion")
-        };
-        let body = descendants(file.root()).find(is_it)?.child_by_field_name("body")?;
-        let group = children(body).find(|item| file.source(*item).starts_with("Group"))?;
-        self.constant(file, file.source(children(group).next_back()?), 4)
+        let declaration = declarations.iter().find(|declaration| declaration.is_type)?;
+        let group = self.groups.get(self.project.file_of(declaration).folder.as_str())?;
+        Some(Resource::new(group, declaration.plural.unwrap_or(&plural(kind))))
     }
 
     fn constant(&self, file: &File, expression: &str, depth: u8) -> Option<String> {
@@ -71,23 +82,21 @@ impl<'a> Kinds<'a> {
             return Some(literal.into()).filter(|_| !literal.contains('"'));
         }
         let (import, name) = match expression.split_once('.') {
-            Some((package, name)) => (Some(file.imports.get(package)?.as_str()), name),
+            Some((package, name)) => (Some(*file.imports.get(package)?), name),
             None => (None, expression),
         };
-        let (file, spec) = self.project.lookup(file, import, name).into_iter().next()?;
-        self.constant(file, file.field(spec, "value")?, depth.checked_sub(1)?)
+        let declaration = self.project.lookup(file, import, name).first()?;
+        self.constant(self.project.file_of(declaration), declaration.value?, depth.checked_sub(1)?)
     }
 
     /// The one group in which a marker names this plural. Of several, the import path may hint at one.
     fn marked(&self, path: &str, kind: &str) -> Option<Resource> {
         let plural = plural(kind);
-        let rules = self.rules.iter().filter(|rule| rule.resources.contains(&plural));
         // A type from elsewhere is not the built-in one, whatever it is called.
         let is_custom =
-            |group: &&String| group.contains('.') && BUILT_IN_RESOURCES.get(group, &plural).is_none();
-        let groups: Vec<&String> =
-            rules.flat_map(|rule| &rule.api_groups).filter(is_custom).unique().collect();
-        let is_hinted = |group: &&String| group.split('.').next().is_some_and(|label| path.contains(label));
+            |group: &&str| group.contains('.') && BUILT_IN_RESOURCES.get(group, &plural).is_none();
+        let groups = self.rules.get(plural.as_str())?.keys().copied().filter(is_custom).collect_vec();
+        let is_hinted = |group: &&str| group.split('.').next().is_some_and(|label| path.contains(label));
         let group = groups
             .iter()
             .copied()
@@ -98,12 +107,6 @@ impl<'a> Kinds<'a> {
     }
 }
 
-/// The `path` of a `+kubebuilder:resource` marker between this type and the declaration before it.
-fn marked_plural(file: &File, spec: Node) -> Option<String> {
-    let comments = std::iter::successors(spec.parent()?.prev_named_sibling(), Node::prev_named_sibling);
-    comments.take_while(|node| node.kind() == "comment").find_map(|comment| {
-        let (_, arguments) = file.source(comment).split_once("+kubebuilder:resource:")?;
-        let path = arguments.split(',').find_map(|pair| pair.strip_prefix("path="))?;
-        Some(path.trim().trim_matches('"').into())
-    })
+fn marked_group(file: &File) -> Option<String> {
+    Some(file.text.split_once("+groupName=")?.1.split_whitespace().next()?.into())
 }

@@ -1,8 +1,10 @@
 //! `+kubebuilder:rbac` markers, read as controller-gen reads them.
 
+use std::collections::HashMap;
+
 use tree_sitter::Node;
 
-use super::project::{File, Project, ancestors, descendants};
+use super::project::{File, Project, descendants};
 use crate::model::text::suggestion;
 use crate::model::{Origin, PolicyRule};
 
@@ -26,17 +28,18 @@ pub struct Found {
     pub origin: Origin,
 }
 
-pub fn find(project: &Project, file: &File) -> Vec<Found> {
+pub fn find(project: &Project, file: &File, root: Node) -> Vec<Found> {
     if !file.text.contains("kubebuilder:rbac") {
         return Vec::new();
     }
     let mut found = Vec::new();
-    for comment in descendants(file.root()).filter(|node| node.kind() == "comment") {
+    let (exclusion, top_level) = (exclusion(project, file), top_level_comments(root));
+    for comment in descendants(root).filter(|node| node.kind() == "comment") {
         for (offset, line) in file.source(comment).lines().enumerate() {
             let text = line.trim_start_matches(['/', '*', ' ', '\t']).trim_end().trim_end_matches("*/");
             let (arguments, misplaced) = match text.strip_prefix(PREFIX) {
                 Some(_) if line.starts_with("// //") || line.starts_with("////") => continue,
-                Some(arguments) => (arguments, exclusion(project, file).or(misplacement(file, comment))),
+                Some(arguments) => (arguments, exclusion.or(misplacement(file, comment, &top_level))),
                 None => match text.trim_start_matches(['+', ' ']).strip_prefix(&PREFIX[1..]) {
                     Some(arguments) => (arguments, Some("it does not start with +kubebuilder")),
                     None => continue,
@@ -64,33 +67,51 @@ fn exclusion(project: &Project, file: &File) -> Option<&'static str> {
     (!is_built && !constraint.contains('(')).then_some("a build tag excludes its file")
 }
 
-fn misplacement(file: &File, comment: Node) -> Option<&'static str> {
+fn misplacement(file: &File, comment: Node, top_level: &Placements) -> Option<&'static str> {
     let Some(text) = file.source(comment).strip_prefix("//") else {
         return Some("it is in a block comment; write it after //");
     };
     if !text.trim_start().starts_with('+') {
         return Some("it does not start with +kubebuilder");
     }
-    let is_top_level = |node: Node| ["source_file", "ERROR", "type_declaration"].contains(&node.kind());
-    if !ancestors(comment).all(is_top_level) {
-        return Some("it is inside a declaration; move it to the top level of the file");
-    }
-    let row = comment.start_position().row;
-    if let Some(before) = comment.prev_named_sibling().filter(|before| before.end_position().row == row) {
-        let has_comment = ["var_declaration", "const_declaration", "type_spec"].contains(&before.kind());
-        return has_comment.then_some("it is at the end of a declaration's line; give it a line of its own");
-    }
-    let mut last = comment;
-    while let Some(next) =
-        last.next_named_sibling().filter(|next| next.start_position().row <= last.end_position().row + 1)
-    {
-        match next.kind() {
-            "comment" => last = next,
-            "package_clause" | "ERROR" => break,
-            _ => return Some("it is part of the doc comment of what follows; put an empty line after it"),
+    let inside = Some("it is inside a declaration; move it to the top level of the file");
+    top_level.get(&comment.id()).copied().unwrap_or(inside)
+}
+
+/// By the id of a comment, why a marker is not looked at there.
+type Placements = HashMap<usize, Option<&'static str>>;
+
+fn top_level_comments(root: Node) -> Placements {
+    let mut placements = Placements::new();
+    let mut parents = vec![root];
+    while let Some(parent) = parents.pop() {
+        let nodes: Vec<Node> = parent.named_children(&mut parent.walk()).collect();
+        parents.extend(nodes.iter().filter(|node| ["ERROR", "type_declaration"].contains(&node.kind())));
+        // Backwards, since a comment is part of a doc comment if the one below it is.
+        let mut is_doc = false;
+        for (at, node) in nodes.iter().enumerate().rev().filter(|(_, node)| node.kind() == "comment") {
+            let next =
+                nodes.get(at + 1).filter(|next| next.start_position().row <= node.end_position().row + 1);
+            is_doc = match next.map(Node::kind) {
+                Some("comment") => is_doc,
+                None | Some("package_clause" | "ERROR") => false,
+                Some(_) => true,
+            };
+            let before =
+                nodes[..at].last().filter(|before| before.end_position().row == node.start_position().row);
+            let fault = match before.map(Node::kind) {
+                Some("var_declaration" | "const_declaration" | "type_spec") => {
+                    Some("it is at the end of a declaration's line; give it a line of its own")
+                }
+                None if is_doc => {
+                    Some("it is part of the doc comment of what follows; put an empty line after it")
+                }
+                _ => None,
+            };
+            placements.insert(node.id(), fault);
         }
     }
-    None
+    placements
 }
 
 /// `key=value` pairs between commas. A repeated key's last value wins.

@@ -4,79 +4,119 @@
 //! whatever that leaves open is an omission. So are writes and client-go's calls, which only a binary shows.
 
 mod calls;
+mod declarations;
 mod election;
 mod kinds;
 mod markers;
 mod project;
+mod scopes;
 mod types;
 
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
+use tree_sitter::Node;
 
 use super::extract::Extract;
 use super::framework;
 use super::input::Found;
 use crate::model::text::list;
 use crate::model::{
-    Access, Basis, Finding, FindingCode, Need, NeedScope, NeededBy, Omission, OmissionKind, PolicyRule,
+    Basis, Finding, FindingCode, Need, NeedScope, NeededBy, Omission, OmissionKind, Origin, PolicyRule,
     Provenance, Requirement, Resource, ResourceName, STANDARD_VERBS, SourceKind,
 };
 use calls::{Call, Role};
 use kinds::Kinds;
-use project::{Project, descendants};
+use project::{File, Project, descendants};
+use types::Resolver;
+
+/// The text of a project is held whole, with its declarations, and the syntax tree of one file.
+/// These keep that within 1 GB.
+const MAX_BYTES: usize = 128 << 20;
+const MAX_FILES: usize = 50_000;
+const MAX_FILE_BYTES: usize = 4 << 20;
+
+/// For the files that have been read so far, and their text.
+pub fn check_size(files: usize, bytes: usize) -> anyhow::Result<()> {
+    anyhow::ensure!(
+        files <= MAX_FILES && bytes <= MAX_BYTES,
+        "it has more Go source than the limit of {} MiB or {MAX_FILES} files; give the operator's binary instead",
+        MAX_BYTES >> 20
+    );
+    Ok(())
+}
 
 /// Each file is its path and its text.
 pub fn read(files: &[(String, String)]) -> Found {
+    let (files, too_large): (Vec<_>, Vec<_>) =
+        files.iter().partition(|(_, text)| text.len() <= MAX_FILE_BYTES);
     let project = Project::parse(files);
-    let mut extract = Extract::default();
-    let rules = read_markers(&project, &mut extract);
-    read_calls(&project, &rules, &mut extract);
-    read_framework(&project, &mut extract);
-    extract.omissions.extend(unread_calls(&project));
-    let mut found = Found::of(extract);
-    for election in project.shipped().flat_map(election::find) {
-        found.sources.push(Box::new(election));
-    }
-    found
-}
-
-/// Event recorders, and the metrics endpoint's reviews.
-fn read_framework(project: &Project, extract: &mut Extract) {
-    let mut seen = BTreeSet::new();
-    for file in project.shipped() {
-        for node in descendants(file.root()).filter(|node| node.kind() == "field_identifier") {
-            let by =
-                |name| Provenance::new(SourceKind::GoSource, name, Basis::Stated).at(Some(file.origin(node)));
-            let events = |group| vec![framework::events(group, None, NeedScope::Watched, &by("events"))];
-            let needs = match file.source(node) {
-                "GetEventRecorderFor" | "StartRecordingToSink" => events(""),
-                "GetEventRecorder" => events("events.k8s.io"),
-                "WithAuthenticationAndAuthorization" => framework::metrics_reviews(&by("metrics")).into(),
-                _ => continue,
-            };
-            if seen.insert(file.source(node)) {
-                extract.needs.extend(needs.into_iter().map(|need| (None, need)));
+    let mut found = Found::recognised();
+    let (mut markers, mut calls, mut unread) = (Vec::new(), Vec::new(), Vec::new());
+    let mut framework = IndexMap::new();
+    for (file, is_shipped) in project.files_and_shipping() {
+        let tree = project::parse(file.text);
+        let root = tree.root_node();
+        markers.extend(markers::find(&project, file, root));
+        if is_shipped {
+            let resolver = Resolver::new(&project, file, root);
+            calls.extend(calls::find(&resolver, root));
+            unread.extend(calls::unread(&resolver, root));
+            read_framework(file, root, &mut framework);
+            for election in election::find(file, root) {
+                found.sources.push(Box::new(election));
             }
         }
     }
+    let extract = &mut found.extract;
+    let rules = read_markers(markers, extract);
+    read_calls(&project, calls, &rules, extract);
+    extract.needs.extend(framework.into_values().flatten().map(|need| (None, need)));
+    extract.omissions.extend(unread_calls(&unread));
+    extract.omissions.extend(too_large.into_iter().map(|(path, _)| unread_file(path)));
+    found
 }
 
-fn unread_calls(project: &Project) -> Option<Omission> {
-    let places: Vec<_> = project.shipped().flat_map(|file| calls::unread(project, file)).collect();
+/// Event recorders, and the metrics endpoint's reviews, by the name that shows each. The first use is kept.
+fn read_framework<'a>(file: &File<'a>, root: Node, found: &mut IndexMap<&'a str, Vec<Need>>) {
+    for node in descendants(root).filter(|node| node.kind() == "field_identifier") {
+        let by =
+            |name| Provenance::new(SourceKind::GoSource, name, Basis::Stated).at(Some(file.origin(node)));
+        let events = |group| vec![framework::events(group, None, NeedScope::Watched, &by("events"))];
+        let needs = match file.source(node) {
+            "GetEventRecorderFor" | "StartRecordingToSink" => events(""),
+            "GetEventRecorder" => events("events.k8s.io"),
+            "WithAuthenticationAndAuthorization" => framework::metrics_reviews(&by("metrics")).into(),
+            _ => continue,
+        };
+        found.entry(file.source(node)).or_insert(needs);
+    }
+}
+
+fn unread_file(path: &str) -> Omission {
+    let message = format!(
+        "{path} is larger than the limit of {} MiB for a Go file, and was not read. \
+         Give the operator's binary or image with --from.",
+        MAX_FILE_BYTES >> 20
+    );
+    let omission = Omission::new(OmissionKind::LimitReached, message);
+    Omission { may_need: STANDARD_VERBS.map(String::from).into(), ..omission }
+}
+
+fn unread_calls(places: &[Origin]) -> Option<Omission> {
     let message = format!(
         "Writes, uncached reads and client-go's calls are not read from source, as at {}. \
          Give the operator's binary or image with --from.",
-        list(&places, 3)
+        list(places, 3)
     );
     let omission = Omission::new(OmissionKind::UnresolvedCall, message).at(Some(places.first()?.clone()));
     Some(Omission { may_need: STANDARD_VERBS.map(String::from).into(), ..omission })
 }
 
 /// Returns the rules that controller-gen would write.
-fn read_markers(project: &Project, extract: &mut Extract) -> Vec<PolicyRule> {
+fn read_markers(markers: Vec<markers::Found>, extract: &mut Extract) -> Vec<PolicyRule> {
     let mut rules = Vec::new();
-    for found in project.files.iter().flat_map(|file| markers::find(project, file)) {
+    for found in markers {
         let mut provenance = Provenance {
             origin: Some(found.origin),
             ..Provenance::new(SourceKind::GoSource, "marker", Basis::Declared)
@@ -106,9 +146,8 @@ fn read_markers(project: &Project, extract: &mut Extract) -> Vec<PolicyRule> {
     rules
 }
 
-fn read_calls(project: &Project, rules: &[PolicyRule], extract: &mut Extract) {
+fn read_calls(project: &Project, mut calls: Vec<Call>, rules: &[PolicyRule], extract: &mut Extract) {
     let kinds = Kinds::new(project, rules);
-    let mut calls: Vec<Call> = project.shipped().flat_map(|file| calls::find(project, file)).collect();
     // The surest reason for an informer is the one to keep.
     calls.sort_by_key(|call| call.role);
     let mut informers = IndexMap::<Resource, &Call>::new();
@@ -135,9 +174,8 @@ fn read_calls(project: &Project, rules: &[PolicyRule], extract: &mut Extract) {
         if call.role == Role::ConditionalWatch {
             provenance = provenance.optional().because("it is watched only under a condition");
         }
-        let is_granted =
-            |verb: &&str| rules.iter().any(|rule| rule.allows(&Access::new(verb, resource.clone())));
-        let missing: Vec<&str> = ["list", "watch"].into_iter().filter(|verb| !is_granted(verb)).collect();
+        let missing: Vec<&str> =
+            ["list", "watch"].into_iter().filter(|verb| !kinds.has_marker_for(verb, &resource)).collect();
         if !missing.is_empty() && !rules.is_empty() {
             let what = if call.role == Role::Read { "a cached read starts" } else { "a controller starts" };
             let (origin, name, verbs) = (&call.origin, resource.qualified(), list(missing, 2));

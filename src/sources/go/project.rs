@@ -1,4 +1,7 @@
 //! The parsed files of a folder, and how a name in one leads to a declaration in another.
+//!
+//! A syntax tree takes dozens of times the size of its text, so none is kept: a file is parsed once
+//! for its declarations, and again for its code.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -6,6 +9,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use tree_sitter::{Node, Parser, Tree};
 
+use super::declarations::{self, Declaration};
 use crate::model::Origin;
 
 /// How many folders are tried for one import.
@@ -13,12 +17,20 @@ const MAX_CANDIDATES: usize = 32;
 
 pub struct Project<'a> {
     pub files: Vec<File<'a>>,
-    /// The positions of each folder's files.
-    packages: HashMap<String, Vec<usize>>,
+    /// By folder.
+    packages: HashMap<String, Package<'a>>,
     /// The folders whose path ends in each way.
     endings: HashMap<String, Vec<String>>,
     /// How many folders lie above the project. Those may be called anything.
     depth: usize,
+}
+
+#[derive(Default)]
+struct Package<'a> {
+    /// Positions in the project.
+    files: Vec<usize>,
+    /// Sorted by name.
+    declarations: Vec<Declaration<'a>>,
 }
 
 pub struct File<'a> {
@@ -26,29 +38,32 @@ pub struct File<'a> {
     /// With forward slashes. A folder is a package.
     pub folder: String,
     pub text: &'a str,
-    tree: Tree,
     /// From the name that the file uses to the import path.
-    pub imports: HashMap<String, String>,
-    /// The names of the types, functions, methods, constants and variables at its top level.
-    declared: HashSet<String>,
+    pub imports: HashMap<&'a str, &'a str>,
+    /// The expression that it gives for its API group.
+    pub group: Option<&'a str>,
+    is_main: bool,
 }
 
 impl<'a> Project<'a> {
-    pub fn parse(texts: &'a [(String, String)]) -> Self {
-        let mut parser = Parser::new();
-        parser.set_language(&tree_sitter_go::LANGUAGE.into()).expect("the grammar matches the library");
+    pub fn parse(texts: impl IntoIterator<Item = &'a (String, String)>) -> Self {
         let mut project =
             Self { files: Vec::new(), packages: HashMap::new(), endings: HashMap::new(), depth: 0 };
         for (path, text) in texts {
-            let Some(tree) = parser.parse(text, None) else { continue };
-            let file = File::new(path, text, tree);
+            let tree = parse(text);
+            let file = File::new(path, text, tree.root_node());
             if !project.packages.contains_key(&file.folder) {
                 for ending in endings(&file.folder) {
                     project.endings.entry(ending.into()).or_default().push(file.folder.clone());
                 }
             }
-            project.packages.entry(file.folder.clone()).or_default().push(project.files.len());
+            let package = project.packages.entry(file.folder.clone()).or_default();
+            package.files.push(project.files.len());
+            package.declarations.extend(declarations::find(&file, project.files.len(), tree.root_node()));
             project.files.push(file);
+        }
+        for package in project.packages.values_mut() {
+            package.declarations.sort_by_key(|declaration| declaration.name);
         }
         let folders = || project.packages.keys().map(|folder| folder.split('/'));
         let is_shared = |depth: &usize| folders().map(|mut names| names.nth(*depth)).all_equal();
@@ -61,18 +76,18 @@ impl<'a> Project<'a> {
         file.folder.split('/').skip(self.depth)
     }
 
-    pub fn package(&self, folder: &str) -> impl Iterator<Item = &File<'a>> {
-        self.packages.get(folder).into_iter().flatten().map(|index| &self.files[*index])
+    fn package(&self, folder: &str) -> impl Iterator<Item = &File<'a>> {
+        self.packages.get(folder).into_iter().flat_map(|package| &package.files).map(|at| &self.files[*at])
     }
 
-    /// The files but for those that only tests run, though they are not named `_test.go`.
-    pub fn shipped(&self) -> impl Iterator<Item = &File<'a>> {
+    /// Each file, and whether it is shipped. Some are run only by tests, though they are not named `_test.go`.
+    pub fn files_and_shipping(&self) -> impl Iterator<Item = (&File<'a>, bool)> {
         let is_named_for_tests = |file: &File| {
             self.folders_of(file)
                 .any(|name| name.starts_with("test") || ["e2e", "mocks", "hack"].contains(&name))
         };
         // Without the program's start, nothing shows that it does not import such a folder.
-        let has_main = self.files.iter().any(|file| file.is_main() && !is_named_for_tests(file));
+        let has_main = self.files.iter().any(|file| file.is_main && !is_named_for_tests(file));
         let is_surely_shipped =
             move |file: &File| !(file.uses_test_framework() || has_main && is_named_for_tests(file));
 
@@ -86,7 +101,7 @@ impl<'a> Project<'a> {
                 }
             }
         }
-        self.files.iter().filter(move |file| is_surely_shipped(file) || imported.contains(&file.folder))
+        self.files.iter().map(move |file| (file, is_surely_shipped(file) || imported.contains(&file.folder)))
     }
 
     /// The module's own path is not known, so these are the folders that end like an import, likest first.
@@ -96,33 +111,31 @@ impl<'a> Project<'a> {
     }
 
     /// The declarations of a name, in an imported package or else in that of `from`.
-    pub fn lookup(&self, from: &File, import: Option<&str>, name: &str) -> Vec<(&File<'a>, Node<'_>)> {
-        let declaring =
-            |folder: &str| self.package(folder).filter(|file| file.declared.contains(name)).collect_vec();
-        let files = match import {
-            None => declaring(&from.folder),
-            Some(path) => {
-                let mut candidates = self.folders_like(path).map(|folder| declaring(folder));
-                candidates.find(|files| !files.is_empty()).unwrap_or_default()
-            }
+    pub fn lookup(&self, from: &File, import: Option<&str>, name: &str) -> &[Declaration<'a>] {
+        let declared_in = |folder: &String| {
+            let all = &self.packages[folder].declarations;
+            &all[all.partition_point(|it| it.name < name)..all.partition_point(|it| it.name <= name)]
         };
-        let mut found = Vec::new();
-        for file in files {
-            found.extend(
-                file.declarations().filter(|(known, _)| *known == name).map(|(_, node)| (file, node)),
-            );
+        match import {
+            None => declared_in(&from.folder),
+            Some(path) => {
+                self.folders_like(path).map(declared_in).find(|it| !it.is_empty()).unwrap_or_default()
+            }
         }
-        found
+    }
+
+    pub fn file_of(&self, declaration: &Declaration) -> &File<'a> {
+        &self.files[declaration.file]
     }
 }
 
 impl<'a> File<'a> {
-    fn new(path: &str, text: &'a str, tree: Tree) -> Self {
+    fn new(path: &str, text: &'a str, root: Node) -> Self {
         let folder =
             path.replace('\\', "/").rsplit_once('/').map(|(folder, _)| folder.into()).unwrap_or_default();
         let mut file =
-            Self { path: path.into(), folder, text, tree, imports: HashMap::new(), declared: HashSet::new() };
-        let lists = children(file.root()).filter(|node| node.kind() == "import_declaration");
+            Self { path: path.into(), folder, text, imports: HashMap::new(), group: None, is_main: false };
+        let lists = children(root).filter(|node| node.kind() == "import_declaration");
         let imports = lists.flat_map(descendants).filter_map(|spec| {
             let path = file.field(spec, "path")?.trim_matches(['"', '`']);
             let name = match file.field(spec, "name") {
@@ -130,15 +143,14 @@ impl<'a> File<'a> {
                 Some("_" | ".") => path,
                 name => name.or(path.rsplit('/').next())?,
             };
-            Some((name.into(), path.into()))
+            Some((name, path))
         });
         file.imports = imports.collect();
-        file.declared = file.declarations().map(|(name, _)| name.into()).collect();
+        file.group = declarations::group(&file, root);
+        let clause = children(root).find(|node| node.kind() == "package_clause");
+        file.is_main =
+            clause.and_then(|it| it.named_child(0)).is_some_and(|name| file.source(name) == "main");
         file
-    }
-
-    pub fn root(&self) -> Node<'_> {
-        self.tree.root_node()
     }
 
     pub fn source(&self, node: Node) -> &'a str {
@@ -153,19 +165,15 @@ impl<'a> File<'a> {
         Origin { file: self.path.clone(), line: node.start_position().row as u64 + 1 }
     }
 
-    fn is_main(&self) -> bool {
-        let clause = children(self.root()).find(|node| node.kind() == "package_clause");
-        clause.and_then(|clause| clause.named_child(0)).is_some_and(|name| self.source(name) == "main")
-    }
-
     fn uses_test_framework(&self) -> bool {
-        self.imports.values().any(|path| path == "testing" || path.starts_with("github.com/onsi/"))
+        self.imports.values().any(|path| *path == "testing" || path.starts_with("github.com/onsi/"))
     }
+}
 
-    fn declarations(&self) -> impl Iterator<Item = (&'a str, Node<'_>)> {
-        let nodes = children(self.root()).flat_map(specs);
-        nodes.filter_map(|node| Some((self.field(node, "name")?, node)))
-    }
+pub fn parse(text: &str) -> Tree {
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_go::LANGUAGE.into()).expect("the grammar matches the library");
+    parser.parse(text, None).expect("the parser has a language, and is never cancelled")
 }
 
 /// `a/b/c`, `b/c` and `c`.

@@ -233,6 +233,20 @@ fn what_no_marker_covers_is_noted_and_what_is_unresolved_is_an_omission() {
 }
 
 #[test]
+fn a_project_past_a_limit_is_refused() {
+    assert!(check_size(MAX_FILES, MAX_BYTES).is_ok());
+    assert!(check_size(MAX_FILES + 1, 0).unwrap_err().to_string().contains("50000 files"));
+    assert!(check_size(1, MAX_BYTES + 1).unwrap_err().to_string().contains("128 MiB"));
+}
+
+#[test]
+fn a_file_past_the_limit_is_an_omission() {
+    let omissions = extract(&" ".repeat(MAX_FILE_BYTES)).omissions;
+    assert_eq!(omissions[0].kind, OmissionKind::LimitReached);
+    assert!(omissions[0].message.starts_with("op/ctl/a.go is larger than the limit"));
+}
+
+#[test]
 fn mutated_markers_and_source_never_panic() {
     let arguments = r#"groups="";apps,resources={a, `b`},verbs=get;list,namespace=a"#;
     let code = format!(
