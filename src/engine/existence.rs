@@ -106,8 +106,8 @@ async fn account(snapshot: &Snapshot<'_>, assessment: &mut Assessment) -> Option
 }
 
 fn has_only_rbac(snapshot: &Snapshot) -> bool {
-    let others = Kind::CONTROLLERS.into_iter().chain([Kind::ServiceAccount, Kind::Namespace, Kind::Pod]);
-    others.flat_map(|kind| snapshot.manifests.all(kind)).next().is_none()
+    let mut others = Kind::CONTROLLERS.into_iter().chain([Kind::ServiceAccount, Kind::Namespace, Kind::Pod]);
+    !others.any(|kind| snapshot.manifests.has(kind))
 }
 
 async fn namespaces(snapshot: &Snapshot<'_>, assessment: &mut Assessment) {

@@ -113,10 +113,9 @@ impl Gatherer<'_> {
         watching: &Watching,
         subjects: &mut Vec<SubjectNeeds>,
     ) -> Result<(), String> {
-        let (own, manifests) = (&csv.object.namespace, self.snapshot.manifests);
+        let own = &csv.object.namespace;
         // Where the grants were made from this very CSV, its permissions hold trivially and prove nothing.
-        let in_manifests = manifests.get(csv.object.kind, own, &csv.object.name);
-        let is_circular = in_manifests.is_some_and(|csv| olm::is_pending(csv, manifests));
+        let is_circular = self.snapshot.installed_csvs.contains(&csv.object.workload_id());
         let level = if is_circular { Level::Optional } else { Level::Required };
         for granted in csv.granted(watching) {
             let account = Subject::service_account(own, granted.account)

@@ -59,7 +59,7 @@ impl Gatherer<'_> {
             return Ok(Named { operators, ..Named::default() });
         }
         let csvs = self.snapshot.manifests.all(Kind::ClusterServiceVersion);
-        let csvs = csvs.filter(|csv| olm::copied_from(csv).is_none()).cloned().collect_vec();
+        let csvs = csvs.filter(|csv| olm::copied_from(csv).is_none()).collect_vec();
         let mut operators = self.in_manifests(!csvs.is_empty())?;
         if operators.is_empty() && csvs.is_empty() {
             operators.push(self.by_default().await?);

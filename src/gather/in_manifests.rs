@@ -1,6 +1,6 @@
 //! Which workloads of the manifests are checked, when the arguments name none.
 
-use itertools::Itertools;
+use std::collections::HashSet;
 
 use super::gatherer::{Gatherer, Operator};
 use super::pulling::Pull;
@@ -14,15 +14,15 @@ use crate::workload::Image;
 impl Gatherer<'_> {
     pub(super) fn in_manifests(&self, has_csv: bool) -> Result<Vec<Operator>, RunError> {
         let manifests = self.snapshot.manifests;
-        let mut objects = Kind::CONTROLLERS.into_iter().flat_map(|kind| manifests.all(kind)).collect_vec();
-        if objects.is_empty() {
-            objects.extend(manifests.all(Kind::Pod));
-        }
-        if has_csv {
+        let has_controllers = Kind::CONTROLLERS.into_iter().any(|kind| manifests.has(kind));
+        let kinds = if has_controllers { Kind::CONTROLLERS.as_slice() } else { &[Kind::Pod] };
+        let mut all = Vec::new();
+        for object in kinds.iter().flat_map(|kind| manifests.all(*kind)) {
             // A CSV stands for the Deployments that it made.
-            objects.retain(|object| olm::owner(&object.labels).is_none());
+            if !has_csv || olm::owner(&object.labels).is_none() {
+                all.push(Operator::running(&object)?);
+            }
         }
-        let all: Vec<Operator> = objects.into_iter().map(Operator::running).try_collect()?;
         let has_any_source = all.iter().any(|operator| self.has_source(operator));
         let reads_every_image = self.pulling.when == Pull::Always && !self.given.states_needs();
         let is_only = all.len() == 1 && !has_csv;
@@ -51,8 +51,8 @@ impl Gatherer<'_> {
     fn tell_who_is_left_out(&self, chosen: &mut [Operator], others: Vec<Operator>) {
         let (operators, bystanders): (Vec<_>, Vec<_>) =
             others.into_iter().partition(|other| self.looks_like_operator(other));
-        let ours = chosen.iter().flat_map(publishers).collect_vec();
-        let our_images = chosen.iter().flat_map(images).collect_vec();
+        let ours: HashSet<String> = chosen.iter().flat_map(publishers).collect();
+        let our_images: HashSet<String> = chosen.iter().flat_map(images).collect();
         let (parts, strangers): (Vec<_>, Vec<_>) = operators.into_iter().partition(|other| {
             if self.has_own_grants(other) {
                 publishers(other).iter().any(|publisher| ours.contains(publisher))

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::manifests::Kind;
+use crate::manifests::{Focus, Kind};
 use crate::model::{Selector, Subject};
 
 /// What the arguments say about who is checked.
@@ -33,6 +33,23 @@ impl Who {
     /// Empty for all of them.
     pub fn searched_namespace(&self) -> &str {
         if self.all_namespaces { "" } else { &self.namespace }
+    }
+
+    /// Where the workloads and ConfigMaps of the run are.
+    pub fn focus(&self, is_scan: bool) -> Focus {
+        let kind = self.workload.as_ref().map(|workload| workload.kind);
+        let names_nobody = !is_scan && !self.names_workloads() && self.subject.is_none();
+        let is_anywhere = names_nobody
+            || self.all_namespaces
+            || matches!(self.several, Some(Several::Release(_)))
+            || kind == Some(Kind::ClusterServiceVersion);
+        let of_subject = self.subject.as_ref().and_then(Subject::namespace).map(String::from);
+        Focus {
+            namespaces: (!is_anywhere)
+                .then(|| of_subject.into_iter().chain([self.namespace.clone()]).collect()),
+            name: self.workload.as_ref().map(|workload| workload.name.clone()),
+            has_pods: names_nobody || kind == Some(Kind::Pod),
+        }
     }
 
     pub fn names_workloads(&self) -> bool {

@@ -1,11 +1,15 @@
 //! The text of a manifest file, turned into objects.
 
+use std::mem::take;
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::document::documents;
 use super::object::{Kind, Object};
+use super::packed::{Packed, packed, unpacked};
+use super::sieve::{Sieve, TypeMeta};
 use super::validate;
 use super::wrapping::{TEMPLATE_ACTION, UNRENDERED, likely_cause, unwrapped};
 use crate::model::Origin;
@@ -14,9 +18,9 @@ use crate::model::Origin;
 #[derive(Debug, Default)]
 pub struct Parsed {
     pub name: Arc<str>,
-    pub objects: Vec<Object>,
-    /// The `apiVersion` and `kind` of each object of another kind.
-    pub others: Vec<Value>,
+    pub objects: Vec<Packed>,
+    /// The types of all other objects.
+    pub others: IndexSet<TypeMeta>,
 }
 
 impl Parsed {
@@ -25,56 +29,45 @@ impl Parsed {
     }
 }
 
-pub fn parse(file: &str, text: &str) -> Result<Parsed, String> {
+pub fn parse(file: &str, text: &str, sieve: &mut Sieve) -> Result<Parsed, String> {
     let file: Arc<str> = file.into();
     let at = |line| Origin { file: file.clone(), line };
     let text = &*unwrapped(text);
-    let documents = documents(text).map_err(|(line, cause)| {
-        let (line, cause) = likely_cause(text).unwrap_or((line, &cause));
+    let documents = documents(text, sieve).map_err(|(line, cause)| {
+        let (line, cause) =
+            likely_cause(text).filter(|_| !cause.contains("the limit of")).unwrap_or((line, &cause));
         format!("{}: {cause}", at(line))
     })?;
     let mut template_line = None;
     let is_from_chart = text.contains("\n# Source: ") || text.starts_with("# Source: ");
-    let mut parsed = Parsed { name: file.clone(), ..Parsed::default() };
-    let mut pending: Vec<_> = documents.into_iter().rev().collect();
-    while let Some((line, mut document)) = pending.pop() {
-        let (api_version, kind) = (document.text("apiVersion"), document.text("kind"));
-        for (item_line, mut item) in document.items.drain(..).rev() {
-            // The items of a typed list, such as a RoleList, need not repeat their kind.
-            if let Some(kind) = kind.strip_suffix("List").filter(|kind| !kind.is_empty()) {
-                item.fields.entry("kind").or_insert(kind.into());
-                item.fields.entry("apiVersion").or_insert(api_version.as_str().into());
-            }
+    let mut parsed = Parsed { name: file.clone(), objects: Vec::new(), others: take(&mut sieve.dropped) };
+    let mut pending = documents.0;
+    pending.reverse();
+    while let Some((line, document)) = pending.pop() {
+        let list = &document.type_meta;
+        for (item_line, mut item) in document.items.0.into_iter().rev() {
+            inherit(&mut item.type_meta, list);
             pending.push((item_line.max(line), item));
         }
-        let is_typed = !api_version.is_empty() && !kind.is_empty();
-
-        let is_rbac = ["rules", "roleRef"].iter().any(|key| document.fields.contains_key(*key));
-        if !is_typed && is_rbac && document.fields.contains_key("metadata") {
-            return Err(format!("{}: this object lacks its apiVersion or kind", at(line)));
-        }
-        if kind == "Template" && document.has_objects {
+        if document.is_template {
             template_line = Some(line);
         }
-        let body = Value::Object(document.fields);
-        let Some(kind) = Kind::of_manifest(&api_version, &kind) else {
-            if is_typed && !parsed.others.contains(&body) {
-                parsed.others.push(body);
+        let (type_meta, Some(mut json)) = (document.type_meta, document.json) else { continue };
+        let mut body = unpacked(&json);
+        let Some(kind) = type_meta.known_kind().filter(|_| type_meta.is_given()) else {
+            if type_meta.is_given() {
+                parsed.others.insert(type_meta);
+            } else if body.get("rules").is_some() || body.get("roleRef").is_some() {
+                return Err(format!("{}: this object lacks its apiVersion or kind", at(line)));
             }
             continue;
         };
-        let defect = validate::defect(&body);
-        let object = Object { origin: Some(at(line)), defect, is_from_chart, ..Object::new(kind, body) };
-        let names = format!("{}{}{}", object.name, object.namespace, object.body["subjects"]);
-        if TEMPLATE_ACTION.is_match(&names) {
-            return Err(format!("{}: {UNRENDERED}", at(line)));
+        if TypeMeta::of(&body) != type_meta {
+            (body["apiVersion"], body["kind"]) = (type_meta.api_version.into(), type_meta.kind.into());
+            json = packed(&body);
         }
-        if object.name.is_empty() && object.text("/metadata/generateName").is_empty() {
-            let is_unquoted = object.body["metadata"].get("name").is_some_and(|name| !name.is_string());
-            let hint = if is_unquoted { " that is a string; put it in quotes" } else { "" };
-            return Err(format!("{}: this {kind} has no metadata.name{hint}", at(line)));
-        }
-        parsed.objects.push(object);
+        let object = checked(kind, body).map_err(|cause| format!("{}: {cause}", at(line)))?;
+        parsed.objects.push(Packed::new(Object { origin: Some(at(line)), is_from_chart, ..object }, json));
     }
     // Beside other objects it is one of them, and applying it creates nothing that it holds.
     if let Some(line) = template_line
@@ -88,16 +81,93 @@ pub fn parse(file: &str, text: &str) -> Result<Parsed, String> {
     Ok(parsed)
 }
 
+/// The items of a typed list, such as a RoleList, need not repeat their type.
+fn inherit(item: &mut TypeMeta, list: &TypeMeta) {
+    let Some(kind) = list.kind.strip_suffix("List").filter(|kind| !kind.is_empty()) else { return };
+    if item.kind.is_empty() {
+        item.kind = kind.into();
+    }
+    if item.api_version.is_empty() {
+        item.api_version.clone_from(&list.api_version);
+    }
+}
+
+fn checked(kind: Kind, body: Value) -> Result<Object, String> {
+    let object = Object { defect: validate::defect(&body), ..Object::new(kind, body) };
+    let names = format!("{}{}{}", object.name, object.namespace, object.body["subjects"]);
+    if TEMPLATE_ACTION.is_match(&names) {
+        return Err(UNRENDERED.into());
+    }
+    if object.name.is_empty() && object.text("/metadata/generateName").is_empty() {
+        let is_unquoted = object.body["metadata"].get("name").is_some_and(|name| !name.is_string());
+        let hint = if is_unquoted { " that is a string; put it in quotes" } else { "" };
+        return Err(format!("this {kind} has no metadata.name{hint}"));
+    }
+    Ok(object)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::manifests::Focus;
 
     const ROLE: &str =
         "apiVersion: rbac.authorization.k8s.io/v1beta1\nkind: Role\nmetadata: {name: r}\nrules: null\n";
 
+    fn parse(file: &str, text: &str) -> Result<Parsed, String> {
+        super::parse(file, text, &mut Sieve::default())
+    }
+
     fn names(text: &str) -> Vec<String> {
         let objects = parse("m", text).unwrap().objects;
-        objects.iter().map(|object| format!("{object} {}", object.origin.as_ref().unwrap())).collect()
+        objects
+            .iter()
+            .map(|object| format!("{} {}", object.unpack(), object.origin.as_ref().unwrap()))
+            .collect()
+    }
+
+    #[test]
+    fn only_the_workloads_in_focus_are_kept() {
+        let objects = [
+            ("v1", "Pod", "ops", "a"),
+            ("v1", "ConfigMap", "ops", "a"),
+            ("v1", "ConfigMap", "other", "a"),
+            ("v1", "ServiceAccount", "other", "a"),
+            ("apps/v1", "Deployment", "other", "a"),
+            ("apps/v1", "Deployment", "other", "wanted"),
+            ("apps/v1", "Deployment", "", "a"),
+        ];
+        let text = objects.map(|(api, kind, namespace, name)| {
+            format!("apiVersion: {api}\nkind: {kind}\nmetadata: {{name: {name}, namespace: '{namespace}'}}\n")
+        });
+        let focus =
+            Focus { namespaces: Some(vec!["ops".into()]), name: Some("wanted".into()), has_pods: false };
+        let parsed = super::parse("m", &text.join("---\n"), &mut Sieve::new(focus)).unwrap();
+        let kept: Vec<String> = parsed.objects.iter().map(|object| object.unpack().to_string()).collect();
+        assert_eq!(
+            kept,
+            ["ConfigMap ops/a", "ServiceAccount other/a", "Deployment other/wanted", "Deployment a"]
+        );
+        assert_eq!(parsed.others.len(), 3);
+    }
+
+    #[test]
+    fn each_limit_is_named() {
+        let role = |values: usize| {
+            let verbs = "0,".repeat(values - 1);
+            format!(
+                r#"{{"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "rules": [{verbs}0]}}"#
+            )
+        };
+        let nested = format!(r#"{{"a": {}{}}}"#, "[".repeat(121), "]".repeat(121));
+        for (text, limit) in [
+            (role(1_000_000), "limit of 1000000 values"),
+            (r#"{"metadata": {}}"#.repeat(300_001), "limit of 300000 objects"),
+            (nested, "limit of 120 levels"),
+        ] {
+            let error = parse("m", &text).unwrap_err();
+            assert!(error.contains(limit), "{error}");
+        }
     }
 
     #[test]

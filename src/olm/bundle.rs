@@ -1,14 +1,15 @@
 //! The objects that a bundle holds beside its ClusterServiceVersion, which the install must create.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use kube::core::{ApiResource, GroupVersionKind};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::csv::Csv;
-use crate::manifests::{Kind, Object, Parsed};
+use crate::manifests::{Kind, Packed, Parsed};
 use crate::model::{
     Basis, BindingWrite, Level, Need, NeedScope, PolicyRule, Provenance, Requirement, ResourceName, RoleKind,
     RoleWrite,
@@ -18,35 +19,39 @@ use crate::model::{
 const FOLDER: &str = "manifests";
 
 /// The objects of these files, each ClusterServiceVersion with the rest of its bundle.
-pub fn objects_of(files: Vec<Parsed>, namespace: &str) -> Vec<Object> {
-    let mut bundles = HashMap::new();
+pub fn objects_of(files: Vec<Parsed>, namespace: &str) -> Vec<Packed> {
+    let mut bundles: HashMap<PathBuf, Vec<Value>> = HashMap::new();
     for file in files.iter().filter(|file| file.objects.iter().any(is_csv)) {
-        let Some(folder) = Path::new(&*file.name).parent().filter(|folder| is_bundle(folder)) else {
-            continue;
-        };
-        let mut bodies = Vec::new();
-        for sibling in files.iter().filter(|other| Path::new(&*other.name).parent() == Some(folder)) {
-            // What CRDs take is in the installer's probe.
-            let objects =
-                sibling.objects.iter().filter(|it| !is_csv(it) && it.kind != Kind::CustomResourceDefinition);
-            bodies.extend(objects.map(|object| object.body.clone()).chain(sibling.others.iter().cloned()));
+        if is_bundle(folder_of(&file.name)) {
+            bundles.insert(folder_of(&file.name).into(), Vec::new());
         }
-        bundles.insert(file.name.clone(), bodies);
     }
-    let mut objects: Vec<Object> = files.into_iter().flat_map(|file| file.objects).collect();
+    for file in &files {
+        let Some(bodies) = bundles.get_mut(folder_of(&file.name)) else { continue };
+        // What CRDs take is in the installer's probe.
+        let objects =
+            file.objects.iter().filter(|it| !is_csv(it) && it.kind != Kind::CustomResourceDefinition);
+        bodies.extend(objects.map(|object| object.unpack().body));
+        bodies.extend(file.others.iter().map(|it| json!({"apiVersion": it.api_version, "kind": it.kind})));
+    }
+    let mut objects = files.into_iter().map(|file| file.objects).concat();
     for csv in objects.iter_mut().filter(|object| is_csv(object)) {
         // A bundle goes wherever it is subscribed to.
         if csv.namespace == "placeholder" && namespace != "default" {
             csv.namespace = namespace.into();
         }
-        if let Some(bodies) = csv.origin.as_ref().and_then(|origin| bundles.get(&origin.file)) {
+        if let Some(bodies) = csv.origin.as_ref().and_then(|origin| bundles.get(folder_of(&origin.file))) {
             csv.bundled.clone_from(bodies);
         }
     }
     objects
 }
 
-fn is_csv(object: &Object) -> bool {
+fn folder_of(file: &str) -> &Path {
+    Path::new(file).parent().unwrap_or(Path::new(""))
+}
+
+fn is_csv(object: &Packed) -> bool {
     object.kind == Kind::ClusterServiceVersion
 }
 

@@ -1,5 +1,7 @@
 //! The marks that OLM and its bundles leave on objects.
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 use semver::Version;
 
@@ -26,10 +28,16 @@ pub fn copied_from(csv: &Object) -> Option<&str> {
     csv.labels.get(COPIED_FROM).map(String::as_str)
 }
 
-/// Whether a CSV in the manifests is still to be installed, and not part of a cluster dump.
-pub fn is_pending(csv: &Object, manifests: &Manifests) -> bool {
-    let mut rbac = Kind::RBAC.into_iter().flat_map(|kind| manifests.all(kind));
-    copied_from(csv).is_none() && !rbac.any(|object| owner(&object.labels) == Some(&csv.name))
+/// The CSVs of the manifests that are still to be installed, and not part of a cluster dump.
+pub fn pending(manifests: &Manifests) -> Vec<Object> {
+    let mut csvs =
+        manifests.all(Kind::ClusterServiceVersion).filter(|csv| copied_from(csv).is_none()).collect_vec();
+    if !csvs.is_empty() {
+        let rbac = Kind::RBAC.into_iter().flat_map(|kind| manifests.all(kind));
+        let owners: HashSet<String> = rbac.filter_map(|mut object| object.labels.remove(OWNER)).collect();
+        csvs.retain(|csv| !owners.contains(&csv.name));
+    }
+    csvs
 }
 
 /// What OLM reports of an install, one message a line.

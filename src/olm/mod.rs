@@ -11,4 +11,4 @@ pub use bundle::{is_bundle, objects_of};
 pub use csv::Csv;
 pub use group::OperatorGroup;
 pub use installer::Install;
-pub use labels::{OWNER, copied_from, is_pending, owner, packaged_version, status_messages};
+pub use labels::{OWNER, copied_from, owner, packaged_version, pending, status_messages};

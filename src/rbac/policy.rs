@@ -158,10 +158,10 @@ impl Policy {
         self.roles.insert(id, role);
     }
 
-    /// Deletes the roles and bindings that have this label.
-    pub fn remove_labelled(&mut self, key: &str, value: &str) {
+    /// Deletes the roles and bindings that have this label, with one of the values.
+    pub fn remove_labelled(&mut self, key: &str, values: &HashSet<&str>) {
         self.index.take();
-        let is_kept = |labels: &Labels| labels.get(key).is_none_or(|given| given != value);
+        let is_kept = |labels: &Labels| labels.get(key).is_none_or(|given| !values.contains(given.as_str()));
         self.roles.retain(|_, role| is_kept(&role.labels));
         self.bindings.retain(|_, binding| is_kept(&binding.labels));
     }

@@ -64,7 +64,7 @@ pub fn evidence(path: &Path) -> anyhow::Result<Found> {
             && has_extension(file, &["yaml", "yml"])
             && file.parent().is_some_and(olm::is_bundle)
         {
-            of_file.manifests.extend(manifests::parse(&name, &text(file)?));
+            of_file.manifests.extend(manifests::parse(&name, &text(file)?, &mut manifests::Sieve::default()));
         }
         found.extend(of_file);
     }

@@ -1,6 +1,6 @@
 //! Reads the files of `--manifests` and `--with` that would be applied.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -9,7 +9,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::files::{files, has_extension, label, text};
-use crate::manifests::{self, Manifests, Object};
+use super::options::GrantInput;
+use crate::manifests::{self, Focus, Manifests, Parsed, Sieve};
 use crate::olm;
 
 const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -22,56 +23,70 @@ struct Kustomization {
     others: BTreeMap<String, IgnoredAny>,
 }
 
-pub fn read(paths: &[PathBuf], namespace: &str) -> anyhow::Result<Manifests> {
-    let mut manifests = Manifests::default();
-    for path in paths {
+pub fn read(grants: &GrantInput, namespace: &str, focus: Focus) -> anyhow::Result<Manifests> {
+    let (mut manifests, mut sieve) = (Manifests::default(), Sieve::new(focus.clone()));
+    manifests.focus = focus;
+    for path in grants.manifests() {
         let mut parsed = Vec::new();
         for file in applied_files(path, &mut Vec::new())? {
-            parsed.push(manifests::parse(&label(&file), &text(&file)?).map_err(anyhow::Error::msg)?);
+            parsed.push(
+                manifests::parse(&label(&file), &text(&file)?, &mut sieve).map_err(anyhow::Error::msg)?,
+            );
         }
-        // A failed `helm template` leaves an empty pipe.
-        if parsed.iter().all(|file| file.is_empty()) {
-            bail!("{} holds no Kubernetes object", label(path));
+        apply(&mut manifests, &label(path), parsed, namespace)?;
+    }
+    if let GrantInput::Offline(offline) = grants {
+        manifests.minor = offline.minor;
+        if let Some(folder) = &offline.kustomization {
+            let name = format!("kubectl kustomize {}", folder.display());
+            let parsed = manifests::parse(&name, &kustomized(&name, folder)?, &mut sieve)
+                .map_err(anyhow::Error::msg)?;
+            apply(&mut manifests, &format!("the output of {name}"), vec![parsed], namespace)?;
         }
-        manifests.apply(olm::objects_of(parsed, namespace), namespace);
     }
     Ok(manifests)
 }
 
+fn apply(manifests: &mut Manifests, name: &str, files: Vec<Parsed>, namespace: &str) -> anyhow::Result<()> {
+    // A failed `helm template` leaves an empty pipe.
+    if files.iter().all(Parsed::is_empty) {
+        bail!("{name} holds no Kubernetes object");
+    }
+    let others = files.iter().flat_map(|file| &file.others);
+    manifests.dropped.extend(others.filter_map(|other| other.known_kind()));
+    manifests.apply(olm::objects_of(files, namespace), namespace);
+    Ok(())
+}
+
 /// What `kubectl kustomize` makes of a folder.
-pub fn kustomized(folder: &Path) -> anyhow::Result<Vec<Object>> {
-    let name = format!("kubectl kustomize {}", folder.display());
+fn kustomized(name: &str, folder: &Path) -> anyhow::Result<String> {
     let output = Command::new("kubectl").args(["kustomize", "--"]).arg(folder).stdin(Stdio::null()).output();
     let output = output.with_context(|| format!("-k runs {name}, which cannot be started"))?;
     if !output.status.success() {
         bail!("{name} failed: {}", String::from_utf8_lossy(&output.stderr).trim());
     }
-    let parsed = manifests::parse(&name, &crate::yaml::read_text(output.stdout.as_slice())?)
-        .map_err(anyhow::Error::msg)?;
-    if parsed.is_empty() {
-        bail!("{name} prints no Kubernetes object");
-    }
-    Ok(parsed.objects)
+    crate::yaml::read_text(output.stdout.as_slice()).with_context(|| name.to_owned())
 }
 
 /// Where a folder has a kustomization, that decides. `entered` are those that led here.
 fn applied_files(path: &Path, entered: &mut Vec<PathBuf>) -> anyhow::Result<Vec<PathBuf>> {
     let is_kustomization = |file: &Path| KUSTOMIZATIONS.iter().any(|name| file.ends_with(name));
-    let mut found =
+    let found =
         files(path, &[], |file| has_extension(file, &["yaml", "yml", "json"]) || is_kustomization(file))?;
-    let mut kustomizations: Vec<PathBuf> =
-        found.iter().filter(|file| is_kustomization(file)).cloned().collect();
+    let mut kustomizations: Vec<&PathBuf> = found.iter().filter(|file| is_kustomization(file)).collect();
     kustomizations.sort_by_key(|file| file.components().count());
-    let mut listed = Vec::new();
+    let is_within =
+        |file: &Path, folders: &HashSet<&Path>| file.ancestors().any(|folder| folders.contains(folder));
+    let (mut decided, mut listed) = (HashSet::new(), Vec::new());
     for kustomization in kustomizations {
         // One that lies below another counts only if that one lists it.
-        if found.contains(&kustomization) {
+        if !is_within(kustomization, &decided) {
             let folder = kustomization.parent().unwrap_or(Path::new(""));
-            found.retain(|file| !file.starts_with(folder));
-            listed.extend(listed_files(&kustomization, folder, entered)?);
+            decided.insert(folder);
+            listed.extend(listed_files(kustomization, folder, entered)?);
         }
     }
-    Ok([found, listed].concat())
+    Ok(found.iter().filter(|file| !is_within(file, &decided)).cloned().chain(listed).collect())
 }
 
 /// A kustomization that does more than list local files takes kustomize itself.

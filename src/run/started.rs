@@ -12,7 +12,7 @@ use crate::cluster::{Cluster, ConnectError, Control, Endpoint};
 use crate::engine::{self, How};
 use crate::gather::{Automatic, Gathered, Gatherer, Pulling, Several, Who};
 use crate::image::{Downloads, Event};
-use crate::manifests::Manifests;
+use crate::manifests::{Focus, Manifests};
 use crate::model::{Discovery, Need, Outcome, Report, RunError, Subject, Watching, check_namespace_name};
 use crate::probe::{WatchRequest, Watched};
 use crate::remedy::{self, ExcessReport, FixOptions, GenerateOptions, Proposal};
@@ -57,13 +57,6 @@ impl Run {
             (_, Some(name)) => name,
         };
         self.how.enforces_owners = self.settings.features.iter().any(|feature| feature == OWNERS_ENFORCED);
-        let mut manifests = manifest_files::read(self.grants.manifests(), namespace)?;
-        if let GrantInput::Offline(offline) = &self.grants {
-            manifests.minor = offline.minor;
-            if let Some(folder) = &offline.kustomization {
-                manifests.apply(manifest_files::kustomized(folder)?, namespace);
-            }
-        }
         let is_scan = self.who.is_scan;
         let who = self.who.resolve(namespace).map_err(anyhow::Error::msg)?;
         let (automatic, pulling, announce) =
@@ -72,6 +65,10 @@ impl Run {
         if is_scan || who.several.is_some() || who.all_namespaces {
             given.match_probes_by_image();
         }
+        // A CSV brings namespaces of its own, and an upgrade is told by all of its objects.
+        let needs_all = !given.csvs.is_empty() || matches!(self.grants, GrantInput::Live(_));
+        let focus = if needs_all { Focus::default() } else { who.focus(is_scan) };
+        let manifests = manifest_files::read(&self.grants, namespace, focus)?;
         Ok(Started {
             who,
             automatic,

@@ -33,10 +33,10 @@ impl Snapshot<'_> {
         let manifests = self.manifests;
         let mut hooks = Vec::new();
         for object in JUDGED.into_iter().flat_map(|kind| manifests.in_order(kind)) {
-            match self.fate(object) {
+            match self.fate(&object) {
                 Fate::Stored => {}
-                Fate::PassingHook => hooks.push(object),
-                Fate::Refused(defect) => self.findings.push(self.refusal(object, &defect)),
+                Fate::PassingHook => hooks.push(object.to_string()),
+                Fate::Refused(defect) => self.findings.push(self.refusal(&object, &defect)),
             }
         }
         if !hooks.is_empty() {

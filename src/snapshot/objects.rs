@@ -13,8 +13,8 @@ impl Snapshot<'_> {
     /// The manifests' object, or else the cluster's.
     pub async fn get(&self, kind: Kind, namespace: &str, name: &str) -> Result<Option<Object>, ApiError> {
         let given = self.manifests.get(kind, namespace, name).filter(|object| self.stores(object));
-        if let Some(object) = given.or(self.implied.get(kind, namespace, name)) {
-            return Ok(Some(object.clone()));
+        if let Some(object) = given.or_else(|| self.implied.get(kind, namespace, name)) {
+            return Ok(Some(object));
         }
         let Some(cluster) = self.cluster else { return Ok(None) };
         Ok(cluster.get(kind, namespace, name).await?.filter(|live| !self.is_deleted(live)))
@@ -34,8 +34,8 @@ impl Snapshot<'_> {
             cluster.list(kind, Filter { namespace, ..Filter::default() }, add_live).await?;
         }
         for object in self.manifests.in_namespace(kind, namespace) {
-            if self.stores(object) {
-                add(object.clone());
+            if self.stores(&object) {
+                add(object);
             }
         }
         Ok(objects.into_values().collect())

@@ -43,9 +43,8 @@ impl<'a> Snapshot<'a> {
         snapshot.tell_what_is_not_stored();
         snapshot.add_namespaces();
         let installed = snapshot.install_csvs(watch).await?;
-        for crd in
-            snapshot.stored(Kind::CustomResourceDefinition).into_iter().filter_map(Object::custom_resource)
-        {
+        let crds = snapshot.stored(Kind::CustomResourceDefinition).filter_map(|crd| crd.custom_resource());
+        for crd in crds.collect::<Vec<_>>() {
             snapshot.discovery.replace(crd);
         }
         snapshot.apply_rbac(&installed)?;
@@ -114,8 +113,8 @@ Err(_) if self.tenancy.is_some() => self.notes.push(format!("Only the Roles and 
     }
 
     /// The manifests of a kind that will be in the cluster, in the order in which they get there.
-    fn stored(&self, kind: Kind) -> Vec<&'a Object> {
-        self.manifests.in_order(kind).filter(|object| self.stores(object)).collect()
+    fn stored(&self, kind: Kind) -> impl Iterator<Item = Object> {
+        self.manifests.in_order(kind).filter(|object| self.stores(object))
     }
 
     fn start_from_built_ins(&mut self) {
@@ -131,27 +130,24 @@ Err(_) if self.tenancy.is_some() => self.notes.push(format!("Only the Roles and 
     }
 
     fn add_namespaces(&mut self) {
-        let given = self.stored(Kind::Namespace);
-        let Some(namespaces) = &mut self.namespaces else { return };
-        for object in self.implied.all(Kind::Namespace).chain(given) {
-            let mut labels = object.labels.clone();
-            labels.insert(NAME_LABEL.into(), object.name.clone());
-            namespaces.insert(object.name.clone(), labels);
+        let Some(mut namespaces) = self.namespaces.take() else { return };
+        for mut object in self.implied.all(Kind::Namespace).chain(self.stored(Kind::Namespace)) {
+            object.labels.insert(NAME_LABEL.into(), object.name.clone());
+            namespaces.insert(object.name, object.labels);
         }
+        self.namespaces = Some(namespaces);
     }
 
     /// Adds what OLM would make of each CSV that is not installed yet, and returns those.
     async fn install_csvs(&mut self, watch: Option<&Watched>) -> Result<Vec<Csv>, RunError> {
         let mut installed = Vec::new();
-        for object in self.manifests.all(Kind::ClusterServiceVersion) {
-            if !olm::is_pending(object, self.manifests) {
-                continue;
-            }
-            let csv = Csv::of(object.clone())?;
+        for object in olm::pending(self.manifests) {
+            self.installed_csvs.insert(object.workload_id());
+            let csv = Csv::of(object)?;
             let targets = self.targets(&csv, watch).await?;
             let holds = |account: &str, access: &Access| {
                 let account =
-                    Subject::ServiceAccount { namespace: object.namespace.clone(), name: account.into() };
+                    Subject::ServiceAccount { namespace: csv.object.namespace.clone(), name: account.into() };
                 let before = self.policy.as_ref().map(|policy| Grants::of(policy, &account));
                 // What the CSV that it replaces was given goes with it.
                 let grants = before.iter().flat_map(|grants| grants.in_scope(&Scope::Cluster));
@@ -172,16 +168,16 @@ Err(_) if self.tenancy.is_some() => self.notes.push(format!("Only the Roles and 
     }
 
     fn apply_rbac(&mut self, installed: &[Csv]) -> Result<(), RunError> {
-        let given = Kind::RBAC.map(|kind| self.stored(kind)).concat();
-        let tenants = self.tenancy.as_mut().map(|tenancy| &mut tenancy.policy);
-        let Some(policy) = self.policy.as_mut().or(tenants) else { return Ok(()) };
-        for object in Kind::RBAC.into_iter().flat_map(|kind| self.implied.all(kind)).chain(given) {
-            self.findings.extend(policy.apply(object)?);
+        let Some(mut policy) = self.visible_policy_mut().map(std::mem::take) else { return Ok(()) };
+        let implied = Kind::RBAC.into_iter().flat_map(|kind| self.implied.all(kind));
+        let mut findings = Vec::new();
+        for object in implied.chain(Kind::RBAC.into_iter().flat_map(|kind| self.stored(kind))) {
+            findings.extend(policy.apply(&object)?);
         }
-        for csv in installed {
-            policy.remove_labelled(olm::OWNER, csv.replaces());
-        }
+        self.findings.extend(findings);
+        policy.remove_labelled(olm::OWNER, &installed.iter().map(Csv::replaces).collect());
         policy.aggregate();
+        *self.visible_policy_mut().expect("it was taken from there") = policy;
         Ok(())
     }
 }

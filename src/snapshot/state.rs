@@ -9,7 +9,7 @@ use tokio::sync::OnceCell;
 use super::warnings::Warnings;
 use crate::cluster::{ApiError, Cluster, Filter};
 use crate::manifests::{Kind, Manifests, Release};
-use crate::model::{Discovery, Finding, Labels, Namespaces, Selector, Watching};
+use crate::model::{Discovery, Finding, Labels, Namespaces, Selector, Watching, WorkloadId};
 use crate::probe::WatchRequest;
 use crate::rbac::Policy;
 
@@ -42,6 +42,8 @@ pub struct Snapshot<'a> {
     pub namespaces: Option<BTreeMap<String, Labels>>,
     /// The Helm releases whose next revision the manifests are.
     pub upgraded: BTreeSet<Release>,
+    /// The CSVs of the manifests whose objects are among the implied ones.
+    pub installed_csvs: BTreeSet<WorkloadId>,
     pub findings: Vec<Finding>,
     pub notes: Vec<String>,
     warnings: Memo<String, Listing>,
@@ -60,6 +62,7 @@ impl<'a> Snapshot<'a> {
             tenancy: None,
             namespaces: None,
             upgraded: BTreeSet::new(),
+            installed_csvs: BTreeSet::new(),
             findings: Vec::new(),
             notes: Vec::new(),
             warnings: Memo::default(),

@@ -68,7 +68,7 @@ impl Snapshot<'_> {
 /// `helm template` does not name the release, but the live objects of the same names do.
 async fn releases_of(
     cluster: &Cluster,
-    objects: &[&Object],
+    objects: &[Object],
     managed: &Managed,
 ) -> Result<BTreeSet<Release>, ApiError> {
     let key = |object: &Object| (object.kind, object.namespace.clone(), object.name.clone());
@@ -93,7 +93,7 @@ async fn releases_of(
 /// One template of a chart, or one object that somebody edits, is an overlay like any other.
 async fn is_whole_revision(
     cluster: &Cluster,
-    objects: &[&Object],
+    objects: &[Object],
     release: &Release,
 ) -> Result<bool, ApiError> {
     let workloads = objects.iter().filter(|object| Kind::CONTROLLERS.contains(&object.kind)).count();

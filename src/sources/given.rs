@@ -45,21 +45,21 @@ impl Given {
         manifests.apply(olm::objects_of(found.manifests, namespace), namespace);
         let mut declared = Policy::default();
         for object in Kind::RBAC.into_iter().flat_map(|kind| manifests.all(kind)) {
-            if let Some(defect) = declared.apply(object)? {
+            if let Some(defect) = declared.apply(&object)? {
                 found.extract.findings.push((None, defect));
             }
         }
         if declared.roles().next().is_some() {
             found.sources.push(Box::new(DeclaredRoles {
                 policy: declared,
-                is_bundle: manifests.all(Kind::ClusterServiceVersion).next().is_some(),
+                is_bundle: manifests.has(Kind::ClusterServiceVersion),
             }));
         }
         Ok(Self {
             needs,
             probes: found.probes,
             probes_by_image: Vec::new(),
-            csvs: manifests.all(Kind::ClusterServiceVersion).cloned().collect(),
+            csvs: manifests.all(Kind::ClusterServiceVersion).collect(),
             omissions: take(&mut found.extract.omissions),
             notes: take(&mut found.extract.notes),
             extract: BySubject::new("The input", found.extract),

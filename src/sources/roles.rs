@@ -9,7 +9,7 @@ use super::input::{Format, Found, Head, Input, pattern, unlabelled};
 use super::installation::Installation;
 use super::log;
 use super::source::{Collected, Source};
-use crate::manifests::{self, Kind};
+use crate::manifests::{self, Focus, Kind, Sieve};
 use crate::model::text::list;
 use crate::model::{
     Basis, Need, NeedScope, Omission, OmissionKind, Provenance, Scope, SourceKind, Subject, Watching,
@@ -31,7 +31,8 @@ fn recognises(head: &Head) -> bool {
 fn read(input: Input) -> anyhow::Result<Found> {
     let name = input.name;
     let text = input.whole_text()?;
-    let parsed = manifests::parse(name, &text).map_err(|error| unlabelled(error, name))?;
+    let parsed = manifests::parse(name, &text, &mut Sieve::new(Focus::NO_WORKLOADS))
+        .map_err(|error| unlabelled(error, name))?;
     let has_roles = parsed
         .objects
         .iter()

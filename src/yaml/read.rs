@@ -6,7 +6,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde_saphyr::{DuplicateKeyPolicy, Options};
 
 /// The most text that one manifest or probe file may hold.
-pub const MAX_FILE_BYTES: usize = 512 << 20;
+pub const MAX_FILE_BYTES: usize = 256 << 20;
 /// CRD schemas are the deepest real documents, at about 40 levels.
 pub const MAX_DEPTH: usize = 120;
 /// The most nodes that the aliases of one file may expand to.
@@ -23,6 +23,7 @@ pub fn read_text(reader: impl Read) -> io::Result<String> {
     let mut bytes = Vec::new();
     decoded(reader).take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     check_size(bytes.len() as u64)?;
+    bytes.shrink_to_fit();
     Ok(String::from_utf8(bytes)
         .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
 }
@@ -42,7 +43,10 @@ pub fn options(duplicate_keys: DuplicateKeyPolicy) -> Options {
             max_nodes: usize::MAX,
             max_documents: usize::MAX,
             max_merge_keys: usize::MAX,
+            max_aliases: MAX_ALIAS_NODES,
+            max_anchors: MAX_ALIAS_NODES,
             max_total_scalar_bytes: MAX_FILE_BYTES,
+            max_recorded_anchor_bytes: MAX_FILE_BYTES,
             max_total_comment_bytes: MAX_FILE_BYTES,
             max_depth: MAX_DEPTH,
             enforce_alias_anchor_ratio: false,
@@ -61,16 +65,27 @@ pub fn options(duplicate_keys: DuplicateKeyPolicy) -> Options {
 pub fn explain(error: &serde_saphyr::Error) -> (u64, String) {
     let line = error.location().map_or(0, |location| location.line());
     let text = error.to_string();
-    let cause = text.split_once(" at line ").map_or(text.as_str(), |(cause, _)| cause);
+    let cause = without_position(&text);
     let lowercase = cause.to_lowercase();
-    let cause = if lowercase.contains("depth") || lowercase.contains("recursion") {
-        format!("it is nested deeper than the limit of {MAX_DEPTH} levels")
-    } else if ["alias replay", "recordedanchor"].iter().any(|words| lowercase.contains(words)) {
+    let has_any = |words: &[&str]| words.iter().any(|word| lowercase.contains(word));
+    let cause = if has_any(&["depth", "recursion"]) {
+        too_deep()
+    } else if has_any(&["scalarbytes", "anchorbytes"]) {
+        format!("its aliases expand past the limit of {} MiB", MAX_FILE_BYTES >> 20)
+    } else if has_any(&["alias replay", "recordedanchor", "aliases {", "anchors {"]) {
         format!("its aliases expand past the limit of {MAX_ALIAS_NODES} nodes")
     } else {
         cause.to_owned()
     };
     (line, cause)
+}
+
+pub fn without_position(error: &str) -> &str {
+    error.split_once(" at line ").map_or(error, |(cause, _)| cause)
+}
+
+pub fn too_deep() -> String {
+    format!("it is nested deeper than the limit of {MAX_DEPTH} levels")
 }
 
 #[cfg(test)]
