@@ -10,7 +10,8 @@ use crate::rbac::Policy;
 #[async_trait(?Send)]
 pub trait Authorizer {
     /// Gives a verdict to each check that is still unknown. One that gets no answer stays unknown.
-    async fn authorize(&mut self, checks: &mut [Check]);
+    /// Those from the position `first_context` decide nothing, so they may rest on less.
+    async fn authorize(&mut self, checks: &mut [Check], first_context: usize);
 
     /// What the subject's own rules reviews show of its RBAC, for a caller who cannot read it.
     async fn policy_from_rules(&mut self, _scopes: &[Scope]) -> Option<Policy> {

@@ -2,79 +2,82 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, LazyLock};
 
 use async_trait::async_trait;
 use futures::{StreamExt, stream};
 use itertools::Itertools;
-use regex::Regex;
 
 use super::interface::{Authorizer, Caveats};
-use crate::cluster::{Reviewer, RulesReview};
+use super::rules::ReviewedRules;
+use crate::cluster::Reviewer;
 use crate::model::{AllowedBy, Check, Discovery, Evidence, Purpose, Scope, Verdict};
-use crate::rbac::{Grants, Policy, RoleId};
+use crate::rbac::{Grant, Grants, Policy};
 
-/// Up to here, a review for each check takes no longer than the shortcut's extra rounds.
+/// Up to this many needed checks, a review for each takes no longer than the shortcut's extra rounds.
 const SMALL_RUN: usize = 500;
-/// How many of the checks that the rules allow are confirmed.
-const SAMPLE: usize = 100;
+/// How many of the answers that rules would give are confirmed, in a small run and in a large one.
+const SMALL_SAMPLE: usize = 8;
+const LARGE_SAMPLE: usize = 100;
+/// Past this many namespaces, those that are bound alike share a rules review.
+const MANY_NAMESPACES: usize = 100;
 /// For a caller who cannot read RBAC, each namespace costs a rules review.
 const MOST_SCOPES_FOR_POLICY: usize = 200;
 
-static MISSING_ROLE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?<cluster>cluster)?role\.rbac\.authorization\.k8s\.io "(?<name>[^"]+)" not found"#)
-        .expect("the pattern is valid")
-});
+const DISAGREEMENT: &str =
+    "The server's list of rules disagreed with an access review, so every check got its own.";
 
 pub struct LiveAuthorizer<'a> {
-    reviewer: Reviewer<'a>,
-    discovery: &'a Discovery,
+    access: AccessReviews<'a>,
+    rules: ReviewedRules,
+    /// For a namespace without a rules review, one with the same rules bound in it.
+    stand_ins: HashMap<Scope, Scope>,
     /// The subject's RBAC, if the caller may read it. It names the binding behind a rules review.
     grants: Option<Grants<'a>>,
     /// Every check gets its own access review, however large the run.
     is_exact: bool,
-    /// `None` where the review failed.
-    rules: HashMap<Scope, Option<Arc<RulesReview>>>,
     caveats: Caveats,
+}
+
+#[derive(Clone, Copy)]
+struct AccessReviews<'a> {
+    reviewer: Reviewer<'a>,
+    discovery: &'a Discovery,
 }
 
 #[async_trait(?Send)]
 impl Authorizer for LiveAuthorizer<'_> {
-    async fn authorize(&mut self, checks: &mut [Check]) {
+    async fn authorize(&mut self, checks: &mut [Check], first_context: usize) {
         // A review of a URL has no namespace, yet a URL can be held in one.
         let is_askable = |check: &Check| check.access.resource().is_some() || check.scope == Scope::Cluster;
-        let mut pending: Vec<usize> =
-            checks.iter().positions(|check| check.verdict.is_unknown() && is_askable(check)).collect();
-        if !self.is_exact && pending.len() > SMALL_RUN {
-            pending = self.match_rules(checks, pending).await;
+        let pending =
+            checks.iter().positions(|check| check.verdict.is_unknown() && is_askable(check)).collect_vec();
+        let mut reviewed = if self.is_exact {
+            Vec::new()
+        } else if pending.partition_point(|at| *at < first_context) <= SMALL_RUN {
+            self.review_small_run(checks, &pending, first_context).await
+        } else {
+            self.review_large_run(checks, &pending, first_context).await
+        };
+        reviewed.sort_unstable();
+        let mut rest = pending;
+        rest.retain(|at| reviewed.binary_search(at).is_err());
+        if reviewed.iter().all(|at| self.agrees_with_rules(&checks[*at])) {
+            rest.retain(|at| !self.answer_from_rules(&mut checks[*at]));
+        } else if !rest.is_empty() {
+            self.caveats.notes.push(DISAGREEMENT.into());
         }
-        self.review(checks, &pending).await;
+        self.access.review(checks, &rest).await;
         self.settle_held(checks).await;
     }
 
     async fn policy_from_rules(&mut self, scopes: &[Scope]) -> Option<Policy> {
-        self.load(scopes.iter().take(MOST_SCOPES_FOR_POLICY).cloned().chain([Scope::Cluster])).await;
-        let everywhere = self.rules[&Scope::Cluster].as_ref()?;
-        let mut policy = Policy::default();
-        for (scope, review) in &self.rules {
-            let Some(review) = review else { continue };
-            // A namespace's review repeats what holds cluster-wide.
-            let is_wide = *scope == Scope::Cluster;
-            let rules = review.rules.iter().filter(|rule| is_wide || !everywhere.rules.contains(rule));
-            let mut missing = Vec::new();
-            for found in MISSING_ROLE.captures_iter(&review.error) {
-                if is_wide || !everywhere.error.contains(&found[0]) {
-                    let home = if found.name("cluster").is_some() { Scope::Cluster } else { scope.clone() };
-                    missing.push(RoleId { scope: home, name: found["name"].into() });
-                }
-            }
-            policy.add_reviewed_rules(self.reviewer.subject, scope, rules.cloned().collect(), missing);
-        }
-        Some(policy)
+        let scopes = scopes.iter().take(MOST_SCOPES_FOR_POLICY).cloned().chain([Scope::Cluster]);
+        self.rules.load(self.access.reviewer, scopes).await;
+        self.rules.policy(self.access.reviewer.subject)
     }
 
     fn reviewer(&self) -> Option<Reviewer<'_>> {
-        Some(self.reviewer)
+        Some(self.access.reviewer)
     }
 
     fn caveats(&self) -> Caveats {
@@ -90,71 +93,100 @@ impl<'a> LiveAuthorizer<'a> {
         is_exact: bool,
         caveats: Caveats,
     ) -> Self {
-        Self { reviewer, discovery, grants, is_exact, rules: HashMap::new(), caveats }
+        let access = AccessReviews { reviewer, discovery };
+        Self { access, rules: ReviewedRules::default(), stand_ins: HashMap::new(), grants, is_exact, caveats }
     }
 
-    /// Answers what it can from rules reviews, and returns the checks that still need a review.
-    async fn match_rules(&mut self, checks: &mut [Check], pending: Vec<usize>) -> Vec<usize> {
-        self.load([Scope::Cluster]).await;
-        if self.complete_rules(&Scope::Cluster).is_none() {
-            return pending;
+    /// Reviews each needed check and a sample of the context, while the rules for the rest are fetched.
+    /// Returns those that it has reviewed.
+    async fn review_small_run(
+        &mut self,
+        checks: &mut [Check],
+        pending: &[usize],
+        first_context: usize,
+    ) -> Vec<usize> {
+        let (needed, context) = pending.split_at(pending.partition_point(|at| *at < first_context));
+        let (sampled, scopes) = if context.len() > 2 * SMALL_SAMPLE {
+            (sample(context.iter().copied(), SMALL_SAMPLE), worth_rules_review(checks, context))
+        } else {
+            (context.to_vec(), Vec::new())
+        };
+        let reviewed = [needed, &sampled].concat();
+        let scopes = self.without_alike(scopes);
+        tokio::join!(self.rules.load(self.access.reviewer, scopes), self.access.review(checks, &reviewed));
+        reviewed
+    }
+
+    /// Fetches the rules, then reviews each needed check that they refuse and a sample of the others.
+    async fn review_large_run(
+        &mut self,
+        checks: &mut [Check],
+        pending: &[usize],
+        first_context: usize,
+    ) -> Vec<usize> {
+        self.rules.load(self.access.reviewer, [Scope::Cluster]).await;
+        if self.rules.complete(&Scope::Cluster).is_none() {
+            return Vec::new();
         }
-        let per_scope = pending.iter().counts_by(|at| &checks[*at].scope);
-        self.load(per_scope.into_iter().filter(|(_, checks)| *checks > 2).map(|(scope, _)| scope.clone()))
-            .await;
-        let (mut allowed, mut refused, mut rest) = (Vec::new(), Vec::new(), Vec::new());
-        for at in pending {
-            // A namespace's list also has cluster-scoped rules that do nothing. Those checks have
-            // cluster scope, so they meet only the cluster-wide list.
-            match self.complete_rules(&checks[at].scope) {
-                Some(review) if review.rules.iter().any(|rule| rule.allows(&checks[at].access)) => {
-                    allowed.push(at)
-                }
-                Some(_) => refused.push(at),
-                None => rest.push(at),
+        let scopes = self.without_alike(worth_rules_review(checks, pending));
+        self.rules.load(self.access.reviewer, scopes).await;
+        let (mut reviewed, mut others) = (Vec::new(), Vec::new());
+        for &at in pending {
+            match self.by_rules(&checks[at]) {
+                Some((false, _)) if at < first_context => reviewed.push(at),
+                Some(_) => others.push(at),
+                None => {}
             }
         }
-        let sample: Vec<usize> = fastrand::Rng::with_seed(0).choose_multiple(allowed.iter().copied(), SAMPLE);
-        self.review(checks, &[&refused[..], &sample].concat()).await;
-        let agrees = refused
-            .iter()
-            .all(|at| matches!(checks[*at].verdict, Verdict::Forbidden(_) | Verdict::Unknown(_)))
-            && sample.iter().all(|at| !checks[*at].verdict.is_forbidden());
-        let sample: HashSet<usize> = sample.into_iter().collect();
-        allowed.retain(|at| !sample.contains(at));
-        if !agrees {
-            self.caveats.notes.push(
-                "The server's list of rules disagreed with an access review, so every check got its own."
-                    .into(),
-            );
-            return [rest, allowed].concat();
-        }
-        let no_reason = Verdict::Allowed(AllowedBy::Rbac, "".into());
-        for at in allowed {
-            let check = &mut checks[at];
-            let with_binding = self.grants.as_ref().map(|grants| grants.verdict(&check.access, &check.scope));
-            check.verdict = with_binding.filter(Verdict::is_allowed).unwrap_or_else(|| no_reason.clone());
-            check.evidence = Evidence::RulesReview;
-        }
-        rest
+        reviewed.extend(sample(others.into_iter(), LARGE_SAMPLE));
+        self.access.review(checks, &reviewed).await;
+        reviewed
     }
 
-    async fn review(&self, checks: &mut [Check], which: &[usize]) {
-        let cluster = self.reviewer.cluster;
-        cluster.control.progress.planned.fetch_add(which.len() as u64, Relaxed);
-        let questions: Vec<_> =
-            which.iter().map(|&at| (at, checks[at].access.clone(), checks[at].scope.clone())).collect();
-        let answers = stream::iter(questions).map(|(at, access, scope)| async move {
-            let served =
-                access.resource().and_then(|resource| self.discovery.get(&resource.group, &resource.plural));
-            let version = served.and_then(|served| served.versions.first());
-            (at, self.reviewer.access(&access, &scope, version.map(String::as_str)).await)
+    /// Of many namespaces with the same rules bound in them, leaves one to stand in for the others.
+    fn without_alike(&mut self, mut scopes: Vec<Scope>) -> Vec<Scope> {
+        let Some(grants) = self.grants.as_ref().filter(|_| scopes.len() > MANY_NAMESPACES) else {
+            return scopes;
+        };
+        let mut firsts = HashMap::new();
+        scopes.retain(|scope| {
+            if *scope == Scope::Cluster {
+                return true;
+            }
+            let bound = grants.bound_in(scope).iter().map(Grant::rules).collect_vec();
+            let first = firsts.entry(bound).or_insert_with(|| scope.clone());
+            if first != scope {
+                self.stand_ins.insert(scope.clone(), first.clone());
+            }
+            first == scope
         });
-        let mut answers = answers.buffer_unordered(cluster.concurrency());
-        let mut distinct = HashSet::new();
-        while let Some((at, verdict)) = answers.next().await {
-            checks[at].verdict = shared(&mut distinct, verdict);
+        scopes
+    }
+
+    /// Whether the rules allow a check, and what that rests on. `None` if they are not all known.
+    fn by_rules(&self, check: &Check) -> Option<(bool, Evidence)> {
+        let (scope, evidence) = match self.stand_ins.get(&check.scope) {
+            Some(alike) => (alike, Evidence::Manifests),
+            None => (&check.scope, Evidence::RulesReview),
+        };
+        Some((self.rules.complete(scope)?.allow(&check.access), evidence))
+    }
+
+    fn agrees_with_rules(&self, reviewed: &Check) -> bool {
+        match (&reviewed.verdict, self.by_rules(reviewed)) {
+            (Verdict::Unknown(_), _) | (_, None) => true,
+            (verdict, Some((true, _))) => verdict.is_allowed(),
+            (verdict, Some((false, _))) => matches!(verdict, Verdict::Forbidden(_)),
         }
+    }
+
+    /// Returns whether the rules have an answer.
+    fn answer_from_rules(&self, check: &mut Check) -> bool {
+        let Some((is_allowed, evidence)) = self.by_rules(check) else { return false };
+        let with_binding = self.grants.as_ref().map(|grants| grants.verdict(&check.access, &check.scope));
+        let agreeing = with_binding.filter(|verdict| verdict.is_allowed() == is_allowed);
+        (check.verdict, check.evidence) = (agreeing.unwrap_or_else(|| without_reason(is_allowed)), evidence);
+        true
     }
 
     /// Only RBAC's own rules count as held. Where another authorizer answered, they are looked up.
@@ -165,13 +197,11 @@ impl<'a> LiveAuthorizer<'a> {
             Verdict::Forbidden(_) => false,
             _ => true,
         };
-        self.load(checks.iter().filter(|check| is_open(check)).map(|check| check.scope.clone())).await;
+        let scopes = checks.iter().filter(|check| is_open(check)).map(|check| check.scope.clone());
+        self.rules.load(self.access.reviewer, scopes).await;
         for check in checks.iter_mut().filter(|check| is_open(check)) {
-            (check.verdict, check.evidence) = match (&self.rules[&check.scope], &self.grants) {
-                (Some(review), _) if review.rules.iter().any(|rule| rule.allows(&check.access)) => {
-                    (Verdict::Allowed(AllowedBy::Rbac, "".into()), Evidence::RulesReview)
-                }
-                (Some(_), _) => (Verdict::Forbidden("".into()), Evidence::RulesReview),
+            (check.verdict, check.evidence) = match (self.rules.get(&check.scope), &self.grants) {
+                (Some(rules), _) => (without_reason(rules.allow(&check.access)), Evidence::RulesReview),
                 (None, _) if check.verdict.is_unknown() && check.access.resource().is_some() => continue,
                 (None, Some(grants)) => (grants.verdict(&check.access, &check.scope), Evidence::Manifests),
                 (None, None) => (
@@ -181,31 +211,45 @@ impl<'a> LiveAuthorizer<'a> {
             };
         }
     }
+}
 
-    async fn load(&mut self, scopes: impl IntoIterator<Item = Scope>) {
-        let (reviewer, cluster) = (self.reviewer, self.reviewer.cluster);
-        let new: Vec<Scope> =
-            scopes.into_iter().unique().filter(|scope| !self.rules.contains_key(scope)).collect();
-        if reviewer.acts_as_subject() {
-            cluster.control.progress.planned.fetch_add(new.len() as u64, Relaxed);
-        }
-        let reviews = stream::iter(new).map(|scope| async move { (reviewer.rules(&scope).await, scope) });
-        let mut reviews = reviews.buffer_unordered(cluster.concurrency());
+impl AccessReviews<'_> {
+    async fn review(self, checks: &mut [Check], which: &[usize]) {
+        let cluster = self.reviewer.cluster;
+        cluster.control.progress.planned.fetch_add(which.len() as u64, Relaxed);
+        let questions =
+            which.iter().map(|&at| (at, checks[at].access.clone(), checks[at].scope.clone())).collect_vec();
+        let answers = stream::iter(questions).map(|(at, access, scope)| async move {
+            let served =
+                access.resource().and_then(|resource| self.discovery.get(&resource.group, &resource.plural));
+            let version = served.and_then(|served| served.versions.first());
+            (at, self.reviewer.access(&access, &scope, version.map(String::as_str)).await)
+        });
+        let mut answers = answers.buffer_unordered(cluster.concurrency());
+        // Equal verdicts share one reason.
         let mut distinct = HashSet::new();
-        while let Some((review, scope)) = reviews.next().await {
-            self.rules.insert(scope, review.map(|review| shared(&mut distinct, Arc::new(review))));
+        while let Some((at, verdict)) = answers.next().await {
+            checks[at].verdict = distinct.get(&verdict).unwrap_or(&verdict).clone();
+            distinct.insert(verdict);
         }
-    }
-
-    fn complete_rules(&self, scope: &Scope) -> Option<&RulesReview> {
-        self.rules.get(scope)?.as_deref().filter(|review| review.is_complete)
     }
 }
 
-/// The equal value that is kept already, so that a thousand namespaces share one.
-fn shared<T: Clone + Eq + std::hash::Hash>(distinct: &mut HashSet<T>, value: T) -> T {
-    distinct.get(&value).cloned().unwrap_or_else(|| {
-        distinct.insert(value.clone());
-        value
-    })
+/// The scopes of these checks in which a rules review saves more than it costs.
+fn worth_rules_review(checks: &[Check], which: &[usize]) -> Vec<Scope> {
+    let per_scope = which.iter().counts_by(|at| &checks[*at].scope);
+    per_scope.into_iter().filter(|(_, checks)| *checks > 2).map(|(scope, _)| scope.clone()).sorted().collect()
+}
+
+/// The same in every run, so that two reports can be compared.
+fn sample(positions: impl Iterator<Item = usize>, size: usize) -> Vec<usize> {
+    fastrand::Rng::with_seed(0).choose_multiple(positions, size)
+}
+
+fn without_reason(is_allowed: bool) -> Verdict {
+    if is_allowed {
+        Verdict::Allowed(AllowedBy::Rbac, Default::default())
+    } else {
+        Verdict::Forbidden(Default::default())
+    }
 }

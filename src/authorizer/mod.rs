@@ -3,6 +3,7 @@
 mod interface;
 mod live;
 mod offline;
+mod rules;
 mod what_if;
 
 pub use interface::Authorizer;
@@ -11,6 +12,7 @@ use live::LiveAuthorizer;
 use offline::OfflineAuthorizer;
 use what_if::{Sight, WhatIfAuthorizer};
 
+use crate::cluster::Reviewer;
 use crate::model::text::sentence;
 use crate::model::{Failure, Finding, FindingCode, Method, Subject};
 use crate::rbac::Grants;
@@ -36,7 +38,11 @@ pub async fn open<'a>(
     is_caller: bool,
     asking: Asking,
 ) -> Result<Box<dyn Authorizer + 'a>, Failure> {
-    let grants = snapshot.policy.as_ref().map(|policy| Grants::of(policy, subject));
+    let grants = snapshot
+        .policy_before
+        .as_ref()
+        .or(snapshot.policy.as_ref())
+        .map(|policy| Grants::of(policy, subject));
     let Some(cluster) = snapshot.cluster else {
         return Ok(Box::new(OfflineAuthorizer { grants: grants.expect("manifests always give a policy") }));
     };
@@ -45,8 +51,8 @@ pub async fn open<'a>(
         None if is_caller => vec![Method::Caller],
         None => vec![Method::Impersonate, Method::Sar, Method::Caller],
     };
-    let chosen = cluster
-        .reviewer(subject, &methods, is_caller)
+    let chosen = snapshot
+        .method_for(cluster, subject, &methods, is_caller)
         .await
         .map_err(|failure| Failure::new(failure.blocker, sentence(failure.message)))?;
     let mut caveats = Caveats::default();
@@ -56,7 +62,8 @@ pub async fn open<'a>(
     if chosen.allows_everything {
         caveats.findings.push(Finding::new(FindingCode::AlwaysAllow, ALWAYS_ALLOW));
     }
-    let live = LiveAuthorizer::new(chosen.reviewer, &snapshot.discovery, grants, asking.is_exact, caveats);
+    let reviewer = Reviewer { cluster, subject, method: chosen.method };
+    let live = LiveAuthorizer::new(reviewer, &snapshot.discovery, grants, asking.is_exact, caveats);
     let tenancy = snapshot.tenancy.as_ref();
     let before =
         snapshot.policy_before.as_ref().or(tenancy.and_then(|tenancy| tenancy.policy_before.as_ref()));

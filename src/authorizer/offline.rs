@@ -12,7 +12,7 @@ pub struct OfflineAuthorizer<'a> {
 
 #[async_trait(?Send)]
 impl Authorizer for OfflineAuthorizer<'_> {
-    async fn authorize(&mut self, checks: &mut [Check]) {
+    async fn authorize(&mut self, checks: &mut [Check], _: usize) {
         for check in checks.iter_mut().filter(|check| check.verdict.is_unknown()) {
             check.verdict = self.grants.verdict(&check.access, &check.scope);
             check.evidence = Evidence::Manifests;

@@ -57,8 +57,9 @@ impl<Live> WhatIfAuthorizer<'_, Live> {
 
 #[async_trait(?Send)]
 impl<Live: Authorizer> Authorizer for WhatIfAuthorizer<'_, Live> {
-    async fn authorize(&mut self, checks: &mut [Check]) {
-        self.live.authorize(checks).await;
+    async fn authorize(&mut self, checks: &mut [Check], _: usize) {
+        // What changes is told from each review's reason.
+        self.live.authorize(checks, checks.len()).await;
         for check in checks {
             // No change of roles affects what another authorizer has decided.
             if !matches!(check.verdict, Verdict::Allowed(AllowedBy::Rbac, _) | Verdict::Forbidden(_)) {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, header};
-use http_body_util::{BodyExt, Full, Limited};
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::body::Incoming;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -21,8 +21,8 @@ use super::transport::{Protocol, Transport};
 use crate::model::Subject;
 
 pub const DEFAULT_CONCURRENCY: usize = 32;
-/// A page of 500 large objects is a few megabytes.
-const MAX_RESPONSE_BYTES: usize = 256 << 20;
+/// A page of large objects is a few megabytes.
+const MAX_RESPONSE_BYTES: usize = 128 << 20;
 const MAX_ATTEMPTS: u32 = 6;
 /// A stall costs a whole time limit, so it gets fewer tries.
 const MAX_STALLS: u32 = 2;
@@ -213,10 +213,20 @@ impl Cluster {
             .map_err(lost)?
             .into_parts();
         tracing::trace!("{} {}: {}", call.method, call.path, head.status);
-        let body = Limited::new(body, MAX_RESPONSE_BYTES).collect().await;
-        let body = body.map_err(|error| lost(format!("the answer broke off: {error}")))?.to_bytes();
+        let too_large = || {
+            let limit = MAX_RESPONSE_BYTES >> 20;
+            Failure::Final(ApiError::Transport(format!("the answer is larger than the limit of {limit} MiB")))
+        };
+        let body = match Limited::new(body, MAX_RESPONSE_BYTES).collect().await {
+            Ok(body) => body.to_bytes(),
+            Err(error) if error.is::<LengthLimitError>() => return Err(too_large()),
+            Err(error) => return Err(lost(format!("the answer broke off: {error}"))),
+        };
         let body =
             inflate(&head.headers, body).map_err(|error| lost(format!("the answer is damaged: {error}")))?;
+        if body.len() > MAX_RESPONSE_BYTES {
+            return Err(too_large());
+        }
         classify(Response::from_parts(head, body))
     }
 }
@@ -226,7 +236,7 @@ fn inflate(headers: &HeaderMap, body: Bytes) -> std::io::Result<Bytes> {
         return Ok(body);
     }
     let mut inflated = Vec::new();
-    flate2::read::GzDecoder::new(&body[..]).take(MAX_RESPONSE_BYTES as u64).read_to_end(&mut inflated)?;
+    flate2::read::GzDecoder::new(&body[..]).take(MAX_RESPONSE_BYTES as u64 + 1).read_to_end(&mut inflated)?;
     Ok(inflated.into())
 }
 

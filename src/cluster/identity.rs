@@ -19,8 +19,9 @@ static NAMED_USER: LazyLock<Regex> = LazyLock::new(|| {
 const GATEWAY: &str = "something on the way drops or replaces impersonation";
 
 /// A way to ask about one subject.
-pub struct Chosen<'a> {
-    pub reviewer: Reviewer<'a>,
+#[derive(Clone)]
+pub struct Chosen {
+    pub method: Method,
     /// Something other than RBAC allows the subject everything.
     pub allows_everything: bool,
     /// Why impersonation was not used, although the caller may use it.
@@ -110,12 +111,12 @@ impl Cluster {
 
     /// The first of these methods that gets answers about this very subject. `is_caller` says that the
     /// subject was taken from the caller.
-    pub async fn reviewer<'a>(
-        &'a self,
-        subject: &'a Subject,
+    pub async fn choose_method(
+        &self,
+        subject: &Subject,
         methods: &[Method],
         is_caller: bool,
-    ) -> Result<Chosen<'a>, Failure> {
+    ) -> Result<Chosen, Failure> {
         let (mut refusals, mut misdirected) = (Vec::new(), None);
         for &method in methods {
             let reviewer = Reviewer { cluster: self, subject, method };
@@ -124,7 +125,7 @@ impl Cluster {
                     let is_superuser = subject.groups().iter().any(|group| group == "system:masters");
                     let allows_everything =
                         matches!(verdict, Verdict::Allowed(AllowedBy::Other, _)) && !is_superuser;
-                    return Ok(Chosen { reviewer, allows_everything, misdirected });
+                    return Ok(Chosen { method, allows_everything, misdirected });
                 }
                 Ok(Trial::Refused(cause)) => refusals.push(format!("{method}: {cause}")),
                 Ok(Trial::Misdirected(cause)) => {

@@ -20,6 +20,7 @@ pub use client::{Cluster, DEFAULT_CONCURRENCY};
 pub use control::{Control, Progress};
 pub use dry_run::{DryRun, WriteVerb};
 pub use error::ApiError;
+pub use identity::Chosen;
 pub use kubeconfig::{ConnectError, ConnectOptions, Endpoint};
 pub use reads::Filter;
 pub use review::{Reviewer, RulesReview};

@@ -14,7 +14,6 @@ use super::error::ApiError;
 use crate::manifests::{Kind, Object};
 use crate::workload::Workload;
 
-const PAGE_SIZE: u32 = 500;
 const METADATA_ONLY: &str =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 const LOG_LINES: i64 = 10_000;
@@ -60,7 +59,7 @@ impl Cluster {
         filter: Filter<'_>,
         mut each: impl FnMut(Object),
     ) -> Result<(), ApiError> {
-        let mut params = ListParams::default().limit(PAGE_SIZE);
+        let mut params = ListParams::default().limit(page_size(kind));
         if !filter.labels.is_empty() {
             params = params.labels(filter.labels);
         }
@@ -115,6 +114,15 @@ impl Cluster {
             ..LogParams::default()
         };
         self.send_once(Call::of(collection(Kind::Pod, namespace).logs(pod, &params))?.accepting("*/*")).await
+    }
+}
+
+/// Each page is a round trip, and is in memory whole.
+fn page_size(kind: Kind) -> u32 {
+    match kind {
+        Kind::Namespace | Kind::RoleBinding | Kind::ClusterRoleBinding => 2000,
+        Kind::ClusterServiceVersion => 100,
+        _ => 500,
     }
 }
 

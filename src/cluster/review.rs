@@ -28,6 +28,7 @@ pub struct Reviewer<'a> {
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct RulesReview {
+    /// Sorted.
     pub rules: Vec<PolicyRule>,
     /// Otherwise an authorizer could not list its rules, and these prove neither yes nor no.
     pub is_complete: bool,

@@ -12,7 +12,7 @@ use hyper::body::Incoming;
 use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
-use hyper_util::client::legacy::connect::{Connection, HttpConnector};
+use hyper_util::client::legacy::connect::{Connection, HttpConnector, capture_connection};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use itertools::Itertools;
 use kube::Config;
@@ -45,7 +45,7 @@ pub enum Protocol {
 pub struct Transport {
     negotiated: Sender,
     http1: Sender,
-    /// Held by the first request, and closed after it. Until that shows whether the server has
+    /// Held by the first request until it is connected. Until that shows whether the server has
     /// HTTP/2, every other would open a connection of its own.
     first: Semaphore,
     /// `host:port`, for messages.
@@ -116,7 +116,16 @@ impl Transport {
         let sent = headers.get(header::AUTHORIZATION).cloned();
         let sender = if protocol == Protocol::Http1 { &self.http1 } else { &self.negotiated };
         let _first = tokio::time::timeout(WAIT_FOR_FIRST, self.first.acquire()).await;
-        let response = sender.clone().oneshot(request).await;
+        let mut connection = capture_connection(&mut request);
+        let open_gate = async {
+            drop(connection.wait_for_connection_metadata().await);
+            self.first.close();
+            std::future::pending().await
+        };
+        let response = tokio::select! {
+            response = sender.clone().oneshot(request) => response,
+            never = open_gate => never,
+        };
         self.first.close();
         let response = response.map_err(|error| {
             let cause =

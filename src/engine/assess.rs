@@ -9,7 +9,7 @@ use crate::authorizer;
 use crate::gather::SubjectNeeds;
 use crate::model::text::sentence;
 use crate::model::{Assessment, Check, Failure, Level, RunError, Scope, Watching};
-use crate::plan::{self, Layout, Plan};
+use crate::plan::{self, Layout, Plan, Tally};
 use crate::rbac::Policy;
 use crate::snapshot::Snapshot;
 
@@ -18,9 +18,10 @@ pub async fn assess(
     snapshot: &Snapshot<'_>,
     mut subject: SubjectNeeds,
     how: &How,
+    planned: &Tally,
 ) -> Result<(Assessment, Option<Policy>), RunError> {
     if subject.is_hypothetical {
-        let mut assessment = least_privilege(snapshot, subject, how)?;
+        let mut assessment = least_privilege(snapshot, subject, how, planned)?;
         for check in &mut assessment.checks {
             check.level = Level::Context;
         }
@@ -39,14 +40,17 @@ pub async fn assess(
         layout.enforces_owners |= dry_run::finds_owners_enforced(reviewer, &subject).await;
     }
     let mut plan = plan::plan(&subject.needs, layout)?;
+    planned.add(plan.checks.len())?;
 
     let (mut method, mut reviewed) = (None, None);
-    if let Some(authorizer) = &mut authorizer {
-        authorizer.authorize(&mut plan.checks).await;
+    let authorize = async {
+        let Some(authorizer) = &mut authorizer else { return };
+        authorizer.authorize(&mut plan.checks, plan.first_context).await;
         if snapshot.policy.is_none() {
             reviewed = authorizer.policy_from_rules(&plan.scopes).await;
         }
-    }
+    };
+    let (account, ()) = tokio::join!(existence::read_account(snapshot, &identity), authorize);
     plan.settle();
     if let Some(reviewer) = authorizer.as_ref().and_then(|authorizer| authorizer.reviewer()) {
         method = Some(reviewer.method);
@@ -66,7 +70,7 @@ pub async fn assess(
     subject.notes.extend(caveats.notes);
     let (mut labels, credentials) = (std::mem::take(&mut subject.labels), subject.credentials);
     let mut assessment = Assessment { method, ..finish(subject, plan, checks, failure) };
-    labels.extend(existence::verify(snapshot, &mut assessment, credentials).await);
+    labels.extend(existence::verify(snapshot, &mut assessment, account, credentials).await);
     explain(snapshot, &mut assessment, snapshot.policy.as_ref().or(reviewed.as_ref()), &labels).await;
     Ok((assessment, reviewed))
 }
@@ -76,9 +80,11 @@ pub fn least_privilege(
     snapshot: &Snapshot,
     subject: SubjectNeeds,
     how: &How,
+    planned: &Tally,
 ) -> Result<Assessment, RunError> {
     let layout = layout(snapshot, &subject, how);
     let mut plan = plan::plan(&subject.needs, layout)?;
+    planned.add(plan.checks.len())?;
     plan.settle_least_privilege();
     let mut checks = plan.take_checks();
     let takes_cluster_role = |check: &Check| check.level != Level::Context && check.scope == Scope::Cluster;

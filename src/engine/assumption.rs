@@ -51,9 +51,10 @@ pub fn doubt_cluster_scoped_guesses(checks: &mut [Check], profile: &Profile, pol
         {
             continue;
         }
-        let mut kinds =
-            grants.all().filter(|grant| grant.allows(&check.access)).map(|grant| grant.binding.role.kind());
-        if matches!(kinds.all_equal_value(), Ok(RoleKind::Role)) {
+        let allowing =
+            grants.anywhere(&check.access.target).filter(|held| held.rule.matches_verb(&check.access.verb));
+        let kind = allowing.map(|held| held.role.id.kind()).all_equal_value();
+        if matches!(kind, Ok(RoleKind::Role)) {
             doubt(check, MAY_DO_WITHOUT);
         }
     }

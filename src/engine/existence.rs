@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use futures::future::join_all;
 use itertools::Itertools;
 
+use crate::cluster::ApiError;
 use crate::gather::Credentials;
 use crate::manifests::{Kind, Object};
 use crate::model::text::{list, suggestion};
@@ -18,14 +19,27 @@ use crate::workload::Token;
 /// For a caller who may not list namespaces, each costs a request.
 const MOST_NAMESPACE_READS: usize = 20;
 
+type AccountRead = Result<Option<Object>, ApiError>;
+
+/// Apart from [`verify`], so that it can go out beside the reviews.
+pub async fn read_account(snapshot: &Snapshot<'_>, subject: &Subject) -> AccountRead {
+    match subject {
+        Subject::ServiceAccount { namespace, name } => {
+            snapshot.get(Kind::ServiceAccount, namespace, name).await
+        }
+        Subject::User { .. } => Ok(None),
+    }
+}
+
 /// Adds the findings and notes, and returns the account's labels.
 pub async fn verify(
     snapshot: &Snapshot<'_>,
     assessment: &mut Assessment,
+    read: AccountRead,
     credentials: Option<Credentials>,
 ) -> Option<Labels> {
     namespaces(snapshot, assessment).await;
-    let account = account(snapshot, assessment).await;
+    let account = account(snapshot, assessment, read).await;
     if let Some(mut finding) =
         credentials.and_then(|credentials| missing_token(credentials, account.as_ref()))
     {
@@ -66,9 +80,9 @@ fn missing_token(credentials: Credentials, account: Option<&Object>) -> Option<F
     Some(Finding::new(FindingCode::NoToken, message))
 }
 
-async fn account(snapshot: &Snapshot<'_>, assessment: &mut Assessment) -> Option<Object> {
+async fn account(snapshot: &Snapshot<'_>, assessment: &mut Assessment, read: AccountRead) -> Option<Object> {
     let Subject::ServiceAccount { namespace, name } = assessment.profile.subject.clone() else { return None };
-    match snapshot.get(Kind::ServiceAccount, &namespace, &name).await {
+    match read {
         Ok(Some(account)) => return Some(account),
         Ok(None) if name == "default" && snapshot.cluster.is_none() => {}
         Ok(None) if snapshot.cluster.is_none() && has_only_rbac(snapshot) => {

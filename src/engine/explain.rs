@@ -18,8 +18,11 @@ pub async fn explain(
     let empty = Policy::default();
     let known = policy.unwrap_or(&empty);
     let subject = &assessment.profile.subject;
-    let grants = Grants::of(known, subject);
-    assessment.findings.extend(rbac::lint(&grants, &snapshot.discovery, &assessment.checks));
+    assessment.findings.extend(rbac::lint(
+        &Grants::of(known, subject),
+        &snapshot.discovery,
+        &assessment.checks,
+    ));
 
     let needs_cause = |check: &Check| check.level != Level::Context && check.verdict.is_forbidden();
     let refused_in: HashSet<&Scope> =
@@ -28,7 +31,7 @@ pub async fn explain(
         return;
     }
     let workload = assessment.profile.workload.as_ref().map(|id| id.name.as_str());
-    let related = RelatedRbac { subject, workload, labels: labels.iter().collect() };
+
     // A rules review does not say which role a rule is from, nor which are unbound. A tenant's own namespace does.
     let with_tenancy = snapshot.tenancy.as_ref().map(|tenancy| {
         let mut both = known.clone();
@@ -36,14 +39,13 @@ pub async fn explain(
         both
     });
     let known = with_tenancy.as_ref().unwrap_or(known);
-    let grants = if with_tenancy.is_some() { Grants::of(known, subject) } else { grants };
+    let related = RelatedRbac::new(known, subject, workload, labels.iter().collect());
     let namespaces: Vec<&str> = refused_in.iter().filter_map(|scope| scope.namespace()).collect();
-    let mut lookalikes = related.lookalikes(known, &grants, &namespaces);
+    let mut lookalikes = related.lookalikes(&namespaces);
     lookalikes.retain(|it| it.binding.scope == Scope::Cluster || refused_in.contains(&it.binding.scope));
-    let judged =
-        lookalikes.into_iter().map(|it| if_misnamed(snapshot, it, related.may_be_ours(&it, known, &grants)));
+    let judged = lookalikes.into_iter().map(|it| if_misnamed(snapshot, it, related.may_be_ours(&it)));
     let misnamed = join_all(judged).await.into_iter().flatten().collect();
-    let mut diagnosis = Diagnosis::new(known, &grants, &snapshot.discovery, &related, misnamed);
+    let mut diagnosis = Diagnosis::new(&related, &snapshot.discovery, misnamed);
     for check in assessment.checks.iter_mut().filter(|check| needs_cause(check)) {
         let cause = diagnosis.cause(check);
         // Without any rule in sight, "no rule is near" would be a guess.

@@ -111,7 +111,7 @@ impl Gatherer<'_> {
                 }
                 objects => objects?,
             };
-            for object in objects.iter().filter(|object| Workload::may_run_as(object, subject.name())) {
+            for object in objects.iter().filter(|object| Workload::account_of(object) == subject.name()) {
                 match Operator::running(object) {
                     Ok(operator) => operators.push(operator),
                     Err(cause) => {

@@ -1,5 +1,7 @@
 //! Who a scan is about: every workload that looks like an operator.
 
+use std::collections::HashSet;
+
 use futures::future::try_join_all;
 
 use super::gatherer::{Gatherer, Operator};
@@ -10,7 +12,7 @@ use crate::manifests::{Kind, Object};
 use crate::model::{Assessment, Blocker, Failure, Profile, RunError, Subject};
 use crate::olm;
 use crate::probe::catalogue;
-use crate::rbac::{Grants, RelatedRbac, Role, unbound_watchers};
+use crate::rbac::{Grants, Policy, RelatedRbac, RoleId, unbound_watchers};
 
 #[derive(Default)]
 pub struct Survey {
@@ -54,17 +56,15 @@ impl Gatherer<'_> {
     /// nothing. Many applications do, so it takes a stray role or `--pull always` to fetch their images.
     fn suspects(&self, mut others: Vec<Operator>, operators: &[Operator]) -> Vec<Operator> {
         let Some(policy) = self.snapshot.visible_policy() else { return Vec::new() };
-        let mut strays = unbound_watchers(policy);
-        for operator in operators {
-            let grants = Grants::of(policy, &operator.subject);
-            strays.retain(|role| !related(operator).owns(role, &grants));
-        }
+        let owned: HashSet<&RoleId> =
+            operators.iter().flat_map(|it| related(policy, it).unused_roles()).map(|role| &role.id).collect();
+        let strays = unbound_watchers(policy).into_iter().filter(|role| !owned.contains(&role.id));
+        let with_strays: HashSet<Option<&str>> = strays.map(|role| role.id.scope.namespace()).collect();
         others.retain(|other| {
-            let may_be_its_own = |role: &&Role| {
-                role.id.scope.namespace().is_none_or(|name| other.subject.namespace() == Some(name))
-            };
+            let may_have_stray =
+                with_strays.contains(&None) || with_strays.contains(&other.subject.namespace());
             has_account(other)
-                && (self.pulling.when == Pull::Always || strays.iter().any(may_be_its_own))
+                && (self.pulling.when == Pull::Always || may_have_stray)
                 && !self.has_own_grants(other)
         });
         others
@@ -72,9 +72,7 @@ impl Gatherer<'_> {
 
     pub(super) fn has_own_grants(&self, operator: &Operator) -> bool {
         let Some(policy) = self.snapshot.visible_policy() else { return false };
-        Grants::of(policy, &operator.subject)
-            .all()
-            .any(|grant| !grant.is_for_everyone && grant.role.is_some())
+        Grants::of(policy, &operator.subject).own().any(|grant| grant.role.is_some())
     }
 
     pub(super) async fn controllers(&self, namespace: &str) -> Result<Vec<Object>, ApiError> {
@@ -97,17 +95,15 @@ impl Gatherer<'_> {
         }
         let Some(policy) = self.snapshot.visible_policy() else { return false };
         let grants = Grants::of(policy, &operator.subject);
-        let mut own = grants.all().filter(|grant| !grant.is_for_everyone);
-        own.any(|grant| grant.rules().iter().any(|rule| rule.matches_verb("watch")))
+        grants.own().any(|grant| grant.rules().iter().any(|rule| rule.matches_verb("watch")))
             || self.has_lost_rights(operator)
     }
 
     /// Whether the role of one of its bindings is gone, or the binding of one of its roles.
     pub(super) fn has_lost_rights(&self, operator: &Operator) -> bool {
         let Some(policy) = self.snapshot.visible_policy() else { return false };
-        let grants = Grants::of(policy, &operator.subject);
-        grants.all().any(|grant| !grant.is_for_everyone && grant.role.is_none())
-            || !related(operator).lost_roles(policy, &grants).is_empty()
+        let related = related(policy, operator);
+        related.grants.own().any(|grant| grant.role.is_none()) || !related.lost_roles().is_empty()
     }
 }
 
@@ -116,9 +112,8 @@ fn has_account(operator: &Operator) -> bool {
     operator.subject.name() != "default"
 }
 
-fn related(operator: &Operator) -> RelatedRbac<'_> {
-    let labels = operator.workload.iter().flat_map(|it| [&it.labels, &it.pod.metadata.labels]).collect();
-    RelatedRbac { subject: &operator.subject, workload: None, labels }
+fn related<'a>(policy: &'a Policy, operator: &'a Operator) -> RelatedRbac<'a> {
+    RelatedRbac::of(policy, &operator.subject, operator.workload.as_ref())
 }
 
 fn unreadable(object: &Object, cause: &str) -> Assessment {

@@ -108,7 +108,7 @@ impl Splitter<'_> {
         let lost_its_name = resource.name.is_empty()
             && matches!(rule, Requirement::Resource { names, .. } if !names.is_empty());
         if resource.group == "*" || resource.plural == "*" {
-            let is_served = self.discovery.resources().iter().any(|served| served.group == resource.group);
+            let is_served = self.discovery.has_group(&resource.group);
             return is_in_role || lost_its_name || resource.group != "*" && !is_served;
         }
         let served = match self.discovery.resolve(&ResourceName::exact(&resource.group, &resource.plural)) {

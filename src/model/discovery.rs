@@ -1,8 +1,9 @@
 //! The resources that an API server serves, and how a typed name resolves to one.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::LazyLock;
 
+use itertools::Either;
 use serde::Deserialize;
 
 use super::access::Resource;
@@ -13,6 +14,9 @@ use super::text::is_typo;
 pub struct Discovery {
     /// In the server's order of preference, the core group first.
     resources: Vec<ApiResource>,
+    /// Positions in `resources`, in order. A name is any that kubectl takes, in lower case.
+    by_name: HashMap<String, Vec<usize>>,
+    by_group: HashMap<String, Vec<usize>>,
     /// Groups that are registered but do not answer, such as a dead metrics API.
     pub unavailable: BTreeSet<String>,
     /// The minor version of Kubernetes, where it is known.
@@ -79,9 +83,10 @@ impl Discovery {
                 }
             }
         }
-        match self.resources.iter_mut().rfind(|r| r.plural == new.plural && r.group == new.group) {
-            None => self.resources.push(new),
-            Some(known) => {
+        match self.position(&new.group, &new.plural) {
+            None => self.replace(new),
+            Some(at) => {
+                let known = &mut self.resources[at];
                 unite(&mut known.versions, new.versions);
                 unite(&mut known.verbs, new.verbs);
                 for (name, verbs) in new.subresources {
@@ -93,8 +98,20 @@ impl Discovery {
 
     /// Puts a resource in place of the one of its name, as applying a CRD does.
     pub fn replace(&mut self, new: ApiResource) {
-        self.resources.retain(|r| r.plural != new.plural || r.group != new.group);
-        self.resources.push(new);
+        let at = self.position(&new.group, &new.plural).unwrap_or(self.resources.len());
+        let note = |positions: &mut Vec<usize>| {
+            if let Err(place) = positions.binary_search(&at) {
+                positions.insert(place, at);
+            }
+        };
+        note(self.by_group.entry(new.group.clone()).or_default());
+        for name in [&new.plural, &new.singular, &new.kind].into_iter().chain(&new.short_names) {
+            note(self.by_name.entry(name.to_lowercase()).or_default());
+        }
+        match self.resources.get_mut(at) {
+            Some(known) => *known = new,
+            None => self.resources.push(new),
+        }
     }
 
     pub fn resources(&self) -> &[ApiResource] {
@@ -103,7 +120,35 @@ impl Discovery {
 
     /// The resource of exactly this group and plural.
     pub fn get(&self, group: &str, plural: &str) -> Option<&ApiResource> {
-        self.resources.iter().chain(&*UNLISTED).find(|r| r.plural == plural && r.group == group)
+        let listed = self.position(group, plural).map(|at| &self.resources[at]);
+        listed.or_else(|| UNLISTED.iter().find(|r| r.plural == plural && r.group == group))
+    }
+
+    /// What a rule with this group and resource is about. Either may be `*`.
+    pub fn matching(&self, group: &str, plural: &str) -> impl Iterator<Item = &ApiResource> {
+        let (group, plural) = (Some(group).filter(|it| *it != "*"), Some(plural).filter(|it| *it != "*"));
+        self.candidates(group, plural).map(|at| &self.resources[at]).filter(move |r| {
+            group.is_none_or(|group| r.group == group) && plural.is_none_or(|plural| r.plural == plural)
+        })
+    }
+
+    pub fn of_kind(&self, kind: &str) -> impl Iterator<Item = &ApiResource> {
+        self.candidates(None, Some(kind)).map(|at| &self.resources[at]).filter(move |r| r.kind == kind)
+    }
+
+    fn position(&self, group: &str, plural: &str) -> Option<usize> {
+        let is_it = |r: &ApiResource| r.plural == plural && r.group == group;
+        self.candidates(Some(group), Some(plural)).find(|at| is_it(&self.resources[*at]))
+    }
+
+    /// The positions of all that have this group and name, and of a few others.
+    fn candidates(&self, group: Option<&str>, name: Option<&str>) -> impl Iterator<Item = usize> + use<'_> {
+        let lists =
+            [group.map(|it| self.by_group.get(it)), name.map(|it| self.by_name.get(&it.to_lowercase()))];
+        match lists.into_iter().flatten().min_by_key(|list| list.map(Vec::len)) {
+            Some(shortest) => Either::Left(shortest.into_iter().flatten().copied()),
+            None => Either::Right(0..self.resources.len()),
+        }
     }
 
     /// Resolves a name as kubectl does: `name`, `name.group` or `name.version.group`.
@@ -118,8 +163,9 @@ impl Discovery {
             group => (None, group),
         };
         let find = |is_named: &dyn Fn(&ApiResource) -> bool| {
+            let listed = self.candidates(group, Some(&name)).map(|at| &self.resources[at]);
             // `users` must mean the name that impersonation asks for, even beside a CRD.
-            UNLISTED.iter().chain(&self.resources).chain(&self.later).find(|r| {
+            UNLISTED.iter().chain(listed).chain(&self.later).find(|r| {
                 is_named(r)
                     && group.is_none_or(|group| r.group == group)
                     && version.is_none_or(|version| r.versions.iter().any(|v| v == version))
@@ -146,8 +192,9 @@ impl Discovery {
     pub fn serves(&self, api: &str) -> bool {
         let (name, version) = api.split_once('/').map_or((api, None), |(n, v)| (n, Some(v)));
         let (plural, group) = name.split_once('.').unwrap_or((name, ""));
+        let candidates = self.candidates(Some(name), None).chain(self.candidates(Some(group), Some(plural)));
         self.unavailable.contains(name)
-            || self.resources.iter().any(|r| {
+            || candidates.map(|at| &self.resources[at]).any(|r| {
                 (r.group == name || r.plural == plural && r.group == group)
                     && version.is_none_or(|version| r.versions.iter().any(|v| v == version))
             })
@@ -182,8 +229,8 @@ impl Discovery {
             && !self.resources.iter().any(is_near)
     }
 
-    fn has_group(&self, group: &str) -> bool {
-        self.resources.iter().any(|r| r.group == group)
+    pub fn has_group(&self, group: &str) -> bool {
+        self.by_group.contains_key(group)
     }
 }
 

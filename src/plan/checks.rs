@@ -15,6 +15,8 @@ use crate::model::{
 #[derive(Default)]
 pub struct Plan {
     pub checks: Vec<Check>,
+    /// From this position, the checks are only there to be compared with.
+    pub first_context: usize,
     /// The columns of the matrix.
     pub scopes: Vec<Scope>,
     /// The RBAC objects that the operator writes, for a dry run.
@@ -28,6 +30,8 @@ pub struct Plan {
     pub uses_watched: bool,
     pub after_authorization: HashMap<Arc<Access>, Verdict>,
     pub(super) choices: Vec<Node>,
+    /// The needs of each check beyond its first, by its position.
+    pub(super) further_needs: Vec<(usize, Needs)>,
     /// Omissions that stand only if one of their checks, by position, is not allowed.
     pub(super) unless_allowed: Vec<(Vec<usize>, Omission)>,
 }
@@ -50,11 +54,17 @@ pub enum Written {
 
 impl Plan {
     /// Gives the checks of a node their level and needs. An any-of waits for the verdicts.
+    /// [`Self::attach_further_needs`] must follow the last call.
     pub(super) fn rely_on(&mut self, node: Node) {
         match node {
+            Node::Checks(_, needs) if needs[0].level == Level::Context => {}
             Node::Checks(checks, needs) => {
                 for at in checks {
-                    attach(&mut self.checks[at], &needs);
+                    if self.checks[at].level == Level::Context {
+                        attach(&mut self.checks[at], &needs);
+                    } else {
+                        self.further_needs.push((at, needs.clone()));
+                    }
                 }
             }
             Node::All(nodes) => {
@@ -63,6 +73,16 @@ impl Plan {
                 }
             }
             choice @ Node::Any(_) => self.choices.push(choice),
+        }
+    }
+
+    /// All at once, as each addition copies the needs that a check has.
+    pub(super) fn attach_further_needs(&mut self) {
+        let mut further = std::mem::take(&mut self.further_needs);
+        further.sort_by_key(|(at, _)| *at);
+        for of_one in further.chunk_by(|a, b| a.0 == b.0) {
+            let needs = of_one.iter().flat_map(|(_, needs)| needs.iter().cloned()).collect();
+            attach(&mut self.checks[of_one[0].0], &needs);
         }
     }
 
@@ -125,6 +145,7 @@ impl Plan {
                 self.rely_on(best);
             }
         }
+        self.attach_further_needs();
     }
 
     /// The checks in a fixed order, with a held right and the same request as one where they agree.
@@ -163,12 +184,7 @@ fn attach(check: &mut Check, needs: &Needs) {
     }
     check.needs = match check.level {
         Level::Context => needs.clone(),
-        _ => check
-            .needs
-            .iter()
-            .chain(needs.iter().filter(|provenance| !check.needs.contains(provenance)))
-            .cloned()
-            .collect(),
+        _ => check.needs.iter().chain(needs.iter()).unique().cloned().collect(),
     };
     check.level = needs.iter().map(|provenance| provenance.level).fold(check.level, Level::max);
 }

@@ -10,7 +10,7 @@ mod writes;
 
 pub use checks::{Plan, Write, Written};
 use node::Node;
-pub use planner::Layout;
+pub use planner::{Layout, Tally};
 use planner::{MAX_CHECKS, Planner, TooLarge};
 
 use crate::model::text::list;
@@ -29,6 +29,8 @@ pub fn plan(needs: &[Need], layout: Layout) -> Result<Plan, TooLarge> {
         let node = planner.need(need)?;
         planner.plan.rely_on(node);
     }
+    planner.plan.attach_further_needs();
+    planner.plan.first_context = planner.plan.checks.len();
     planner.add_context(columns)?;
     let Planner { mut plan, scopes, assumed, .. } = planner;
     if !assumed.is_empty() {

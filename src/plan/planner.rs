@@ -1,5 +1,6 @@
 //! Makes each check once, however many needs lead to it.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -14,8 +15,8 @@ use crate::model::{
 };
 use crate::rbac::Policy;
 
-/// Ten times a run over 10,000 namespaces.
-pub const MAX_CHECKS: usize = 10_000_000;
+/// Twice a run over 10,000 namespaces, and within 1 GB in every format.
+pub const MAX_CHECKS: usize = 2_000_000;
 
 /// Everything but the needs that a plan depends on.
 #[derive(Clone, Copy)]
@@ -68,6 +69,17 @@ pub struct TooLarge;
 impl From<TooLarge> for RunError {
     fn from(error: TooLarge) -> Self {
         Self::Invalid(error.to_string())
+    }
+}
+
+/// The checks of all the subjects of a run.
+#[derive(Default)]
+pub struct Tally(Cell<usize>);
+
+impl Tally {
+    pub fn add(&self, checks: usize) -> Result<(), TooLarge> {
+        self.0.update(|total| total + checks);
+        if self.0.get() > MAX_CHECKS { Err(TooLarge) } else { Ok(()) }
     }
 }
 

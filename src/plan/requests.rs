@@ -173,17 +173,15 @@ impl<'a> Planner<'a> {
                 return None;
             }
             Resolved::Absent(resource) => {
-                let names: Vec<String> =
-                    discovery.resources().iter().map(|r| r.resource().qualified()).collect();
-                let same_plural =
-                    discovery.resources().iter().find(|served| served.plural == resource.plural);
-                let hint = match same_plural {
+                let hint = match discovery.matching("*", &resource.plural).next() {
                     Some(served) => format!(
                         "; it has {} at {}",
                         served.resource().qualified(),
                         served.versions.join(", ")
                     ),
                     None if typed.group.is_none() => {
+                        let names: Vec<String> =
+                            discovery.resources().iter().map(|r| r.resource().qualified()).collect();
                         suggestion(&resource.plural, names.iter().map(String::as_str))
                     }
                     None => String::new(),
@@ -198,17 +196,13 @@ impl<'a> Planner<'a> {
 
     /// A log gives a Go type's name, and not its group.
     fn is_ambiguous(&self, typed: &ResourceName) -> bool {
-        let mut namesakes =
-            self.layout.discovery.resources().iter().filter(|served| served.kind == typed.name);
-        typed.group.is_none() && namesakes.nth(1).is_some()
+        typed.group.is_none() && self.layout.discovery.of_kind(&typed.name).nth(1).is_some()
     }
 
     /// A review takes `*` literally, so a wildcard stands for each thing that is served.
     fn matching(&self, typed: &ResourceName) -> Vec<Found<'a>> {
         let group = typed.group.as_deref().unwrap_or_default();
-        let resources = self.layout.discovery.resources().iter().filter(|served| {
-            (group == "*" || served.group == group) && (typed.name == "*" || served.plural == typed.name)
-        });
+        let resources = self.layout.discovery.matching(group, &typed.name);
         let wanted = typed.subresource.as_str();
         resources
             .flat_map(|served| {

@@ -5,24 +5,21 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::grants::{Grant, Grants};
-use super::policy::{Binding, Policy, Role};
-use super::related::{self, Likeness, Lookalike, RelatedRbac};
+use super::grants::{Grants, Held};
+use super::near_misses::NearMisses;
+use super::objects::{Binding, Role};
+use super::related::{Likeness, Lookalike, RelatedRbac};
+use super::rule_index::About;
 use crate::model::text::{is_typo, list, sentence};
 use crate::model::{
-    Access, Cause, CauseCode, Check, Discovery, PolicyRule, Purpose, Resource, RoleKind, Scope, Target,
-    Verdict,
+    Access, Cause, CauseCode, Check, Discovery, Purpose, Resource, RoleKind, Scope, Subject, Target, Verdict,
 };
 
 pub struct Diagnosis<'a> {
-    policy: &'a Policy,
+    subject: &'a Subject,
     grants: &'a Grants<'a>,
     discovery: &'a Discovery,
-    related: &'a RelatedRbac<'a>,
-    /// Bindings that name the subject wrongly.
-    misnamed: Vec<Lookalike<'a>>,
-    /// Roles that nothing uses, and whether each was meant for the subject.
-    unused: Vec<(&'a Role, bool)>,
+    near: NearMisses<'a>,
     /// By access, since a thousand namespaces ask the same.
     elsewhere: HashMap<(Arc<Access>, bool), Option<Cause>>,
     /// The names of the subject's roles that grant an access, anywhere.
@@ -30,30 +27,14 @@ pub struct Diagnosis<'a> {
     shared: HashSet<Arc<Cause>>,
 }
 
-/// One rule that the subject is granted.
-#[derive(Clone, Copy)]
-struct Held<'a> {
-    role: &'a Role,
-    rule: &'a PolicyRule,
-    number: usize,
-}
-
 impl<'a> Diagnosis<'a> {
-    pub fn new(
-        policy: &'a Policy,
-        grants: &'a Grants<'a>,
-        discovery: &'a Discovery,
-        related: &'a RelatedRbac<'a>,
-        misnamed: Vec<Lookalike<'a>>,
-    ) -> Self {
-        let unused = policy.unused_roles().map(|role| (role, related.owns(role, grants))).collect();
+    /// `misnamed` are the bindings that name the subject wrongly.
+    pub fn new(related: &'a RelatedRbac<'a>, discovery: &'a Discovery, misnamed: Vec<Lookalike<'a>>) -> Self {
         Self {
-            policy,
-            grants,
+            subject: related.subject,
+            grants: &related.grants,
             discovery,
-            related,
-            misnamed,
-            unused,
+            near: NearMisses::new(related, misnamed),
             elsewhere: HashMap::new(),
             granting: HashMap::new(),
             shared: HashSet::new(),
@@ -76,7 +57,7 @@ impl<'a> Diagnosis<'a> {
             .or_else(|| self.missing_verb(access, scope))
             .or_else(|| self.missing_subresource(access, scope))
             // Nothing shows what an absent role would grant, so any rule that is there says more.
-            .or_else(|| self.dangling(scope).next().map(|grant| missing_role(grant.binding, None)))
+            .or_else(|| self.near.dangling(scope).map(|binding| missing_role(binding, None)))
             .unwrap_or_else(|| no_rule(access));
         if let Some(known) = self.shared.get(&cause) {
             return known.clone();
@@ -117,26 +98,29 @@ impl<'a> Diagnosis<'a> {
     /// Whether the Role that grants it elsewhere is bound here too, and only lacks the verb.
     fn has_stale_copy(&mut self, check: &Check) -> bool {
         let (access, grants) = (&check.access, self.grants);
-        let local = self.held(&check.scope).filter(|held| held.role.id.kind() == RoleKind::Role);
+        let local = self
+            .held(&check.scope, About::target(&access.target))
+            .filter(|held| held.role.id.kind() == RoleKind::Role);
         let local = local.filter(|held| held.rule.matches_target(&access.target)).collect_vec();
         local.iter().any(|held| {
             let granting = self.granting.entry(access.clone()).or_insert_with(|| {
-                let roles = grants.all().filter_map(|grant| grant.role);
-                roles.filter(|role| allows(role, access)).map(|role| role.id.name.as_str()).collect()
+                let allowing =
+                    grants.anywhere(&access.target).filter(|held| held.rule.matches_verb(&access.verb));
+                allowing.map(|held| held.role.id.name.as_str()).collect()
             });
             granting.contains(held.role.id.name.as_str())
         })
     }
 
     fn find_elsewhere(&self, access: &Access, scope: &Scope) -> Option<Cause> {
-        let grants = self.grants.all().filter(|grant| !grant.is_for_everyone && grant.allows(access));
+        let mut allowing = self.grants.anywhere(&access.target).collect_vec();
+        allowing.retain(|held| !held.grant.is_for_everyone && held.rule.matches_verb(&access.verb));
         // A role written for this operator explains more than `admin` does.
-        let grants: Vec<&Grant> =
-            grants.sorted_by_key(|grant| grant.role.is_some_and(Role::is_default)).collect();
-        let first = grants.first()?;
-        let held = held_by(first).find(|held| held.rule.allows(access))?;
+        allowing.sort_by_key(|held| held.role.is_default());
+        let held = allowing.first()?;
         let role = &held.role.id;
-        let homes = grants.iter().filter_map(|grant| grant.binding.scope.namespace()).unique().collect_vec();
+        let homes =
+            allowing.iter().filter_map(|held| held.grant.binding.scope.namespace()).unique().collect_vec();
         let namespaces = list(&homes, 3);
         let is_cluster_role = role.kind() == RoleKind::ClusterRole;
         let granter = if is_cluster_role || homes.len() == 1 {
@@ -171,7 +155,7 @@ impl<'a> Diagnosis<'a> {
 
     fn other_names(&self, access: &Access, scope: &Scope) -> Option<Cause> {
         let resource = access.resource()?;
-        let held = self.held(scope).find(|held| {
+        let held = self.held(scope, About::target(&access.target)).find(|held| {
             let rule = held.rule;
             rule.matches_verb(&access.verb) && rule.matches_group(resource) && rule.matches_resource(resource)
         })?;
@@ -192,11 +176,8 @@ impl<'a> Diagnosis<'a> {
     }
 
     fn wrong_subject(&self, access: &Access, scope: &Scope) -> Option<Cause> {
-        let Lookalike { binding, named, likeness, exists } = *self.misnamed.iter().find(|it| {
-            it.binding.applies_in(scope)
-                && self.policy.role(&it.binding.role).is_some_and(|role| allows(role, access))
-        })?;
-        let subject = self.related.subject;
+        let (Lookalike { binding, named, likeness, exists }, _) = self.near.misnamed.behind(access, scope)?;
+        let subject = self.subject;
         let right = match subject.namespace() {
             Some(namespace) => {
                 format!("{{kind: ServiceAccount, name: {}, namespace: {namespace}}}", subject.name())
@@ -226,49 +207,32 @@ impl<'a> Diagnosis<'a> {
 
     /// A dangling binding, where the role that it must have meant is there and grants the check.
     fn misdirected_binding(&self, access: &Access, scope: &Scope) -> Option<Cause> {
-        self.dangling(scope).find_map(|grant| {
-            let wanted = &grant.binding.role.name;
-            let namesakes = self.policy.roles().filter(|role| role.id.name == *wanted);
-            let near =
-                self.unused.iter().filter(|(role, is_ours)| *is_ours || is_typo(&role.id.name, wanted));
-            let meant = namesakes.chain(near.map(|(role, _)| *role)).find(|role| allows(role, access))?;
-            Some(missing_role(grant.binding, Some(meant)))
-        })
+        let (binding, meant) = self.near.misdirected.behind(access, scope)?;
+        Some(missing_role(binding, Some(meant)))
     }
 
     fn not_aggregated(&self, access: &Access, scope: &Scope) -> Option<Cause> {
-        let bound = self.own_grants(scope).filter_map(|grant| grant.role);
-        bound.filter(|into| !into.aggregates.is_empty()).find_map(|into| {
-            let is_ours =
-                |role: &Role| self.unused.iter().any(|(unused, is_ours)| *is_ours && unused.id == role.id);
-            let role = self.policy.cluster_roles().find(|role| {
-                let is_meant = || related::aims_at(role, into) || !into.is_default() && is_ours(role);
-                !role.is_default() && !into.selects(role) && allows(role, access) && is_meant()
-            })?;
-            let message =
-                format!("{} grants this, but lacks the label that aggregates it into {}.", role.id, into.id);
-            let repair = format!("Label it to match {}.", into.aggregates.first()?);
-            Some(about_role(role, cause(CauseCode::Aggregation, message, repair)))
-        })
+        let (into, role) = self.near.not_aggregated.behind(access, scope)?;
+        let message =
+            format!("{} grants this, but lacks the label that aggregates it into {}.", role.id, into.id);
+        let repair = format!("Label it to match {}.", into.aggregates.first()?);
+        Some(about_role(role, cause(CauseCode::Aggregation, message, repair)))
     }
 
     fn unbound_role(&self, access: &Access, scope: &Scope) -> Option<Cause> {
-        let (role, _) = self.unused.iter().find(|(role, is_ours)| {
-            *is_ours && (role.id.scope == Scope::Cluster || role.id.scope == *scope) && allows(role, access)
-        })?;
-
+        let ((), role) = self.near.unbound.behind(access, scope)?;
         let message = format!("{} grants this, but nothing binds it.", role.id);
         let binding = if role.id.kind() == RoleKind::Role { "RoleBinding" } else { "ClusterRoleBinding" };
         let narrower =
             if role.id.scope == *scope { "" } else { " RoleBindings where it is needed would do too." };
-        let repair = format!("Add a {binding} from it to {}.{narrower}", self.related.subject);
+        let repair = format!("Add a {binding} from it to {}.{narrower}", self.subject);
         Some(about_role(role, cause(CauseCode::UnboundRole, message, repair)))
     }
 
     fn wrong_group(&self, access: &Access, scope: &Scope) -> Option<Cause> {
         let resource = access.resource()?;
         let path = resource.path();
-        let held = self.held(scope).find(|Held { rule, .. }| {
+        let held = self.held(scope, [About::Plural(&resource.plural)]).find(|Held { rule, .. }| {
             rule.matches_verb(&access.verb) && rule.matches_name(resource) && rule.resources.contains(&path)
         })?;
         let groups = list(held.rule.api_groups.iter().map(|group| format!("{group:?}")), 3);
@@ -284,9 +248,10 @@ impl<'a> Diagnosis<'a> {
 
     fn misspelled(&self, access: &Access, scope: &Scope) -> Option<Cause> {
         let resource = access.resource()?;
-        let mut candidates = self.held(scope).filter(|Held { rule, .. }| {
-            rule.matches_verb(&access.verb) && rule.matches_group(resource) && rule.matches_name(resource)
-        });
+        let mut candidates =
+            self.held(scope, [About::Group(&resource.group)]).filter(|Held { rule, .. }| {
+                rule.matches_verb(&access.verb) && rule.matches_group(resource) && rule.matches_name(resource)
+            });
         candidates.find_map(|held| {
             let entry = held.rule.resources.iter().find(|entry| self.is_misspelling(entry, resource))?;
             let path = resource.path();
@@ -306,7 +271,8 @@ impl<'a> Diagnosis<'a> {
             return !written.subresource.is_empty() && is_typo(&written.subresource, &resource.subresource);
         }
         let served = self.discovery.get(&resource.group, &resource.plural);
-        let is_other_resource = self.discovery.resources().iter().any(|other| other.plural == written.plural);
+        let is_other_resource =
+            self.discovery.matching("*", &written.plural).any(|other| other.plural == written.plural);
         written.subresource == resource.subresource
             && !is_other_resource
             && (served.is_some_and(|served| served.is_also_called(&written.plural))
@@ -314,7 +280,9 @@ impl<'a> Diagnosis<'a> {
     }
 
     fn missing_verb(&self, access: &Access, scope: &Scope) -> Option<Cause> {
-        let held = self.held(scope).find(|held| held.rule.matches_target(&access.target))?;
+        let held = self
+            .held(scope, About::target(&access.target))
+            .find(|held| held.rule.matches_target(&access.target))?;
         let target = match &access.target {
             Target::Resource(resource) => resource.qualified(),
             Target::Url(path) => path.clone(),
@@ -331,7 +299,7 @@ impl<'a> Diagnosis<'a> {
         };
         let (parent, starred) = (with(""), with("*"));
         let held = self
-            .held(scope)
+            .held(scope, About::target(&access.target))
             .filter(|held| held.rule.matches_target(&parent) || held.rule.matches_target(&starred))
             .min_by_key(|held| !held.rule.matches_verb(&access.verb))?;
         let (role, plural, path) = (sentence(&held.role.id), &resource.plural, resource.path());
@@ -343,16 +311,9 @@ impl<'a> Diagnosis<'a> {
         Some(held.cause(CauseCode::MissingSubresource, message, format!("Add a rule for {path}.")))
     }
 
-    fn own_grants(&self, scope: &Scope) -> impl Iterator<Item = &'a Grant<'a>> {
-        self.grants.in_scope(scope).filter(|grant| !grant.is_for_everyone)
-    }
-
-    fn held(&self, scope: &Scope) -> impl Iterator<Item = Held<'a>> {
-        self.own_grants(scope).flat_map(held_by)
-    }
-
-    fn dangling(&self, scope: &Scope) -> impl Iterator<Item = &'a Grant<'a>> {
-        self.own_grants(scope).filter(|grant| grant.role.is_none())
+    /// See [`Grants::near`].
+    fn held<const N: usize>(&self, scope: &Scope, about: [About; N]) -> impl Iterator<Item = Held<'a>> {
+        self.grants.near(scope, about).filter(|held| !held.grant.is_for_everyone)
     }
 }
 
@@ -361,16 +322,6 @@ impl Held<'_> {
         let cause = about_role(self.role, cause(code, message, repair));
         Cause { rule: cause.object.is_some().then_some(self.number), ..cause }
     }
-}
-
-fn held_by<'a>(grant: &Grant<'a>) -> impl Iterator<Item = Held<'a>> + use<'a> {
-    let numbered =
-        |role: &'a Role| role.rules.iter().zip(1..).map(move |(rule, number)| Held { role, rule, number });
-    grant.role.into_iter().flat_map(numbered)
-}
-
-fn allows(role: &Role, access: &Access) -> bool {
-    role.rules.iter().any(|rule| rule.allows(access))
 }
 
 fn cause(code: CauseCode, message: impl Into<String>, repair: impl Into<String>) -> Cause {

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use indexmap::IndexMap;
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 use serde::Serialize;
 
 use super::grants::Grants;
@@ -40,12 +40,40 @@ pub enum ExcessKind {
     ClusterWide,
 }
 
+/// Each access with where it is needed, by its group and plural. A URL has neither.
+#[derive(Default)]
+struct Needed<'a>(HashMap<String, HashMap<String, HashMap<Access, HashSet<&'a Scope>>>>);
+
+impl<'a> Needed<'a> {
+    fn add(&mut self, access: Access, scope: &'a Scope) {
+        let (group, plural) = group_and_plural(&access.target);
+        let alike = self.0.entry(group.into()).or_default().entry(plural.into()).or_default();
+        alike.entry(access).or_default().insert(scope);
+    }
+
+    /// All that a grant of this target may be for.
+    fn near(&self, granted: &Target) -> impl Iterator<Item = (&Access, &HashSet<&'a Scope>)> {
+        fn under<'m, T>(map: &'m HashMap<String, T>, key: &str) -> impl Iterator<Item = &'m T> {
+            if key == "*" { Either::Left(map.values()) } else { Either::Right(map.get(key).into_iter()) }
+        }
+        let (group, plural) = group_and_plural(granted);
+        under(&self.0, group).flat_map(|of_group| under(of_group, plural)).flatten()
+    }
+}
+
+fn group_and_plural(target: &Target) -> (&str, &str) {
+    match target {
+        Target::Resource(resource) => (&resource.group, &resource.plural),
+        Target::Url(_) => ("", ""),
+    }
+}
+
 /// Riskiest first. Kubernetes' default bindings to all users and accounts are left out.
 /// So are the `spared` verbs, which may be needed on any resource.
 pub fn excess(grants: &Grants, checks: &[Check], spared: &[&String]) -> Vec<Excess> {
-    let mut needed = HashMap::<Access, HashSet<&Scope>>::new();
+    let mut needed = Needed::default();
     for check in checks.iter().filter(|check| check.level != Level::Context) {
-        needed.entry(check.grantable()).or_default().insert(&check.scope);
+        needed.add(check.grantable(), &check.scope);
     }
     let is_spared = |granted: &Access| {
         granted.resource().is_some()
@@ -102,13 +130,11 @@ fn found_by(
     found.into_values().sorted_by_key(|excess| Reverse(excess.score)).collect()
 }
 
-fn judge(
-    granted: &Access,
-    scope: &Scope,
-    needed: &HashMap<Access, HashSet<&Scope>>,
-) -> Option<(ExcessKind, Vec<String>)> {
+fn judge(granted: &Access, scope: &Scope, needed: &Needed) -> Option<(ExcessKind, Vec<String>)> {
     let rule = PolicyRule::from(granted);
-    let in_reach = || needed.iter().filter(|(_, scopes)| *scope == Scope::Cluster || scopes.contains(scope));
+    let in_reach = || {
+        needed.near(&granted.target).filter(|(_, scopes)| *scope == Scope::Cluster || scopes.contains(scope))
+    };
     let uses: Vec<_> = in_reach().filter(|(access, _)| rule.allows(access)).collect();
     let is_wildcard = granted.verb == "*"
         || match &granted.target {

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::grants::{Grant, Grants};
-use super::policy::Role;
+use super::objects::Role;
 use crate::model::text::{count, list, sentence};
 use crate::model::{
     Access, Check, Discovery, Finding, FindingCode, Level, Purpose, STANDARD_VERBS, Scope, Target,
@@ -27,8 +27,9 @@ pub fn lint(grants: &Grants, discovery: &Discovery, checks: &[Check]) -> Vec<Fin
         .filter(|check| check.purpose == Purpose::Hold || check.access.verb == "create")
         .map(|check| &*check.access)
         .collect();
-    let own = || grants.all().filter(|grant| !grant.is_for_everyone);
-    let dangling = own().filter(|grant| grant.role.is_none()).into_group_map_by(|grant| &grant.binding.role);
+
+    let dangling =
+        grants.own().filter(|grant| grant.role.is_none()).into_group_map_by(|grant| &grant.binding.role);
     let mut findings: Vec<Finding> = dangling
         .into_iter()
         .sorted_by_key(|(role, _)| *role)
@@ -40,7 +41,7 @@ pub fn lint(grants: &Grants, discovery: &Discovery, checks: &[Check]) -> Vec<Fin
         .collect();
     // A Role that is copied into a thousand namespaces has one flaw, not a thousand.
     let mut flawed_roles: IndexMap<(Flaw, String), Vec<&Role>> = IndexMap::new();
-    for grant in own().unique_by(|grant| &grant.binding.role) {
+    for grant in grants.own().unique_by(|grant| &grant.binding.role) {
         // Kubernetes' own roles are written to be bound either way.
         let Some(role) = grant.role.filter(|role| !role.is_default()) else { continue };
         let breakdown = role

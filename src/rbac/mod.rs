@@ -8,20 +8,26 @@ pub mod fixtures;
 mod grants;
 mod index;
 mod lint;
+mod near_misses;
+mod objects;
 mod policy;
 mod reach;
 mod related;
 mod risk;
+mod rule_index;
 mod synthesize;
 #[cfg(test)]
 mod tests;
+mod unused;
 
 pub use diagnose::Diagnosis;
 pub use excess::{Excess, ExcessKind, beyond, excess, risk_of};
-pub use grants::Grants;
+pub use grants::{Grant, Grants};
 pub use lint::lint;
-pub use policy::{Policy, Role, RoleId, refusal};
+pub use objects::RoleId;
+pub use policy::{Policy, refusal};
 pub use reach::{Reach, reach};
 pub use related::{Likeness, Lookalike, RelatedRbac, unbound_watchers};
 pub use risk::{danger, power};
+pub use rule_index::{About, RuleIndex};
 pub use synthesize::{Bundle, ExplainedRule, Placement, synthesize};

@@ -1,71 +1,29 @@
 //! Roles and bindings, as the API server would store and aggregate them.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::fmt;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
-use serde::Deserialize;
 
-use super::index::BindingIndex;
+use super::index::{BindingIndex, Mention};
+use super::objects::{Binding, BindingSubject, Role, RoleId, binding_defect};
+use super::unused::UnusedRoles;
 use crate::manifests::{Kind, Object};
-use crate::model::{
-    Finding, FindingCode, Labels, Origin, PolicyRule, RBAC_GROUP, RoleKind, Scope, Selector, Subject,
-    is_dns_subdomain,
-};
+use crate::model::{Finding, FindingCode, Labels, PolicyRule, RoleKind, Scope, Subject};
 
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
     roles: BTreeMap<RoleId, Role>,
-    bindings: BTreeMap<(Scope, String), Binding>,
+    bindings: BTreeMap<(Scope, String), Arc<Binding>>,
     /// Made on first use, and dropped by any change.
     index: OnceLock<Index>,
 }
 
 #[derive(Clone, Debug)]
 struct Index {
-    keys: Vec<(Scope, String)>,
-    bindings: BindingIndex,
-    unused: Vec<RoleId>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct RoleId {
-    /// Cluster scope for a ClusterRole.
-    pub scope: Scope,
-    /// Empty for the rules of a rules review, which does not say where they come from.
-    pub name: String,
-}
-
-#[derive(Clone, Debug)]
-pub struct Role {
-    pub id: RoleId,
-    pub labels: Labels,
-    pub rules: Vec<PolicyRule>,
-    /// The selectors of its `aggregationRule`.
-    pub aggregates: Vec<Selector>,
-    pub origin: Option<Origin>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Binding {
-    /// Cluster scope for a ClusterRoleBinding.
-    pub scope: Scope,
-    pub name: String,
-    pub labels: Labels,
-    pub role: RoleId,
-    pub subjects: Vec<BindingSubject>,
-    pub origin: Option<Origin>,
-}
-
-/// A subject as a binding names it.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct BindingSubject {
-    pub kind: String,
-    pub name: String,
-    pub namespace: String,
-    api_group: String,
+    bindings: Vec<Arc<Binding>>,
+    mentions: BindingIndex,
+    unused: UnusedRoles,
 }
 
 impl Policy {
@@ -119,7 +77,7 @@ impl Policy {
             )));
         }
         let (name, labels, origin) = (object.name.clone(), object.labels.clone(), object.origin.clone());
-        self.bindings.insert(key, Binding { scope, name, labels, role, subjects, origin });
+        self.bindings.insert(key, Binding { scope, name, labels, role, subjects, origin }.into());
         Ok(None)
     }
 
@@ -151,7 +109,7 @@ impl Policy {
             }];
             let (name, labels) = (String::new(), Labels::new());
             let binding = Binding { scope: scope.clone(), name, labels, role, subjects, origin: None };
-            self.bindings.insert((scope.clone(), format!("~{key}")), binding);
+            self.bindings.insert((scope.clone(), format!("~{key}")), binding.into());
         }
         let role =
             Role { id: id.clone(), labels: Labels::new(), rules, aggregates: Vec::new(), origin: None };
@@ -184,7 +142,7 @@ impl Policy {
     pub fn contributors<'a>(&'a self, aggregated: &'a Role) -> Vec<&'a Role> {
         let (mut seen, mut pending) = (BTreeSet::from([&aggregated.id]), vec![aggregated]);
         let mut contributors = Vec::new();
-        while let Some(into) = pending.pop() {
+        while let Some(into) = pending.pop().filter(|into| !into.aggregates.is_empty()) {
             for role in self.cluster_roles().filter(|role| into.selects(role) && seen.insert(&role.id)) {
                 if role.aggregates.is_empty() { contributors.push(role) } else { pending.push(role) }
             }
@@ -204,9 +162,15 @@ impl Policy {
         self.roles().take_while(|role| role.id.scope == Scope::Cluster)
     }
 
-    /// Every binding that names the subject, and perhaps a few that only look as if they did.
-    pub fn bindings_for(&self, subject: &Subject) -> impl Iterator<Item = &Binding> {
-        self.at(self.index().bindings.naming(subject))
+    /// Every binding that names the subject, in order, with the names that it has for it.
+    pub fn bindings_for(&self, subject: &Subject) -> Vec<(&Binding, Vec<&BindingSubject>)> {
+        let (username, groups) = (subject.username(), subject.groups());
+        let mut found = self.at(&self.index().mentions.naming(subject));
+        for (_, names) in &mut found {
+            names.retain(|named| named.is(&username, &groups));
+        }
+        found.retain(|(_, names)| !names.is_empty());
+        found
     }
 
     /// See [`BindingIndex::near`].
@@ -214,14 +178,19 @@ impl Policy {
         &self,
         subject: &Subject,
         misspellings: &[String],
+        names: &[&str],
         places: &[&str],
-    ) -> impl Iterator<Item = &Binding> + use<'_> {
-        self.at(self.index().bindings.near(subject, misspellings, places))
+    ) -> Vec<(&Binding, Vec<&BindingSubject>)> {
+        self.at(&self.index().mentions.near(subject, misspellings, names, places))
     }
 
     /// The roles that no binding names and no other role aggregates.
     pub fn unused_roles(&self) -> impl Iterator<Item = &Role> {
-        self.index().unused.iter().map(|id| &self.roles[id])
+        self.unused().all.iter().map(|id| &self.roles[id])
+    }
+
+    pub(super) fn unused(&self) -> &UnusedRoles {
+        &self.index().unused
     }
 
     /// Adds the roles and bindings of another that it lacks.
@@ -233,41 +202,52 @@ impl Policy {
         self.bindings.extend(known.map(|(key, binding)| (key.clone(), binding.clone())));
     }
 
-    fn at(&self, positions: Vec<usize>) -> impl Iterator<Item = &Binding> {
-        positions.into_iter().map(|at| &self.bindings[&self.index().keys[at]])
+    fn at(&self, sorted: &[Mention]) -> Vec<(&Binding, Vec<&BindingSubject>)> {
+        let with_names = |mentions: &[Mention]| {
+            let binding = &*self.index().bindings[mentions[0].0];
+            (binding, mentions.iter().map(|(_, at)| &binding.subjects[*at]).collect())
+        };
+        sorted.chunk_by(|a, b| a.0 == b.0).map(with_names).collect()
     }
 
     fn index(&self) -> &Index {
         self.index.get_or_init(|| {
-            let mut bindings = BindingIndex::default();
-            for (at, binding) in self.bindings().enumerate() {
-                for named in &binding.subjects {
+            let mut mentions = BindingIndex::default();
+            for (position, binding) in self.bindings().enumerate() {
+                let place = binding.scope.namespace().unwrap_or_default();
+                for (named, at) in binding.subjects.iter().zip(0..) {
                     match named.kind.as_str() {
                         "ServiceAccount" => {
-                            bindings.add_account(at, binding.scope.namespace(), &named.namespace, &named.name)
+                            mentions.add_account((position, at), place, &named.namespace, &named.name)
                         }
-                        _ => bindings.add_user_or_group(at, &named.name),
+                        _ => mentions.add_user_or_group((position, at), &named.name),
                     }
                 }
             }
-            let bound: HashSet<&RoleId> = self.bindings().map(|binding| &binding.role).collect();
-            let aggregated = self.cluster_roles().filter(|role| !role.aggregates.is_empty()).collect_vec();
-            let is_aggregated = |role: &Role| {
-                role.id.scope == Scope::Cluster && aggregated.iter().any(|into| into.selects(role))
-            };
-            let unused = self
-                .roles()
-                .filter(|role| !bound.contains(&role.id) && !role.is_default() && !is_aggregated(role));
             Index {
-                keys: self.bindings.keys().cloned().collect(),
-                bindings,
-                unused: unused.map(|role| role.id.clone()).collect(),
+                bindings: self.bindings.values().cloned().collect(),
+                mentions,
+                unused: self.find_unused(),
             }
         })
     }
 
+    fn find_unused(&self) -> UnusedRoles {
+        let bound: HashSet<&RoleId> = self.bindings().map(|binding| &binding.role).collect();
+        let aggregated = self.cluster_roles().filter(|role| !role.aggregates.is_empty()).collect_vec();
+        let is_aggregated =
+            |role: &Role| role.id.scope == Scope::Cluster && aggregated.iter().any(|into| into.selects(role));
+        let mut unused = UnusedRoles::default();
+        for role in self.roles() {
+            if !bound.contains(&role.id) && !role.is_default() && !is_aggregated(role) {
+                unused.add(role);
+            }
+        }
+        unused
+    }
+
     pub fn bindings(&self) -> impl Iterator<Item = &Binding> {
-        self.bindings.values()
+        self.bindings.values().map(|binding| &**binding)
     }
 }
 
@@ -275,111 +255,4 @@ impl Policy {
 pub fn refusal(object: &Object, defect: &str) -> Finding {
     let message = format!("The API server will refuse {object}, so it has no effect: {defect}.");
     Finding::new(FindingCode::InvalidObject, message).at(object.origin.clone())
-}
-
-fn binding_defect(scope: &Scope, role: &BindingSubject, subjects: &[BindingSubject]) -> Option<&'static str> {
-    let is_rbac = |named: &BindingSubject| named.api_group.is_empty() || named.api_group == RBAC_GROUP;
-    let is_role = role.kind == "ClusterRole" || role.kind == "Role" && *scope != Scope::Cluster;
-    if !is_role || !is_rbac(role) || role.name.is_empty() {
-        return Some("its roleRef does not name a role of a kind that it can bind");
-    }
-    subjects.iter().find_map(|subject| match subject.kind.as_str() {
-        _ if subject.name.is_empty() => Some("a subject has no name"),
-        "ServiceAccount" if subject.namespace.is_empty() => Some("a ServiceAccount subject has no namespace"),
-        "ServiceAccount" if !subject.api_group.is_empty() => Some("a ServiceAccount subject has an apiGroup"),
-        "ServiceAccount" if !is_dns_subdomain(&subject.name) => {
-            Some("a ServiceAccount subject has an invalid name")
-        }
-        "ServiceAccount" => None,
-        "User" | "Group" if is_rbac(subject) => None,
-        _ => Some("a subject is not a ServiceAccount, User or Group"),
-    })
-}
-
-impl RoleId {
-    pub fn cluster(name: &str) -> Self {
-        Self { scope: Scope::Cluster, name: name.into() }
-    }
-
-    pub fn kind(&self) -> RoleKind {
-        if self.scope == Scope::Cluster { RoleKind::ClusterRole } else { RoleKind::Role }
-    }
-}
-
-/// The API server marks the roles and bindings that it creates itself.
-fn is_default(labels: &Labels) -> bool {
-    labels.contains_key("kubernetes.io/bootstrapping")
-}
-
-impl Role {
-    pub fn is_default(&self) -> bool {
-        is_default(&self.labels)
-    }
-
-    pub fn selects(&self, other: &Role) -> bool {
-        self.aggregates.iter().any(|selector| selector.matches(&other.labels))
-    }
-}
-
-impl Binding {
-    pub fn is_default(&self) -> bool {
-        is_default(&self.labels)
-    }
-
-    pub fn applies_in(&self, scope: &Scope) -> bool {
-        self.scope == Scope::Cluster || self.scope == *scope
-    }
-}
-
-impl BindingSubject {
-    /// `None` for a group.
-    pub fn subject(&self) -> Option<Subject> {
-        match self.kind.as_str() {
-            "ServiceAccount" => Subject::service_account(&self.namespace, &self.name).ok(),
-            "User" => Some(Subject::from_username(&self.name)),
-            _ => None,
-        }
-    }
-
-    pub fn is(&self, username: &str, groups: &[String]) -> bool {
-        match self.kind.as_str() {
-            "User" => self.name == username,
-            "Group" => groups.contains(&self.name),
-            _ => {
-                let account = username.strip_prefix("system:serviceaccount:").and_then(|a| a.split_once(':'));
-                account == Some((&self.namespace, &self.name))
-            }
-        }
-    }
-}
-
-impl fmt::Display for RoleId {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match (&self.scope, self.name.as_str()) {
-            (Scope::Cluster, "") => f.write_str("a role bound cluster-wide"),
-            (Scope::Namespace(namespace), "") => write!(f, "a role bound in {namespace}"),
-            (Scope::Cluster, name) => write!(f, "ClusterRole {name}"),
-            (Scope::Namespace(namespace), name) => write!(f, "Role {namespace}/{name}"),
-        }
-    }
-}
-
-impl fmt::Display for Binding {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match (&self.scope, self.name.as_str()) {
-            (Scope::Cluster, "") => f.write_str("a ClusterRoleBinding"),
-            (Scope::Namespace(namespace), "") => write!(f, "a RoleBinding in {namespace}"),
-            (Scope::Cluster, name) => write!(f, "ClusterRoleBinding {name}"),
-            (Scope::Namespace(namespace), name) => write!(f, "RoleBinding {namespace}/{name}"),
-        }
-    }
-}
-
-impl fmt::Display for BindingSubject {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self.kind.as_str() {
-            "ServiceAccount" => write!(f, "ServiceAccount {}/{}", self.namespace, self.name),
-            kind => write!(f, "{kind} {}", self.name),
-        }
-    }
 }

@@ -32,10 +32,7 @@ pub fn reach(grants: &Grants, discovery: &Discovery) -> Reach {
 /// Whether a granted access is to objects that live in namespaces. A wildcard takes in some that do.
 pub fn is_on_namespaced(granted: &Access, discovery: &Discovery) -> bool {
     let Some(resource) = granted.resource() else { return false };
-    let mut matched = discovery.resources().iter().filter(|served| {
-        (resource.group == "*" || resource.group == served.group)
-            && (resource.plural == "*" || resource.plural == served.plural)
-    });
+    let mut matched = discovery.matching(&resource.group, &resource.plural);
     let is_request = STANDARD_VERBS.contains(&granted.verb.as_str())
         || ["*", "impersonate"].contains(&granted.verb.as_str());
     is_request && matched.any(|served| served.namespaced)

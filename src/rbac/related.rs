@@ -3,14 +3,17 @@
 //! A cluster is full of other people's RBAC, and a confident wrong cause is worse than none, so
 //! every test here asks for positive evidence.
 
-use super::grants::Grants;
-use super::policy::{Binding, BindingSubject, Policy, Role};
-use crate::model::text::is_typo;
-use crate::model::{Labels, Subject};
+use std::collections::HashSet;
 
-/// Labels whose value says which application an object belongs to.
-const APP_LABELS: [&str; 5] =
-    ["app.kubernetes.io/name", "app.kubernetes.io/instance", "app.kubernetes.io/part-of", "app", "olm.owner"];
+use super::grants::Grants;
+use super::objects::{Binding, BindingSubject, Role};
+use super::policy::Policy;
+use super::unused::{APP_LABELS, Tie, words};
+use crate::model::text::is_typo;
+use crate::model::{Labels, Scope, Subject};
+use crate::workload::Workload;
+
+const INSTANCE: &str = "app.kubernetes.io/instance";
 /// Words that every operator's names share.
 const GENERIC_WORDS: [&str; 12] = [
     "default",
@@ -29,13 +32,18 @@ const GENERIC_WORDS: [&str; 12] = [
 /// Scaffolds ship these roles unbound on purpose, for people and for scrapers.
 const FOR_OTHERS: [&str; 5] = ["editor", "viewer", "admin-role", "metrics-reader", "aggregate"];
 
-/// What is known of the subject beyond its bindings.
+/// A subject among the roles and bindings of a cluster.
 pub struct RelatedRbac<'a> {
+    pub policy: &'a Policy,
     pub subject: &'a Subject,
+    pub grants: Grants<'a>,
     /// The name of its workload.
-    pub workload: Option<&'a str>,
+    workload: Option<&'a str>,
     /// The labels of its ServiceAccount and its workload.
-    pub labels: Vec<&'a Labels>,
+    labels: Vec<&'a Labels>,
+    /// Those, and the labels of its roles, that name an application.
+    ties: HashSet<Tie>,
+    has_instance: bool,
 }
 
 /// A binding that names somebody who may have been meant to be the subject.
@@ -62,28 +70,39 @@ pub enum Likeness {
     OwnAccount,
 }
 
-impl RelatedRbac<'_> {
-    /// Those that apply cluster-wide or in `namespaces` are all there.
+impl<'a> RelatedRbac<'a> {
+    pub fn new(
+        policy: &'a Policy,
+        subject: &'a Subject,
+        workload: Option<&'a str>,
+        labels: Vec<&'a Labels>,
+    ) -> Self {
+        let grants = Grants::of(policy, subject);
+        let of_roles = grants.own().filter_map(|grant| grant.role).map(|role| &role.labels);
+        let ties: HashSet<Tie> = labels.iter().copied().chain(of_roles).flat_map(Tie::labels).collect();
+        let has_instance = ties.iter().any(|tie| matches!(tie, Tie::Label(INSTANCE, _)));
+        Self { policy, subject, grants, workload, labels, ties, has_instance }
+    }
+
+    pub fn of(policy: &'a Policy, subject: &'a Subject, workload: Option<&'a Workload>) -> Self {
+        let labels = workload.iter().flat_map(|it| [&it.labels, &it.pod.metadata.labels]).collect();
+        Self::new(policy, subject, workload.map(|it| it.id.name.as_str()), labels)
+    }
+
+    /// Those that apply cluster-wide or in `namespaces`, and perhaps others.
     /// The caller must still rule out those that are somebody else's: see [`Self::may_be_ours`].
-    pub fn lookalikes<'p>(
-        &self,
-        policy: &'p Policy,
-        grants: &Grants,
-        namespaces: &[&str],
-    ) -> Vec<Lookalike<'p>> {
+    pub fn lookalikes(&self, namespaces: &[&str]) -> Vec<Lookalike<'a>> {
         let misspellings = self.misspellings();
-        let (username, groups) = (self.subject.username(), self.subject.groups());
+        let own: HashSet<*const Binding> =
+            self.grants.all().map(|grant| std::ptr::from_ref(grant.binding)).collect();
+        let near: Vec<&str> = [self.subject.name(), "default"].into_iter().chain(self.workload).collect();
         let mut lookalikes = Vec::new();
-        for binding in policy
-            .bindings_near(self.subject, &misspellings, namespaces)
-            .filter(|binding| !binding.is_default())
-        {
-            if binding.subjects.iter().any(|named| named.is(&username, &groups)) {
+        for (binding, names) in self.policy.bindings_near(self.subject, &misspellings, &near, namespaces) {
+            if binding.is_default() || own.contains(&std::ptr::from_ref(binding)) {
                 continue;
             }
-            let is_ours = || policy.role(&binding.role).is_some_and(|role| self.owns(role, grants));
-            for named in &binding.subjects {
-                if let Some(likeness) = self.likeness(named, &misspellings, is_ours)
+            for named in names {
+                if let Some(likeness) = self.likeness(named, &misspellings, || self.owns_role_of(binding))
                     && !self.serves_others(binding, named)
                 {
                     lookalikes.push(Lookalike { binding, named, likeness, exists: false });
@@ -94,10 +113,9 @@ impl RelatedRbac<'_> {
     }
 
     /// Whether a binding may have been meant for the subject, although the account that it names exists.
-    pub fn may_be_ours(&self, lookalike: &Lookalike, policy: &Policy, grants: &Grants) -> bool {
+    pub fn may_be_ours(&self, lookalike: &Lookalike) -> bool {
         let Lookalike { binding, named, likeness, .. } = *lookalike;
-        let has_its_own =
-            grants.all().any(|grant| !grant.is_for_everyone && grant.binding.scope == binding.scope);
+        let has_its_own = self.grants.bound_in(&binding.scope).iter().any(|grant| !grant.is_for_everyone);
         match likeness {
             Likeness::Misspelling | Likeness::Default | Likeness::OwnAccount => true,
             Likeness::NearName => !has_its_own,
@@ -105,9 +123,7 @@ impl RelatedRbac<'_> {
             Likeness::Namesake => {
                 let is_theirs = binding.name.contains(&named.namespace)
                     && !self.subject.name().contains(&named.namespace);
-                !has_its_own
-                    && !is_theirs
-                    && policy.role(&binding.role).is_some_and(|role| self.owns(role, grants))
+                !has_its_own && !is_theirs && self.owns_role_of(binding)
             }
         }
     }
@@ -164,7 +180,7 @@ impl RelatedRbac<'_> {
     }
 
     /// The roles that were meant to let the subject watch, and that nothing binds.
-    pub fn lost_roles<'p>(&self, policy: &'p Policy, grants: &Grants) -> Vec<&'p Role> {
+    pub fn lost_roles(&self) -> Vec<&'a Role> {
         // The workloads of a chart share its labels, but one that needs the API server has an account.
         if self.subject.name() == "default" {
             return Vec::new();
@@ -175,40 +191,46 @@ impl RelatedRbac<'_> {
             };
             self.labels.iter().any(|ours| differs(ours, "app.kubernetes.io/name"))
         };
-        let mut roles = unbound_watchers(policy);
-        roles.retain(|role| self.owns(role, grants) && !is_a_siblings(role));
+        let mut roles = self.unused_roles();
+        roles.retain(|role| watches(role) && !is_a_siblings(role));
         roles
     }
 
-    /// Whether a role's labels or name tie it to the subject.
-    pub fn owns(&self, role: &Role, grants: &Grants) -> bool {
-        if is_for_others(role) {
-            return false;
-        }
-        let bound = grants.all().filter(|grant| !grant.is_for_everyone).filter_map(|grant| grant.role);
-        let ours = self.labels.iter().copied().chain(bound.map(|role| &role.labels));
-        let comparisons: Vec<(&str, bool)> = ours
-            .flat_map(|labels| APP_LABELS.map(|key| Some((key, labels.get(key)? == role.labels.get(key)?))))
-            .flatten()
-            .collect();
-        let instances = || comparisons.iter().filter(|(key, _)| key.ends_with("/instance"));
-        if instances().count() > 0 && instances().all(|(_, is_same)| !is_same) {
-            // Another release of the same chart.
-            return false;
-        }
-        let words: Vec<&str> = role.id.name.split(['-', ':', '.']).collect();
-        let mut own_words = self
+    /// The roles that nothing uses, and that were meant for the subject.
+    pub fn unused_roles(&self) -> Vec<&'a Role> {
+        let unused = self.policy.unused();
+        let by_name = self.own_words().map(|word| Tie::Word(word.into())).min_by_key(|tie| unused.count(tie));
+        let at_home = self
             .subject
-            .name()
-            .split(['-', ':', '.'])
-            .filter(|word| !GENERIC_WORDS.contains(word))
-            .peekable();
-        let is_namesake = own_words.peek().is_some() && own_words.all(|word| words.contains(&word));
+            .namespace()
+            .map(|home| Tie::WordIn(Scope::from_namespace(home), self.subject.name().into()));
+        let candidates = unused.with(self.ties.iter().chain(&by_name).chain(&at_home));
+        candidates.into_iter().filter_map(|id| self.policy.role(id)).filter(|role| self.owns(role)).collect()
+    }
+
+    fn owns_role_of(&self, binding: &Binding) -> bool {
+        self.policy.role(&binding.role).is_some_and(|role| self.owns(role))
+    }
+
+    /// Whether a role's labels or name tie it to the subject.
+    fn owns(&self, role: &Role) -> bool {
+        let is_of_another_release = |instance: &String| {
+            self.has_instance && !self.ties.contains(&Tie::Label(INSTANCE, instance.clone()))
+        };
+        if is_for_others(role) || role.labels.get(INSTANCE).is_some_and(is_of_another_release) {
+            return false;
+        }
+        let has_word = |wanted: &str| words(&role.id.name).any(|word| word == wanted);
+        let is_namesake = self.own_words().next().is_some() && self.own_words().all(has_word);
         let is_at_home =
             role.id.scope.namespace().is_some() && role.id.scope.namespace() == self.subject.namespace();
-        comparisons.iter().any(|(_, is_same)| *is_same)
+        Tie::labels(&role.labels).any(|tie| self.ties.contains(&tie))
             || is_namesake
-            || is_at_home && words.contains(&self.subject.name())
+            || is_at_home && has_word(self.subject.name())
+    }
+
+    fn own_words(&self) -> impl Iterator<Item = &str> {
+        words(self.subject.name()).filter(|word| !GENERIC_WORDS.contains(word))
     }
 }
 
@@ -225,9 +247,12 @@ fn is_near(a: &str, b: &str) -> bool {
     a == b || is_typo(a, b) || is_affixed(a, b) || is_affixed(b, a)
 }
 
+fn watches(role: &Role) -> bool {
+    role.rules.iter().any(|rule| rule.matches_verb("watch"))
+}
+
 /// The roles that would let an operator watch, but that nothing binds.
 pub fn unbound_watchers(policy: &Policy) -> Vec<&Role> {
-    let watches = |role: &Role| role.rules.iter().any(|rule| rule.matches_verb("watch"));
     policy.unused_roles().filter(|role| watches(role) && !is_for_others(role)).collect()
 }
 

@@ -11,6 +11,7 @@ use crate::model::{
     AccountKind, Assessment, Blocker, Coverage, Omission, Outcome, Report, RunError, Subject, Watching,
     outcome,
 };
+use crate::plan::Tally;
 use crate::rbac::{self, Excess, Grants, Reach};
 use crate::snapshot::Snapshot;
 
@@ -49,9 +50,10 @@ pub async fn excess(
     how: &How,
 ) -> Result<ExcessReport, RunError> {
     let (mut accounts, mut is_any_judged) = (Vec::new(), false);
+    let planned = Tally::default();
     let spared_for_all = verbs_at_stake(&gathered.omissions);
     for account in by_account(gathered.subjects) {
-        let (assessment, reviewed) = engine::assess(snapshot, account, how).await?;
+        let (assessment, reviewed) = engine::assess(snapshot, account, how, &planned).await?;
         let subject = &assessment.profile.subject;
         let Some(policy) = snapshot.policy.as_ref().or(reviewed.as_ref()) else {
             return Err(RunError::Unanswered(match assessment.failure {

@@ -8,6 +8,7 @@ use tokio::sync::OnceCell;
 
 use super::options::{GrantInput, Limits, Run, SourceInput, WhoInput};
 use super::{files, manifest_files};
+use crate::authorizer;
 use crate::cluster::{Cluster, ConnectError, Control, Endpoint};
 use crate::engine::{self, How};
 use crate::gather::{Automatic, Gathered, Gatherer, Pulling, Several, Who};
@@ -241,7 +242,17 @@ impl Started {
     }
 
     async fn check_in(&self, snapshot: &Snapshot<'_>) -> Result<Report, RunError> {
-        engine::check(snapshot, self.gatherer(snapshot).named().await?, &self.how).await
+        // The snapshot remembers how a subject can be asked about, so that is found out meanwhile.
+        let try_methods = async {
+            if let Some(subject) = &self.who.subject
+                && snapshot.cluster.is_some()
+            {
+                _ = authorizer::open(snapshot, subject, false, self.how.asking).await;
+            }
+        };
+        let gatherer = self.gatherer(snapshot);
+        let (gathered, ()) = tokio::join!(gatherer.named(), try_methods);
+        engine::check(snapshot, gathered?, &self.how).await
     }
 
     fn gatherer<'a>(&'a self, snapshot: &'a Snapshot<'a>) -> Gatherer<'a> {

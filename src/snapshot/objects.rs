@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use futures::future::join_all;
+use futures::future::try_join_all;
 
 use super::state::Snapshot;
 use crate::cluster::{ApiError, Filter};
@@ -43,11 +43,13 @@ impl Snapshot<'_> {
 
     /// Whether a workload runs as this ServiceAccount, or that cannot be told.
     pub async fn may_be_in_use(&self, namespace: &str, name: &str) -> bool {
-        let lists = join_all(Kind::CONTROLLERS.map(|kind| self.list(kind, namespace))).await;
-        lists.iter().any(|list| match list {
-            Ok(objects) => objects.iter().any(|object| Workload::may_run_as(object, name)),
-            Err(_) => true,
-        })
+        let cell = self.used_accounts.borrow_mut().entry(namespace.into()).or_default().clone();
+        let read = || async {
+            let lists = try_join_all(Kind::CONTROLLERS.map(|kind| self.list(kind, namespace))).await.ok()?;
+            Some(lists.iter().flatten().map(Workload::account_of).collect())
+        };
+        let used = cell.get_or_init(read).await;
+        !self.manifests.focus.has_namespace(namespace) || used.as_ref().is_none_or(|used| used.contains(name))
     }
 
     /// Whether a ServiceAccount is known not to exist.

@@ -13,7 +13,7 @@ use crate::model::text::list;
 use crate::model::{Access, RunError, Scope, Subject};
 use crate::olm::{self, Csv};
 use crate::probe::Watched;
-use crate::rbac::{Grants, Policy};
+use crate::rbac::{About, Grants, Policy};
 
 /// The API server gives every Namespace this label, and selectors rely on it.
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
@@ -150,10 +150,11 @@ Err(_) if self.tenancy.is_some() => self.notes.push(format!("Only the Roles and 
                     Subject::ServiceAccount { namespace: csv.object.namespace.clone(), name: account.into() };
                 let before = self.policy.as_ref().map(|policy| Grants::of(policy, &account));
                 // What the CSV that it replaces was given goes with it.
-                let grants = before.iter().flat_map(|grants| grants.in_scope(&Scope::Cluster));
-                grants
-                    .filter(|grant| olm::owner(&grant.binding.labels).is_none())
-                    .any(|grant| grant.allows(access))
+                let held = before
+                    .iter()
+                    .flat_map(|grants| grants.near(&Scope::Cluster, About::target(&access.target)));
+                held.filter(|held| olm::owner(&held.grant.binding.labels).is_none())
+                    .any(|held| held.rule.allows(access))
             };
             let objects = csv.installed(&targets.scope.watching, &holds);
             self.implied.apply(objects, "");

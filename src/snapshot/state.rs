@@ -7,9 +7,11 @@ use std::rc::Rc;
 use tokio::sync::OnceCell;
 
 use super::warnings::Warnings;
-use crate::cluster::{ApiError, Cluster, Filter};
+use crate::cluster::{ApiError, Chosen, Cluster, Filter};
 use crate::manifests::{Kind, Manifests, Release};
-use crate::model::{Discovery, Finding, Labels, Namespaces, Selector, Watching, WorkloadId};
+use crate::model::{
+    Discovery, Failure, Finding, Labels, Method, Namespaces, Selector, Subject, Watching, WorkloadId,
+};
 use crate::probe::WatchRequest;
 use crate::rbac::Policy;
 
@@ -48,6 +50,9 @@ pub struct Snapshot<'a> {
     pub notes: Vec<String>,
     warnings: Memo<String, Listing>,
     pub(super) absent_accounts: Memo<(String, String), bool>,
+    /// By namespace, the accounts that its workloads run as, if that can be told.
+    pub(super) used_accounts: Memo<String, Option<BTreeSet<String>>>,
+    chosen: Memo<(Subject, bool), Result<Chosen, Failure>>,
 }
 
 impl<'a> Snapshot<'a> {
@@ -67,6 +72,8 @@ impl<'a> Snapshot<'a> {
             notes: Vec::new(),
             warnings: Memo::default(),
             absent_accounts: Memo::default(),
+            used_accounts: Memo::default(),
+            chosen: Memo::default(),
         }
     }
 
@@ -92,6 +99,18 @@ impl<'a> Snapshot<'a> {
             Some(all) if self.cluster.is_some() => Namespaces::All(all),
             Some(some) => Namespaces::InManifests(some),
         }
+    }
+
+    /// See [`Cluster::choose_method`]. A run always offers a subject the same methods.
+    pub async fn method_for(
+        &self,
+        cluster: &Cluster,
+        subject: &Subject,
+        methods: &[Method],
+        is_caller: bool,
+    ) -> Result<Chosen, Failure> {
+        let cell = self.chosen.borrow_mut().entry((subject.clone(), is_caller)).or_default().clone();
+        cell.get_or_init(|| cluster.choose_method(subject, methods, is_caller)).await.clone()
     }
 
     /// A namespace's Warning events.

@@ -1,12 +1,13 @@
 //! Guesses at an unknown operator's needs, from its own roles and the usual settings.
 
+use indexmap::IndexSet;
 use itertools::Itertools;
 
 use super::installation::Installation;
 use super::source::{Collected, Source};
 use crate::model::{
-    Access, Basis, Discovery, Level, Need, NeedScope, PolicyRule, Provenance, Requirement, Resource,
-    ResourceName, SourceKind, Watching,
+    Basis, Discovery, Level, Need, NeedScope, PolicyRule, Provenance, Requirement, Resource, ResourceName,
+    SourceKind, Watching,
 };
 use crate::rbac::{Grants, Policy, RelatedRbac};
 use crate::workload::{Settings, Value};
@@ -37,7 +38,7 @@ impl Source for Inference {
 
 fn needs(grants: &Grants, settings: &Settings, discovery: &Discovery) -> Vec<Need> {
     // Kubernetes' own roles were not written with this operator in mind.
-    let roles = grants.all().filter(|grant| !grant.is_for_everyone).filter_map(|grant| grant.role);
+    let roles = grants.own().filter_map(|grant| grant.role);
     let roles = roles.filter(|role| !role.is_default()).unique_by(|role| &role.id);
     let (elections, others): (Vec<&[PolicyRule]>, Vec<_>) =
         roles.map(|role| role.rules.as_slice()).partition(|rules| is_for_election(rules));
@@ -49,10 +50,9 @@ fn needs(grants: &Grants, settings: &Settings, discovery: &Discovery) -> Vec<Nee
 /// A role that has lost its binding still says what the operator watches.
 fn of_lost_roles(installation: &Installation) -> Vec<Need> {
     let Some(policy) = installation.visible_policy else { return Vec::new() };
-    let labels = installation.workload.iter().flat_map(|it| [&it.labels, &it.pod.metadata.labels]).collect();
-    let related = RelatedRbac { subject: installation.subject, workload: None, labels };
+    let related = RelatedRbac::of(policy, installation.subject, installation.workload);
     let mut needs = Vec::new();
-    for role in related.lost_roles(policy, &Grants::of(policy, installation.subject)) {
+    for role in related.lost_roles() {
         if is_for_election(&role.rules) {
             continue;
         }
@@ -73,25 +73,33 @@ fn is_for_election(rules: &[PolicyRule]) -> bool {
 }
 
 fn informers(rules: &[PolicyRule], discovery: &Discovery) -> Vec<Need> {
-    // A wildcard over a built-in group says nothing of which kinds are used.
-    let is_specific = |rule: &&PolicyRule, resource: &Resource| {
-        let is_custom = resource.group.contains('.') && !resource.group.ends_with(".k8s.io");
-        rule.resources.contains(&resource.plural) || is_custom && rule.api_groups.contains(&resource.group)
-    };
-    let watched =
-        discovery.resources().iter().filter(|served| served.verbs.iter().any(|verb| verb == "watch"));
-    let watched = watched.map(|served| served.resource()).filter(|resource| {
-        let is_granted = |verb| {
-            let access = Access::new(verb, resource.clone());
-            rules.iter().filter(|rule| is_specific(rule, resource)).any(|rule| rule.allows(&access))
-        };
-        !["leases", "events"].contains(&resource.plural.as_str()) && is_granted("list") && is_granted("watch")
+    let (listed, mut watched) = (granted("list", rules, discovery), granted("watch", rules, discovery));
+    watched.retain(|resource| {
+        listed.contains(resource) && !["leases", "events"].contains(&resource.plural.as_str())
     });
     let provenance = provenance("its roles grant list and watch, so it is probably an informer");
-    let requirements = watched.map(|resource| {
+    let requirements = watched.into_iter().map(|resource| {
         Requirement::verbs(ResourceName::exact(&resource.group, &resource.plural), &["list", "watch"])
     });
     requirements.map(|requirement| Need::new(requirement, NeedScope::Watched, provenance.clone())).collect()
+}
+
+/// The resources that can be watched, and on all objects of which the rules grant a verb.
+fn granted(verb: &str, rules: &[PolicyRule], discovery: &Discovery) -> IndexSet<Resource> {
+    let mut resources = IndexSet::new();
+    for rule in rules.iter().filter(|rule| rule.matches_verb(verb) && rule.resource_names.is_empty()) {
+        for (group, plural) in rule.api_groups.iter().cartesian_product(&rule.resources) {
+            // A wildcard over a built-in group says nothing of which kinds are used.
+            let is_custom = group.contains('.') && !group.ends_with(".k8s.io");
+            if plural != "*" || is_custom {
+                let served = discovery.matching(group, plural);
+                resources.extend(
+                    served.filter(|it| it.verbs.iter().any(|verb| verb == "watch")).map(|it| it.resource()),
+                );
+            }
+        }
+    }
+    resources
 }
 
 fn lock(elections: &[PolicyRule], others: &[PolicyRule], settings: &Settings) -> Option<Need> {

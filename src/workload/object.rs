@@ -35,14 +35,14 @@ impl Workload {
         })
     }
 
-    /// Told from the bare object, so that it also holds for one that cannot be read.
-    pub fn may_run_as(object: &Object, account: &str) -> bool {
+    /// The name of its account. Told from the bare object, so that it also holds for one that cannot be read.
+    pub fn account_of(object: &Object) -> String {
         let spec = &object.body["spec"]["template"]["spec"];
         let mut given = [&spec["serviceAccountName"], &spec["serviceAccount"]].into_iter();
         match given.find(|name| !name.is_null() && *name != "") {
-            Some(Value::String(name)) => name == account,
-            Some(other) => account.parse::<Value>().is_ok_and(|parsed| parsed == *other),
-            None => account == "default",
+            Some(Value::String(name)) => name.clone(),
+            Some(unquoted) => unquoted.to_string(),
+            None => "default".into(),
         }
     }
 

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::support::{Front, Plane, Reply, Seen, account, deployment, grant, rule};
+use crate::support::{Front, Output, Plane, Reply, Seen, account, deployment, grant, rule};
 
 /// It denies Secrets, allows Services, fails on ConfigMaps, and has no opinion of the rest.
 fn webhook(seen: &Seen) -> Reply {
@@ -104,8 +104,9 @@ fn always_allow_gets_a_warning() {
     plane.plugin("--sa open:operator --need list:pods --strict").exits(1).says("proves nothing");
 }
 
-fn fleet(name: &str) -> String {
-    let tenants = (0..20).map(|number| format!("{name}-{number}")).collect_vec();
+/// The eighth namespace lacks its grant.
+fn fleet(name: &str, size: usize) -> String {
+    let tenants = (0..size).map(|number| format!("{name}-{number}")).collect_vec();
     let rules = rule(",apps", "pods,services,secrets,deployments,nodes", "*");
     let grants = tenants.iter().enumerate().map(|(number, tenant)| {
         let namespace = format!("---\n{{apiVersion: v1, kind: Namespace, metadata: {{name: {tenant}, labels: {{fleet: {name}}}}}}}\n");
@@ -119,7 +120,7 @@ fn fleet(name: &str) -> String {
 
 #[test]
 fn a_large_run_asks_less_and_gets_the_same_answers() {
-    let (plane, arguments) = (Plane::shared(), fleet("fleet"));
+    let (plane, arguments) = (Plane::shared(), fleet("fleet", 20));
     let run = |extra: &str| {
         let front = Front::start(Some(plane), |_| Reply::Pass);
         (
@@ -133,17 +134,64 @@ fn a_large_run_asks_less_and_gets_the_same_answers() {
     let ((quick, few), (exact, many)) = (run(""), run("--exact"));
     assert_eq!((quick.gaps(), quick.checks("allowed")), (exact.gaps(), exact.checks("allowed")));
     assert!(quick.gaps().contains(&"list nodes @ namespaced-grant".into()) && few * 3 < many, "{few} {many}");
-    assert!(
-        quick.stdout.lines().all(|line| !line.contains("\"forbidden\"") || line.contains("access-review"))
+    assert_eq!(
+        evidence(&quick, |check| check["level"] != "context" && check["result"] == "forbidden"),
+        ["access-review"]
     );
     assert!(quick.stdout.contains("rules-review") && !exact.stdout.contains("rules-review"));
     let table = plane.plugin(&arguments).env("COLUMNS", "100").exits(1);
     assert!(table.says("fleet-0 +18").stdout.lines().count() < 40, "{}", table.stdout);
 }
 
+/// The kinds of evidence that some checks rest on.
+fn evidence(output: &Output, is_counted: impl Fn(&Value) -> bool) -> Vec<String> {
+    let report = output.json();
+    let checks = report["checks"].as_array().unwrap().iter().filter(|check| is_counted(check));
+    checks.map(|check| check["evidence"].as_str().unwrap().into()).sorted().dedup().collect()
+}
+
+fn results(output: &Output) -> [Vec<String>; 2] {
+    [output.checks("allowed"), output.checks("forbidden")]
+}
+
+#[test]
+fn a_small_run_reviews_each_needed_check_and_takes_its_context_from_rules() {
+    let (plane, arguments) = (Plane::shared(), fleet("few", 8));
+    let front = Front::start(Some(plane), |_| Reply::Pass);
+    let quick =
+        plane.plugin(&format!("{arguments} -o json")).env("KUBECONFIG", front.kubeconfig(plane)).exits(1);
+    assert_eq!(results(&quick), results(&plane.plugin(&format!("{arguments} -o json --exact")).exits(1)));
+    assert_eq!(evidence(&quick, |check| check["level"] != "context"), ["access-review"]);
+    assert_eq!(evidence(&quick, |check| check["level"] == "context"), ["access-review", "rules-review"]);
+    assert_eq!(front.count(Seen::is_access_review), quick.stdout.matches("access-review").count());
+    assert_eq!(front.count(|seen| seen.body.contains("canary")), 1);
+}
+
+#[test]
+fn namespaces_that_are_bound_alike_share_a_rules_review() {
+    let (plane, arguments) = (Plane::shared(), fleet("alike", 110));
+    // Its role has the same name as the others, and other rules.
+    plane.apply(&grant("alike-99", "r", "alike:operator", &rule("", "pods", "get")));
+    let front = Front::start(Some(plane), |_| Reply::Pass);
+    let quick =
+        plane.plugin(&format!("{arguments} -o json")).env("KUBECONFIG", front.kubeconfig(plane)).exits(1);
+    assert_eq!(results(&quick), results(&plane.plugin(&format!("{arguments} -o json --exact")).exits(1)));
+    assert!(
+        front.count(|seen| seen.path.ends_with("rulesreviews")) < 10 && !quick.stdout.contains("disagreed")
+    );
+    assert_eq!(
+        evidence(&quick, |check| check["namespace"] == "alike-50" && check["evidence"] != "access-review"),
+        ["manifests"]
+    );
+    assert_eq!(
+        evidence(&quick, |check| check["level"] != "context" && check["result"] == "forbidden"),
+        ["access-review"]
+    );
+}
+
 #[test]
 fn one_disagreement_means_a_review_for_each_check() {
-    let (plane, arguments) = (Plane::shared(), fleet("lied-to"));
+    let plane = Plane::shared();
     let everything = json!({"status": {"incomplete": false, "resourceRules": [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]}});
     let front = Front::start(Some(plane), move |seen| {
         if seen.path.ends_with("rulesreviews") {
@@ -152,12 +200,14 @@ fn one_disagreement_means_a_review_for_each_check() {
             Reply::Pass
         }
     });
-    let output =
-        plane.plugin(&format!("{arguments} -o json")).env("KUBECONFIG", front.kubeconfig(plane)).exits(1);
-    assert_eq!(
-        output.says("disagreed").gaps(),
-        plane.plugin(&format!("{arguments} -o json --exact")).exits(1).gaps()
-    );
+    for arguments in [fleet("lied-to", 20), fleet("lied-to-few", 8)] {
+        let output =
+            plane.plugin(&format!("{arguments} -o json")).env("KUBECONFIG", front.kubeconfig(plane)).exits(1);
+        assert_eq!(
+            results(output.says("disagreed")),
+            results(&plane.plugin(&format!("{arguments} -o json --exact")).exits(1))
+        );
+    }
 }
 
 #[test]
@@ -169,7 +219,7 @@ fn a_scan_reads_discovery_and_rbac_once_and_in_pages() {
     });
     plane.apply(&(account("scanned", &rule("", "pods", "list,watch")) + &workloads.collect::<String>()));
     // These sort first, so the operator's own binding is on the second page.
-    for number in 0..500 {
+    for number in 0..2000 {
         let binding =
             json!({"metadata": {"name": format!("b{number}")}, "roleRef": {"kind": "Role", "name": "none"}});
         let path = "/apis/rbac.authorization.k8s.io/v1/namespaces/default/rolebindings";

@@ -60,11 +60,11 @@ fn a_limit_is_named_and_met_under_a_memory_cap() {
         (bomb, String::new(), "limit of 1000000 nodes"),
         ("[".repeat(100_000), String::new(), "limit of 120 levels"),
         (format!("{}1", "{\"a\":".repeat(100_000)), String::new(), "limit of 120 levels"),
-        (account("ops", ""), format!("--manifests {}", huge.path().display()), "limit of 512 MiB"),
+        (account("ops", ""), format!("--manifests {}", huge.path().display()), "limit of 256 MiB"),
         (
             account("ops", ""),
             format!("--need '*:*.*' {}", ['a', 'b', 'c'].map(many).join(" ")),
-            "limit of 10000000 checks",
+            "limit of 2000000 checks",
         ),
     ];
     for (content, arguments, limit) in cases {

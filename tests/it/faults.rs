@@ -195,7 +195,7 @@ fn wait_outlasts_each_missing_piece_and_prints_one_report() {
 
 #[test]
 fn the_deadline_ends_a_run_that_only_computes() {
-    let namespaces = (0..10_000).map(|number| format!("n{number}")).collect::<Vec<_>>().join(",");
+    let namespaces = (0..7000).map(|number| format!("n{number}")).collect::<Vec<_>>().join(",");
     let check = crate::support::plugin(
         "--sa ops:operator --need *:*.* --manifests - --timeout 1s --watch-namespaces",
     );

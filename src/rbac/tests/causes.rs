@@ -4,15 +4,12 @@ use crate::manifests::BUILT_IN_RESOURCES;
 use crate::model::CauseCode::{self, *};
 use crate::model::{Check, Purpose, Verdict};
 use crate::rbac::fixtures::*;
-use crate::rbac::{Diagnosis, Grants, RelatedRbac};
+use crate::rbac::{Diagnosis, RelatedRbac};
 
 fn cause_of(check: &Check, objects: &[Value]) -> CauseCode {
     let (policy, subject) = (policy(objects), operator());
-    let grants = Grants::of(&policy, &subject);
-    let related = RelatedRbac { subject: &subject, workload: None, labels: Vec::new() };
-    Diagnosis::new(&policy, &grants, &BUILT_IN_RESOURCES, &related, related.lookalikes(&policy, &grants, &[]))
-        .cause(check)
-        .code
+    let related = RelatedRbac::new(&policy, &subject, None, Vec::new());
+    Diagnosis::new(&related, &BUILT_IN_RESOURCES, related.lookalikes(&[])).cause(check).code
 }
 
 fn cause(request: &str, objects: &[Value]) -> CauseCode {

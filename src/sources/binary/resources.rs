@@ -24,14 +24,11 @@ pub enum Presence {
 
 /// Empty if the code does not show the group, and no group serves the kind.
 pub fn name(target: &Target, discovery: &Discovery, policy: Option<&Policy>) -> Vec<Named> {
-    let fits = |served: &&ApiResource| {
-        let is_named = match &target.name {
-            Name::Kind(kind) => served.kind == *kind,
-            Name::Resource(plural) => served.plural == *plural,
-        };
-        is_named && (target.groups.is_empty() || target.groups.contains(&served.group))
+    let mut served = match &target.name {
+        Name::Kind(kind) => discovery.of_kind(kind).collect_vec(),
+        Name::Resource(plural) => discovery.matching("*", plural).filter(|it| it.plural == *plural).collect(),
     };
-    let mut served = discovery.resources().iter().filter(fits).collect_vec();
+    served.retain(|served| target.groups.is_empty() || target.groups.contains(&served.group));
     // As in kubectl, a bare plural means the core group's.
     if matches!(target.name, Name::Resource(_)) && served.first().is_some_and(|first| first.group.is_empty())
     {

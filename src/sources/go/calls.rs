@@ -2,7 +2,8 @@
 
 use tree_sitter::Node;
 
-use super::project::{File, Project, ancestors, children, descendants};
+use super::file::{File, ancestors, children, descendants};
+use super::project::Project;
 use super::types::{Resolver, Type, named};
 use crate::model::Origin;
 

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::project::{File, children, descendants, specs};
+use super::file::{File, children, descendants, specs};
 
 /// A type, function, method, constant or variable at the top level. Each text is a part of the source.
 pub struct Declaration<'a> {

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::project::{File, children, descendants};
+use super::file::{File, children, descendants};
 use crate::model::{Basis, Effect, Need, NeedScope, Origin, Provenance, Requirement, SourceKind, Watching};
 use crate::sources::framework;
 use crate::sources::installation::Installation;

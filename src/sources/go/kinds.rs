@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use super::project::{File, Project};
+use super::file::File;
+use super::project::Project;
 use super::types::Type;
 use crate::manifests::BUILT_IN_RESOURCES;
 use crate::model::text::plural;

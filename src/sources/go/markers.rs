@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use tree_sitter::Node;
 
-use super::project::{File, Project, descendants};
+use super::file::{File, descendants};
+use super::project::Project;
 use crate::model::text::suggestion;
 use crate::model::{Origin, PolicyRule};
 

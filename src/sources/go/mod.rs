@@ -6,6 +6,7 @@
 mod calls;
 mod declarations;
 mod election;
+mod file;
 mod kinds;
 mod markers;
 mod project;
@@ -26,8 +27,9 @@ use crate::model::{
     Provenance, Requirement, Resource, ResourceName, STANDARD_VERBS, SourceKind,
 };
 use calls::{Call, Role};
+use file::{File, descendants};
 use kinds::Kinds;
-use project::{File, Project, descendants};
+use project::Project;
 use types::Resolver;
 
 /// The text of a project is held whole, with its declarations, and the syntax tree of one file.
@@ -55,7 +57,7 @@ pub fn read(files: &[(String, String)]) -> Found {
     let (mut markers, mut calls, mut unread) = (Vec::new(), Vec::new(), Vec::new());
     let mut framework = IndexMap::new();
     for (file, is_shipped) in project.files_and_shipping() {
-        let tree = project::parse(file.text);
+        let tree = file::parse(file.text);
         let root = tree.root_node();
         markers.extend(markers::find(&project, file, root));
         if is_shipped {

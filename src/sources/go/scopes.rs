@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use tree_sitter::Node;
 
-use super::project::{File, ancestors, children, descendants, specs};
+use super::file::{File, ancestors, children, descendants, specs};
 
 /// What a name was declared with.
 #[derive(Clone, Copy, Default)]

@@ -5,7 +5,8 @@ use std::fmt;
 
 use tree_sitter::Node;
 
-use super::project::{File, Project, children};
+use super::file::{File, children};
+use super::project::Project;
 use super::scopes::{Binding, Scopes};
 
 /// Bounds the work on one expression, since declarations can refer to each other.

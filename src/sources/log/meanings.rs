@@ -60,7 +60,7 @@ pub fn go_request(found: &Found) -> Option<Message> {
 /// The .NET client prints no body, but its stack has a method such as `ListNamespacedPodAsync`.
 pub fn dotnet_request(found: &Found) -> Option<Message> {
     let api = found.get("api").to_lowercase();
-    let namesakes = BUILT_IN_RESOURCES.resources().iter().filter(|served| served.kind == found.get("kind"));
+    let namesakes = BUILT_IN_RESOURCES.of_kind(found.get("kind"));
     let Some(served) =
         namesakes.min_by_key(|served| api.is_empty() || !served.group.replace('.', "").starts_with(&api))
     else {
