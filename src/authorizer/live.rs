@@ -1,11 +1,12 @@
 //! Gets a verdict for every check from the live authorizer, with as few requests as is safe.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::atomic::Ordering::Relaxed;
 
 use async_trait::async_trait;
 use futures::{StreamExt, stream};
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::interface::{Authorizer, Caveats};
 use super::rules::ReviewedRules;
@@ -30,7 +31,7 @@ pub struct LiveAuthorizer<'a> {
     access: AccessReviews<'a>,
     rules: ReviewedRules,
     /// For a namespace without a rules review, one with the same rules bound in it.
-    stand_ins: HashMap<Scope, Scope>,
+    stand_ins: FxHashMap<Scope, Scope>,
     /// The subject's RBAC, if the caller may read it. It names the binding behind a rules review.
     grants: Option<Grants<'a>>,
     /// Every check gets its own access review, however large the run.
@@ -94,7 +95,14 @@ impl<'a> LiveAuthorizer<'a> {
         caveats: Caveats,
     ) -> Self {
         let access = AccessReviews { reviewer, discovery };
-        Self { access, rules: ReviewedRules::default(), stand_ins: HashMap::new(), grants, is_exact, caveats }
+        Self {
+            access,
+            rules: ReviewedRules::default(),
+            stand_ins: FxHashMap::default(),
+            grants,
+            is_exact,
+            caveats,
+        }
     }
 
     /// Reviews each needed check and a sample of the context, while the rules for the rest are fetched.
@@ -148,7 +156,7 @@ impl<'a> LiveAuthorizer<'a> {
         let Some(grants) = self.grants.as_ref().filter(|_| scopes.len() > MANY_NAMESPACES) else {
             return scopes;
         };
-        let mut firsts = HashMap::new();
+        let mut firsts = FxHashMap::default();
         scopes.retain(|scope| {
             if *scope == Scope::Cluster {
                 return true;
@@ -237,7 +245,10 @@ impl AccessReviews<'_> {
 
 /// The scopes of these checks in which a rules review saves more than it costs.
 fn worth_rules_review(checks: &[Check], which: &[usize]) -> Vec<Scope> {
-    let per_scope = which.iter().counts_by(|at| &checks[*at].scope);
+    let mut per_scope = FxHashMap::<&Scope, usize>::default();
+    for at in which {
+        *per_scope.entry(&checks[*at].scope).or_default() += 1;
+    }
     per_scope.into_iter().filter(|(_, checks)| *checks > 2).map(|(scope, _)| scope.clone()).sorted().collect()
 }
 

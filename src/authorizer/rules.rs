@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use futures::{StreamExt, stream};
 use itertools::Itertools;
 use regex::Regex;
+use rustc_hash::FxHashMap;
 
 use crate::cluster::{Reviewer, RulesReview};
 use crate::model::{Access, Scope, Subject};
@@ -21,7 +22,7 @@ static MISSING_ROLE: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Default)]
 pub struct ReviewedRules {
     /// `None` where the review failed.
-    by_scope: HashMap<Scope, Option<Rc<Rules>>>,
+    by_scope: FxHashMap<Scope, Option<Rc<Rules>>>,
 }
 
 pub struct Rules {

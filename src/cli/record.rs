@@ -254,7 +254,7 @@ async fn announce_gaps<T>(proxy: &Proxy, snapshot: &Snapshot<'_>, started: &Star
             continue;
         };
         for check in report.checks().filter(|check| check.is_gap() && check.verdict.is_forbidden()) {
-            if announced.insert((check.grantable(), check.scope.clone())) {
+            if announced.insert((check.grantable().into_owned(), check.scope.clone())) {
                 let cause =
                     check.cause.as_ref().map(|cause| format!(" [{}]", cause.code)).unwrap_or_default();
                 output::say(&format!("rbac-probe: gap: {} {}{cause}", check.access, check.scope));

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 use super::client::{Call, Cluster};
 use super::error::ApiError;
-use crate::manifests::{Kind, Object};
+use crate::manifests::{self, Kind, Object};
 use crate::workload::Workload;
 
 const METADATA_ONLY: &str =
@@ -76,11 +76,8 @@ impl Cluster {
                 page => page?,
             };
             for item in page.items.into_iter().flatten() {
-                let body = serde_json::from_str(item.get());
-                each(Object::new(
-                    kind,
-                    body.map_err(|_| ApiError::Transport(format!("a {kind} is nested too deeply")))?,
-                ));
+                let unreadable = |error| ApiError::Transport(format!("a {kind} cannot be read: {error}"));
+                each(Object::new(kind, manifests::from_json(item.get()).map_err(unreadable)?));
             }
             if page.metadata.next.is_empty() {
                 return Ok(());

@@ -9,20 +9,21 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, Request, Response, StatusCode, Uri, header};
 use http_body_util::Full;
 use hyper::body::Incoming;
-use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
+use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder, MaybeHttpsStream};
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
-use hyper_util::client::legacy::connect::{Connection, HttpConnector, capture_connection};
-use hyper_util::rt::{TokioExecutor, TokioTimer};
+use hyper_util::client::legacy::connect::{HttpConnector, capture_connection};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use itertools::Itertools;
 use kube::Config;
 use kube::client::ConfigExt;
 use kube::config::AuthInfo;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use rustls::ClientConfig;
+use tokio::net::TcpStream;
 use tokio::sync::Semaphore;
 use tower::util::BoxCloneSyncService;
-use tower::{BoxError, Service, ServiceBuilder, ServiceExt};
+use tower::{BoxError, ServiceBuilder, ServiceExt};
 
 use super::credentials::{self, Bearer};
 use super::kubeconfig::{ConnectError, Endpoint};
@@ -32,6 +33,7 @@ use crate::model::Subject;
 const USER_AGENT: &str = concat!("rbac-probe/", env!("CARGO_PKG_VERSION"));
 const WAIT_FOR_FIRST: Duration = Duration::from_millis(100);
 
+type Connector = BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<TcpStream>>, BoxError>;
 type Sender = BoxCloneSyncService<Request<Full<Bytes>>, Response<Incoming>, BoxError>;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -178,11 +180,14 @@ fn caller_headers(user: &AuthInfo) -> Option<HeaderMap> {
         .collect()
 }
 
-fn sender(config: &Config, tls: ClientConfig, protocol: Protocol) -> Result<Sender, String> {
+/// The way to the server's port: directly, or through the proxy.
+fn connector(config: &Config, tls: &ClientConfig) -> Result<Connector, String> {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
-    let Some(proxy) = config.proxy_url.clone() else { return stack(tcp, config, tls, protocol) };
+    let Some(proxy) = config.proxy_url.clone() else {
+        return Ok(Connector::new(tcp.map_response(MaybeHttpsStream::Http).map_err(BoxError::from)));
+    };
     let login =
         proxy.authority().and_then(|authority| authority.as_str().rsplit_once('@')).map(|(login, _)| {
             let (user, password) = login.split_once(':').unwrap_or((login, ""));
@@ -190,36 +195,29 @@ fn sender(config: &Config, tls: ClientConfig, protocol: Protocol) -> Result<Send
         });
     match proxy.scheme_str() {
         Some("socks5" | "socks5h") => {
-            let socks = SocksV5::new(proxy, tcp);
-            stack(
-                login.into_iter().fold(socks, |socks, [user, password]| socks.with_auth(user, password)),
-                config,
-                tls,
-                protocol,
-            )
+            let mut socks = SocksV5::new(proxy, tcp);
+            if let Some([user, password]) = login {
+                socks = socks.with_auth(user, password);
+            }
+            Ok(Connector::new(socks.map_response(MaybeHttpsStream::Http).map_err(BoxError::from)))
         }
         Some("http" | "https") => {
             let to_proxy =
                 HttpsConnectorBuilder::new().with_tls_config(tls.clone()).https_or_http().enable_http1();
+            let mut tunnel = Tunnel::new(proxy, to_proxy.wrap_connector(tcp));
             let basic = login
                 .map(|login| format!("Basic {}", base64::prelude::BASE64_STANDARD.encode(login.join(":"))));
-            let basic = basic.and_then(|value| HeaderValue::try_from(value).ok());
-            stack(
-                basic.into_iter().fold(Tunnel::new(proxy, to_proxy.wrap_connector(tcp)), Tunnel::with_auth),
-                config,
-                tls,
-                protocol,
-            )
+            if let Some(basic) = basic.and_then(|value| HeaderValue::try_from(value).ok()) {
+                tunnel = tunnel.with_auth(basic);
+            }
+            Ok(Connector::new(tunnel.map_err(BoxError::from)))
         }
         _ => Err("the proxy's scheme is not http, https or socks5".into()),
     }
 }
 
-fn stack<C>(connector: C, config: &Config, tls: ClientConfig, protocol: Protocol) -> Result<Sender, String>
-where
-    C: Service<Uri, Future: Send, Error: Into<BoxError>> + Clone + Send + Sync + 'static,
-    C::Response: Connection + hyper::rt::Read + hyper::rt::Write + Send + Unpin,
-{
+fn sender(config: &Config, tls: ClientConfig, protocol: Protocol) -> Result<Sender, String> {
+    let connector = connector(config, &tls)?;
     let mut https = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http();
     if let Some(name) = config.tls_server_name.clone() {
         let name = name.try_into().map_err(|error| format!("tls-server-name: {error}"))?;

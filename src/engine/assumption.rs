@@ -14,15 +14,19 @@ const WHY_UNKNOWN: &str = "it is granted in the operator's own namespace, and no
 const MAY_DO_WITHOUT: &str = "only a Role lists it, and an operator that is confined to namespaces often does \
 without what is cluster-scoped. Its image or its log would show";
 
+/// What the subject may do in its own namespace, if it is only assumed to watch all of them.
+pub fn allowed_at_home(checks: &[Check], profile: &Profile) -> HashSet<Arc<Access>> {
+    if profile.watch.as_ref().is_none_or(|watch| watch.basis != WatchBasis::Assumed) {
+        return HashSet::new();
+    }
+    let at_home = checks.iter().filter(|check| check.scope.namespace() == Some(&profile.own));
+    at_home.filter(|check| check.verdict.is_allowed()).map(|check| check.access.clone()).collect()
+}
+
 /// Where nothing says which namespaces are watched, all are assumed. This makes undecided each need that
 /// the plugin worked out itself, and that is refused only under the assumption.
 pub fn doubt_assumed_scope(checks: &mut [Check], profile: &Profile) {
-    if profile.watch.as_ref().is_none_or(|watch| watch.basis != WatchBasis::Assumed) {
-        return;
-    }
-    let at_home = checks.iter().filter(|check| check.scope.namespace() == Some(&profile.own));
-    let allowed: HashSet<Arc<Access>> =
-        at_home.filter(|check| check.verdict.is_allowed()).map(|check| check.access.clone()).collect();
+    let allowed = allowed_at_home(checks, profile);
     let is_assumed = |need: &Arc<Provenance>| need.follows_watch_scope && need.source.is_worked_out();
     for check in checks {
         let counts = check.level == Level::Required || check.level == Level::Optional && check.is_inferred();

@@ -1,9 +1,7 @@
 //! What no access review looks at: whether the account, its token and the namespaces exist.
 
-use std::collections::HashSet;
-
 use futures::future::join_all;
-use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use crate::cluster::ApiError;
 use crate::gather::Credentials;
@@ -125,12 +123,11 @@ fn has_only_rbac(snapshot: &Snapshot) -> bool {
 }
 
 async fn namespaces(snapshot: &Snapshot<'_>, assessment: &mut Assessment) {
-    let needed: HashSet<_> = assessment
+    let needed: FxHashSet<_> = assessment
         .checks
         .iter()
         .filter(|check| check.level != Level::Context)
         .map(|check| &check.scope)
-        .dedup()
         .collect();
     // The own namespace is a column in any case, and a missing account says that it is missing.
     let own = assessment.profile.own.as_str();

@@ -14,6 +14,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 
 pub use assess::assess;
+pub use assumption::allowed_at_home;
 pub use how::How;
 
 use crate::gather::Gathered;

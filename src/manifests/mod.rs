@@ -21,6 +21,7 @@ pub use packed::Packed;
 pub use parse::{Parsed, parse};
 pub use releases::{BUILT_IN_RESOURCES, KNOWN_MINORS, built_ins};
 pub use sieve::Sieve;
+pub use tree::from_json;
 pub use wrapping::{likely_cause, unwrapped};
 
 #[derive(Clone, Debug, Default)]

@@ -21,6 +21,12 @@ pub struct Tree<'a> {
     is_hollow: bool,
 }
 
+/// One object, as the API server sends it.
+pub fn from_json(json: &str) -> serde_json::Result<Value> {
+    Tree { values: &mut 0, depth: 0, is_hollow: false }
+        .deserialize(&mut serde_json::Deserializer::from_str(json))
+}
+
 impl<'a> Tree<'a> {
     /// For a field at the top of an object.
     pub fn of_field(key: &str, values: &'a mut usize) -> Self {

@@ -1,5 +1,6 @@
 //! One question to the authorizer, and its answer.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -166,11 +167,11 @@ impl Check {
     }
 
     /// What a fix must grant: the access, without its name if every need has that only as a sample.
-    pub fn grantable(&self) -> Access {
+    pub fn grantable(&self) -> Cow<'_, Access> {
         if self.needs.iter().all(|provenance| provenance.name_is_sample) {
-            self.access.unnamed()
+            Cow::Owned(self.access.unnamed())
         } else {
-            Access::clone(&self.access)
+            Cow::Borrowed(&self.access)
         }
     }
 

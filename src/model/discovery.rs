@@ -14,7 +14,7 @@ use super::text::is_typo;
 pub struct Discovery {
     /// In the server's order of preference, the core group first.
     resources: Vec<ApiResource>,
-    /// Positions in `resources`, in order. A name is any that kubectl takes, in lower case.
+    /// Positions in `resources`, in order. A name is any that kubectl takes, as it is and in lower case.
     by_name: HashMap<String, Vec<usize>>,
     by_group: HashMap<String, Vec<usize>>,
     /// Groups that are registered but do not answer, such as a dead metrics API.
@@ -107,6 +107,7 @@ impl Discovery {
         note(self.by_group.entry(new.group.clone()).or_default());
         for name in [&new.plural, &new.singular, &new.kind].into_iter().chain(&new.short_names) {
             note(self.by_name.entry(name.to_lowercase()).or_default());
+            note(self.by_name.entry(name.clone()).or_default());
         }
         match self.resources.get_mut(at) {
             Some(known) => *known = new,
@@ -143,8 +144,7 @@ impl Discovery {
 
     /// The positions of all that have this group and name, and of a few others.
     fn candidates(&self, group: Option<&str>, name: Option<&str>) -> impl Iterator<Item = usize> + use<'_> {
-        let lists =
-            [group.map(|it| self.by_group.get(it)), name.map(|it| self.by_name.get(&it.to_lowercase()))];
+        let lists = [group.map(|it| self.by_group.get(it)), name.map(|it| self.by_name.get(it))];
         match lists.into_iter().flatten().min_by_key(|list| list.map(Vec::len)) {
             Some(shortest) => Either::Left(shortest.into_iter().flatten().copied()),
             None => Either::Right(0..self.resources.len()),

@@ -36,7 +36,7 @@ impl PolicyRule {
     /// The RBAC authorizer's decision. A `*` in `access` is matched only by a `*` in the rule,
     /// which also makes this the test of whether a rule is held when it is granted to others.
     pub fn allows(&self, access: &Access) -> bool {
-        self.matches_verb(&access.verb) && self.matches_target(&access.target)
+        self.matches_target(&access.target) && self.matches_verb(&access.verb)
     }
 
     pub fn matches_verb(&self, verb: &str) -> bool {
@@ -46,7 +46,7 @@ impl PolicyRule {
     pub fn matches_target(&self, target: &Target) -> bool {
         match target {
             Target::Resource(resource) => {
-                self.matches_group(resource) && self.matches_resource(resource) && self.matches_name(resource)
+                self.matches_resource(resource) && self.matches_group(resource) && self.matches_name(resource)
             }
             Target::Url(path) => self
                 .non_resource_urls
@@ -61,12 +61,13 @@ impl PolicyRule {
 
     /// `*` and `*/scale` are wildcards; `pods/*` is not.
     pub fn matches_resource(&self, resource: &Resource) -> bool {
+        if resource.subresource.is_empty() {
+            return has(&self.resources, &resource.plural);
+        }
         self.resources.iter().any(|entry| match entry.split_once('/') {
-            None => entry == "*" || *entry == resource.plural && resource.subresource.is_empty(),
+            None => entry == "*",
             Some((plural, subresource)) => {
-                (plural == "*" || plural == resource.plural)
-                    && !subresource.is_empty()
-                    && subresource == resource.subresource
+                (plural == "*" || plural == resource.plural) && subresource == resource.subresource
             }
         })
     }

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::node::{Needs, Node};
 use crate::model::{
@@ -116,8 +117,7 @@ impl Plan {
         // A refused sample stands for every object, as its fix grants the access on all of them.
         let unmet =
             self.checks.iter().filter(|check| check.level == Level::Required && !check.verdict.is_allowed());
-        let to_be_granted: HashSet<(Access, &Scope)> =
-            unmet.map(|check| (check.grantable(), &check.scope)).collect();
+        let to_be_granted: HashSet<_> = unmet.map(|check| (check.grantable(), &check.scope)).collect();
         for (positions, omission) in std::mem::take(&mut self.unless_allowed) {
             let is_open = positions.iter().map(|at| &self.checks[*at]).any(|check| {
                 !check.verdict.is_allowed() && !to_be_granted.contains(&(check.grantable(), &check.scope))
@@ -153,11 +153,12 @@ impl Plan {
         let mut checks = std::mem::take(&mut self.checks);
         // Each access is one allocation, so its address ranks it without comparing its strings.
         let address = |check: &Check| std::ptr::from_ref::<Access>(&check.access) as usize;
-        let accesses = checks.iter().unique_by(|check| address(check));
+        let accesses =
+            checks.iter().dedup_by(|a, b| address(a) == address(b)).unique_by(|check| address(check));
         let accesses =
             accesses.sorted_by_key(|check| (&check.access.target, Access::verb_order(&check.access.verb)));
-        let rows: HashMap<usize, usize> = accesses.map(address).zip(0..).collect();
-        let columns: HashMap<&Scope, usize> = self.scopes.iter().zip(0..).collect();
+        let rows: FxHashMap<usize, usize> = accesses.map(address).zip(0..).collect();
+        let columns: FxHashMap<&Scope, usize> = self.scopes.iter().zip(0..).collect();
         checks.sort_by_cached_key(|check| (rows[&address(check)], columns[&check.scope], check.purpose));
         checks.dedup_by(|held, request| {
             let is_twin = address(held) == address(request)

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::checks::Plan;
 use super::node::{Needs, Node};
@@ -46,7 +46,7 @@ pub struct Planner<'a> {
     pub layout: Layout<'a>,
     pub plan: Plan,
     pub accesses: IndexMap<Arc<Access>, Traits>,
-    pub scopes: IndexSet<Scope>,
+    pub scopes: IndexSet<Scope, FxBuildHasher>,
     watched: Vec<Scope>,
     /// The position of each row's check, by scope.
     index: BTreeMap<Row, FxHashMap<u32, u32>>,
@@ -142,7 +142,8 @@ impl<'a> Planner<'a> {
             *known = traits;
         }
         let checks = scopes.iter().map(|scope| {
-            let scope = self.scopes.insert_full(scope.clone()).0;
+            let scope =
+                self.scopes.get_index_of(scope).unwrap_or_else(|| self.scopes.insert_full(scope.clone()).0);
             self.check(access, scope, purpose, &needs)
         });
         Ok(Node::Checks(checks.collect::<Result<_, _>>()?, needs))

@@ -270,11 +270,12 @@ impl<'a> Diagnosis<'a> {
         if written.plural == resource.plural {
             return !written.subresource.is_empty() && is_typo(&written.subresource, &resource.subresource);
         }
+        if written.subresource != resource.subresource {
+            return false;
+        }
         let served = self.discovery.get(&resource.group, &resource.plural);
-        let is_other_resource =
-            self.discovery.matching("*", &written.plural).any(|other| other.plural == written.plural);
-        written.subresource == resource.subresource
-            && !is_other_resource
+        let is_other_resource = self.discovery.matching("*", &written.plural).next().is_some();
+        !is_other_resource
             && (served.is_some_and(|served| served.is_also_called(&written.plural))
                 || is_typo(&written.plural, &resource.plural))
     }

@@ -73,7 +73,7 @@ fn group_and_plural(target: &Target) -> (&str, &str) {
 pub fn excess(grants: &Grants, checks: &[Check], spared: &[&String]) -> Vec<Excess> {
     let mut needed = Needed::default();
     for check in checks.iter().filter(|check| check.level != Level::Context) {
-        needed.add(check.grantable(), &check.scope);
+        needed.add(check.grantable().into_owned(), &check.scope);
     }
     let is_spared = |granted: &Access| {
         granted.resource().is_some()

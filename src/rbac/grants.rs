@@ -1,11 +1,11 @@
 //! What one subject is granted, with the binding that each rule comes through.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use itertools::Either;
+use rustc_hash::FxHashMap;
 
 use super::objects::{Binding, Role};
 use super::policy::Policy;
@@ -19,7 +19,7 @@ pub struct Grants<'a> {
     grants: Vec<Grant<'a>>,
     all: Span,
     cluster_wide: Span,
-    by_namespace: HashMap<&'a str, Span>,
+    by_namespace: FxHashMap<&'a str, Span>,
     no_reason: Arc<str>,
 }
 
@@ -53,7 +53,7 @@ pub struct Held<'a> {
 
 impl<'a> Grants<'a> {
     pub fn of(policy: &'a Policy, subject: &Subject) -> Self {
-        let (mut grants, mut by_namespace) = (Vec::new(), HashMap::<_, Span>::new());
+        let (mut grants, mut by_namespace) = (Vec::new(), FxHashMap::<_, Span>::default());
         for (binding, names) in policy.bindings_for(subject) {
             let at = grants.len();
             let first = || Span { positions: at..at, ..Span::default() };

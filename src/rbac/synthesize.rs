@@ -1,5 +1,6 @@
 //! The smallest rules that allow a set of checks, and nothing else.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use itertools::Itertools;
@@ -31,36 +32,57 @@ pub enum Placement {
 }
 
 pub fn synthesize<'a>(checks: impl IntoIterator<Item = &'a Check>) -> Vec<Bundle> {
-    let wanted: Vec<(Access, &Check)> = checks.into_iter().map(|check| (check.grantable(), check)).collect();
-    let all: HashSet<(Access, Scope)> =
-        wanted.iter().map(|(access, check)| (access.clone(), check.scope.clone())).collect();
-    let mut placed = BTreeMap::<Placement, BTreeMap<&Target, Wants>>::new();
-    for (access, check) in &wanted {
-        // The widest grant that is wanted anyway stands for the narrower ones.
-        let mut wider =
-            itertools::iproduct!([Scope::Cluster, check.scope.clone()], [access.unnamed(), access.clone()]);
-        let Some((access, scope)) = wider.find_map(|(scope, access)| all.get(&(access, scope))) else {
-            continue;
-        };
-        let placement = match (scope.namespace(), &access.target) {
-            (None, _) => Placement::Cluster,
-            (Some(namespace), Target::Resource(_)) => Placement::Namespace(namespace.into()),
-            (Some(namespace), Target::Url(_)) => Placement::UrlsIn(namespace.into()),
-        };
-        let wants = placed.entry(placement).or_default().entry(&access.target).or_default();
-        wants.verbs.insert(Access::verb_order(&access.verb));
-        wants.needed_by.extend(check.needs.iter().map(|provenance| match provenance.basis {
-            Basis::Inferred => format!("{} (a guess)", provenance.by.as_str()),
-            _ => provenance.by.as_str().into(),
-        }));
+    // One scope at a time, as a run may have a million gaps. Cluster scope sorts first.
+    let checks = checks.into_iter().sorted_by_key(|check| &check.scope).collect_vec();
+    let scopes = checks.chunk_by(|a, b| a.scope == b.scope);
+    let wanted_in = |checks: &[&'a Check]| -> HashSet<Cow<'a, Access>> {
+        checks.iter().map(|check| check.grantable()).collect()
+    };
+    let wide = wanted_in(&checks[..checks.partition_point(|check| check.scope == Scope::Cluster)]);
+    let (mut cluster_wide, mut bundles) = (BTreeMap::<&Target, Wants>::new(), Vec::new());
+    for checks in scopes {
+        let local = wanted_in(checks);
+        let (mut resources, mut urls) = (BTreeMap::new(), BTreeMap::new());
+        for check in checks {
+            // The widest grant that is wanted anyway stands for the narrower ones.
+            let (own, unnamed) = (check.grantable(), check.access.unnamed());
+            if let Some(access) = wide.get(&unnamed).or(wide.get(&own)) {
+                cluster_wide.entry(&access.target).or_default().add(&access.verb, check);
+            } else if let Some(access) = local.get(&unnamed).or(local.get(&own)) {
+                let wants: &mut BTreeMap<_, Wants> =
+                    if access.resource().is_some() { &mut resources } else { &mut urls };
+                wants.entry(&access.target).or_default().add(&access.verb, check);
+            }
+        }
+        let namespace = checks[0].scope.namespace().unwrap_or_default();
+        bundles.extend(Bundle::of(Placement::Namespace(namespace.into()), resources));
+        bundles.extend(Bundle::of(Placement::UrlsIn(namespace.into()), urls));
     }
-    placed.into_iter().map(|(placement, wants)| Bundle { placement, rules: compact(wants) }).collect()
+    bundles.extend(Bundle::of(Placement::Cluster, cluster_wide));
+    bundles.sort_by(|a, b| a.placement.cmp(&b.placement));
+    bundles
+}
+
+impl Bundle {
+    fn of(placement: Placement, wants: BTreeMap<&Target, Wants>) -> Option<Self> {
+        (!wants.is_empty()).then(|| Self { placement, rules: compact(wants) })
+    }
 }
 
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Wants<'a> {
     verbs: BTreeSet<(usize, &'a str)>,
     needed_by: BTreeSet<String>,
+}
+
+impl<'a> Wants<'a> {
+    fn add(&mut self, verb: &'a str, check: &Check) {
+        self.verbs.insert(Access::verb_order(verb));
+        self.needed_by.extend(check.needs.iter().map(|provenance| match provenance.basis {
+            Basis::Inferred => format!("{} (a guess)", provenance.by.as_str()),
+            _ => provenance.by.as_str().into(),
+        }));
+    }
 }
 
 /// Joins the names of one resource, then the resources of one group, where all else is equal. A

@@ -6,10 +6,11 @@ use itertools::Itertools;
 
 use super::caution;
 use super::proposal::{Form, Proposal, Wanted, describe};
+use crate::engine::allowed_at_home;
 use crate::model::text::count;
 use crate::model::{
-    Access, AccountKind, AllowedBy, Assessment, Blocker, CauseCode, Check, Labels, Level, Outcome, Profile,
-    Purpose, Report, Scope, Target, Verdict, WatchBasis, Watching, outcome,
+    AccountKind, AllowedBy, Assessment, Blocker, CauseCode, Check, Labels, Level, Outcome, Profile, Purpose,
+    Report, Scope, Target, Verdict, Watching, outcome,
 };
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -102,13 +103,7 @@ pub fn fix(
 
 /// The resources that the account may use in its own namespace only, while nothing says where it watches.
 fn confined_by_roles(assessment: &Assessment) -> HashSet<Target> {
-    let profile = &assessment.profile;
-    if profile.watch.as_ref().is_none_or(|watch| watch.basis != WatchBasis::Assumed) {
-        return HashSet::new();
-    }
-    let at_home = assessment.checks.iter().filter(|check| check.scope.namespace() == Some(&profile.own));
-    let allowed: HashSet<&Access> =
-        at_home.filter(|check| check.verdict.is_allowed()).map(|check| &*check.access).collect();
+    let allowed = allowed_at_home(&assessment.checks, &assessment.profile);
     let refused = assessment.checks.iter().filter(|check| check.is_unmet() && is_wide_by_assumption(check));
     refused
         .filter(|check| allowed.contains(&*check.access))

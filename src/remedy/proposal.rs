@@ -83,7 +83,7 @@ impl Proposal {
         for (danger, checks) in dangers {
             self.warn(format!("granting {} {danger}.", describe(checks)));
         }
-        let samples = checks.iter().filter(|check| check.grantable() != *check.access);
+        let samples = checks.iter().filter(|check| *check.grantable() != *check.access);
         let samples = list(samples.map(|check| &check.access.target).unique(), 3);
         if !samples.is_empty() {
             self.note(format!(

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::model::{Access, Assessment, Check, Level, Scope, Target, Verdict};
 
@@ -94,7 +95,7 @@ impl<'a> Matrix<'a> {
     /// Verbs with equal results share a row, but an informer's stay apart from a reconciler's.
     pub fn of(assessment: &'a Assessment, most_columns: usize) -> Self {
         let columns = columns(assessment, most_columns);
-        let position: IndexMap<&Scope, usize> = columns
+        let position: FxHashMap<&Scope, usize> = columns
             .iter()
             .zip(0..)
             .flat_map(|(column, at)| column.scopes.iter().map(move |s| (*s, at)))
@@ -135,14 +136,14 @@ impl<'a> Matrix<'a> {
 
 /// Cluster scope and the own namespace always have a column each.
 fn columns(assessment: &Assessment, most: usize) -> Vec<Column<'_>> {
-    let mut results: IndexMap<&Scope, Vec<(u32, Mark)>> =
+    let mut results: IndexMap<&Scope, Vec<(u32, Mark)>, FxBuildHasher> =
         assessment.scopes.iter().map(|scope| (scope, Vec::new())).collect();
     for (same, row) in assessment.checks.chunk_by(|a, b| a.access == b.access).zip(0..) {
         for check in same.iter() {
             results.entry(&check.scope).or_default().push((row, Mark::of(check)));
         }
     }
-    let mut alike: IndexMap<_, Vec<&Scope>> = IndexMap::new();
+    let mut alike: IndexMap<_, Vec<&Scope>, FxBuildHasher> = IndexMap::default();
     for ((scope, marks), at) in results.iter().zip(0..) {
         alike.entry((usize::min(at, 2), marks)).or_default().push(scope);
     }
