@@ -26,15 +26,17 @@ impl Gatherer<'_> {
     /// The operators come with their images.
     pub(super) async fn survey(&self) -> Result<Survey, RunError> {
         let (mut survey, mut others) = (Survey::default(), Vec::new());
-        let mut objects = self.controllers(self.who.searched_namespace()).await?;
-        if let Some(Several::Labelled(selector)) = &self.who.several {
-            objects.retain(|object| selector.matches(&object.labels));
-        }
-        for object in objects {
-            match Operator::running(&object) {
+        let read = |object: Object| match &self.who.several {
+            Some(Several::Labelled(selector)) if !selector.matches(&object.labels) => None,
+            _ => Some(Operator::running(&object).map_err(|cause| Box::new(unreadable(&object, &cause)))),
+        };
+        let lists =
+            Kind::CONTROLLERS.map(|kind| self.snapshot.list_as(kind, self.who.searched_namespace(), read));
+        for found in try_join_all(lists).await?.into_iter().flatten().flatten() {
+            match found {
                 Ok(operator) if self.looks_like_operator(&operator) => survey.operators.push(operator),
                 Ok(other) => others.push(other),
-                Err(cause) => survey.unreadable.push(unreadable(&object, &cause)),
+                Err(assessment) => survey.unreadable.push(*assessment),
             }
         }
         self.read_images(&mut survey.operators).await?;

@@ -7,9 +7,10 @@ use serde_json::Value;
 use super::focus::Focus;
 use super::object::Kind;
 
-/// Over all the files of a run. The largest clusters have a fifth of each.
-pub const MAX_OBJECTS: usize = 300_000;
-pub const MAX_VALUES: usize = 10_000_000;
+/// Over all the files of a run. Each keeps it within 1 GB.
+const MAX_OBJECTS: usize = 200_000;
+const MAX_CONTROLLERS: usize = 50_000;
+const MAX_VALUES: usize = 7_000_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct TypeMeta {
@@ -21,6 +22,7 @@ pub struct TypeMeta {
 pub struct Sieve {
     focus: Focus,
     objects: usize,
+    controllers: usize,
     values: usize,
     /// The types of which an object was dropped, in the file that is being read.
     pub(super) dropped: IndexSet<TypeMeta>,
@@ -65,20 +67,57 @@ impl Sieve {
                 .is_none_or(|kind| self.focus.drops(kind, text("namespace"), text("name")));
         if !is_dropped {
             self.objects += 1;
+            self.controllers +=
+                usize::from(type_meta.known_kind().is_some_and(|kind| Kind::CONTROLLERS.contains(&kind)));
             self.values += values;
         } else if !self.dropped.contains(type_meta) {
             self.objects += 1;
             self.dropped.insert(type_meta.clone());
         }
-        let advice = "Dump fewer kinds or namespaces";
-        if self.objects > MAX_OBJECTS {
-            Err(format!("more than the limit of {MAX_OBJECTS} objects bear on this run. {advice}"))
-        } else if self.values > MAX_VALUES {
-            Err(format!(
-                "the objects that bear on this run have more than the limit of {MAX_VALUES} values. {advice}"
-            ))
-        } else {
-            Ok(!is_dropped)
+        let counts = [
+            (self.objects, MAX_OBJECTS, "objects"),
+            (self.controllers, MAX_CONTROLLERS, "workloads"),
+            (self.values, MAX_VALUES, "values"),
+        ];
+        for (count, limit, what) in counts {
+            if count > limit {
+                return Err(format!(
+                    "more than the limit of {limit} {what} bear on this run. Name a workload or an account, or dump fewer kinds or namespaces"
+                ));
+            }
         }
+        Ok(!is_dropped)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn keeps(sieve: &mut Sieve, api: &str, namespace: &str, values: usize) -> Result<bool, String> {
+        let (version, kind) = api.split_once(' ').unwrap();
+        let body =
+            json!({"apiVersion": version, "kind": kind, "metadata": {"namespace": namespace, "name": "a"}});
+        sieve.keeps(&TypeMeta::of(&body), &body, values)
+    }
+
+    #[test]
+    fn only_what_is_in_focus_is_kept_and_counted() {
+        let mut sieve =
+            Sieve::new(Focus { namespaces: Some(vec!["ops".into()]), name: None, has_pods: false });
+        for (api, namespace) in [("v1 Pod", "ops"), ("v1 Secret", "ops"), ("apps/v1 Deployment", "web")] {
+            assert_eq!(keeps(&mut sieve, api, namespace, MAX_VALUES), Ok(false));
+        }
+        assert_eq!(keeps(&mut sieve, "rbac.authorization.k8s.io/v1 Role", "web", MAX_VALUES), Ok(true));
+        assert!(keeps(&mut sieve, "v1 ConfigMap", "ops", 1).unwrap_err().contains("7000000 values"));
+    }
+
+    #[test]
+    fn each_count_has_a_limit() {
+        let mut sieve = Sieve { controllers: MAX_CONTROLLERS, objects: MAX_OBJECTS - 1, ..Sieve::default() };
+        assert!(keeps(&mut sieve, "apps/v1 Deployment", "a", 1).unwrap_err().contains("50000 workloads"));
+        assert!(keeps(&mut sieve, "v1 Pod", "a", 1).unwrap_err().contains("200000 objects"));
     }
 }

@@ -10,7 +10,9 @@ use crate::yaml::{MAX_DEPTH, too_deep};
 
 pub const MERGE_KEY: &str = "<<";
 /// The API server takes 3 MB in a request.
-pub const MAX_VALUES_IN_OBJECT: usize = 1_000_000;
+const MAX_VALUES_IN_OBJECT: usize = 1_000_000;
+/// A string counts as one more value for each time that it has this many bytes.
+const VALUE_BYTES: usize = 64;
 /// Of these, only whether they are a list or a mapping is ever read.
 const BULKY: [&str; 3] = ["managedFields", "openAPIV3Schema", "binaryData"];
 
@@ -33,6 +35,16 @@ impl<'a> Tree<'a> {
         Self { values, depth: 1, is_hollow: key == "status" || BULKY.contains(&key) }
     }
 
+    fn count<E: Error>(&mut self, values: usize) -> Result<(), E> {
+        *self.values += values;
+        if *self.values > MAX_VALUES_IN_OBJECT {
+            return Err(E::custom(format!(
+                "an object has more than the limit of {MAX_VALUES_IN_OBJECT} values"
+            )));
+        }
+        Ok(())
+    }
+
     fn child(&mut self, key: &str) -> Tree<'_> {
         Tree { values: self.values, depth: self.depth + 1, is_hollow: BULKY.contains(&key) }
     }
@@ -41,13 +53,8 @@ impl<'a> Tree<'a> {
 impl<'de> DeserializeSeed<'de> for Tree<'_> {
     type Value = Value;
 
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
-        *self.values += 1;
-        if *self.values > MAX_VALUES_IN_OBJECT {
-            return Err(Error::custom(format!(
-                "an object has more than the limit of {MAX_VALUES_IN_OBJECT} values"
-            )));
-        }
+    fn deserialize<D: Deserializer<'de>>(mut self, deserializer: D) -> Result<Value, D::Error> {
+        self.count(1)?;
         if self.depth > MAX_DEPTH {
             return Err(Error::custom(too_deep()));
         }
@@ -70,7 +77,12 @@ impl<'de> Visitor<'de> for Tree<'_> {
         f.write_str("a value that JSON can hold")
     }
 
-    scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+    scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64));
+
+    fn visit_str<E: Error>(mut self, text: &str) -> Result<Value, E> {
+        self.count(text.len() / VALUE_BYTES)?;
+        Ok(text.into())
+    }
 
     fn visit_unit<E>(self) -> Result<Value, E> {
         Ok(Value::Null)
@@ -98,6 +110,7 @@ impl<'de> Visitor<'de> for Tree<'_> {
             IgnoredAny.visit_map(entries)?;
         } else {
             while let Some(key) = entries.next_key::<String>()? {
+                self.count(key.len() / VALUE_BYTES)?;
                 let value = entries.next_value_seed(self.child(&key))?;
                 insert(&mut fields, key, value);
             }

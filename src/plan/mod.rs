@@ -23,7 +23,7 @@ pub fn plan(needs: &[Need], layout: Layout) -> Result<Plan, TooLarge> {
     let mut planner = Planner::new(layout);
     let columns = planner.scopes.len();
     if columns > MANY_COLUMNS && namespaced_rows(needs, layout)? * columns > MAX_CHECKS {
-        return Err(TooLarge);
+        return Err(TooLarge::Checks);
     }
     for need in needs {
         let node = planner.need(need)?;

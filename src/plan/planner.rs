@@ -18,6 +18,9 @@ use crate::rbac::Policy;
 /// Twice a run over 10,000 namespaces, and within 1 GB in every format.
 pub const MAX_CHECKS: usize = 2_000_000;
 
+/// Each takes far more memory than one more check of it.
+const MAX_ACCESSES: usize = 250_000;
+
 /// Everything but the needs that a plan depends on.
 #[derive(Clone, Copy)]
 pub struct Layout<'a> {
@@ -63,8 +66,16 @@ struct Row {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("the run would have more than the limit of {MAX_CHECKS} checks; check fewer namespaces at a time")]
-pub struct TooLarge;
+pub enum TooLarge {
+    #[error(
+        "the run would have more than the limit of {MAX_CHECKS} checks; check fewer namespaces at a time"
+    )]
+    Checks,
+    #[error(
+        "the needs come to more than the limit of {MAX_ACCESSES} different requests; check fewer at a time"
+    )]
+    Accesses,
+}
 
 impl From<TooLarge> for RunError {
     fn from(error: TooLarge) -> Self {
@@ -79,7 +90,7 @@ pub struct Tally(Cell<usize>);
 impl Tally {
     pub fn add(&self, checks: usize) -> Result<(), TooLarge> {
         self.0.update(|total| total + checks);
-        if self.0.get() > MAX_CHECKS { Err(TooLarge) } else { Ok(()) }
+        if self.0.get() > MAX_CHECKS { Err(TooLarge::Checks) } else { Ok(()) }
     }
 }
 
@@ -137,6 +148,9 @@ impl<'a> Planner<'a> {
         let needs: Needs = Arc::new([Arc::new(provenance.clone())]);
         let entry = self.accesses.entry(Arc::new(access));
         let access = entry.index();
+        if access >= MAX_ACCESSES {
+            return Err(TooLarge::Accesses);
+        }
         let known = entry.or_default();
         if purpose == Purpose::Request {
             *known = traits;
@@ -158,7 +172,7 @@ impl<'a> Planner<'a> {
     ) -> Result<usize, TooLarge> {
         let checks = &mut self.plan.checks;
         if checks.len() >= MAX_CHECKS {
-            return Err(TooLarge);
+            return Err(TooLarge::Checks);
         }
         let (shared, traits) = self.accesses.get_index(access).expect("the index came from this map");
         let not_served = if purpose == Purpose::Request { traits.not_served.as_ref() } else { None };

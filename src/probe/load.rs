@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use semver::Version;
 use serde_saphyr::DuplicateKeyPolicy;
+use serde_saphyr::budget::BudgetBreach;
 
 use super::format::{self, ProbeFile};
 use super::validate;
@@ -13,6 +14,10 @@ use crate::model::text::suggestion;
 use crate::model::{Coverage, Origin, ProbeUsed};
 use crate::workload::{Container, Image, PodTemplate};
 use crate::yaml;
+
+/// The largest probe that `learn` writes is within these, and a run with one fits in 1 GB.
+const MAX_BYTES: usize = 16 << 20;
+const MAX_NODES: usize = 500_000;
 
 /// What one operator's code asks of the API server.
 #[derive(Clone, Debug)]
@@ -42,9 +47,26 @@ impl Probe {
 
     /// Validates the text of a probe file. `path` names it in errors and reports.
     pub fn parse(path: &str, text: &str) -> Result<Self, ProbeError> {
-        let options = yaml::options(DuplicateKeyPolicy::Error);
+        if text.len() > MAX_BYTES {
+            return Err(ProbeError::new(
+                path,
+                0,
+                format!("it is larger than the limit of {} MiB for a probe", MAX_BYTES >> 20),
+            ));
+        }
+        let mut options = yaml::options(DuplicateKeyPolicy::Error);
+        if let Some(budget) = &mut options.budget {
+            budget.max_nodes = MAX_NODES;
+        }
         let mut documents: Vec<ProbeFile> =
             serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
+                if matches!(error, serde_saphyr::Error::Budget { breach: BudgetBreach::Nodes { .. }, .. }) {
+                    return ProbeError::new(
+                        path,
+                        0,
+                        format!("it has more than the limit of {MAX_NODES} YAML nodes for a probe"),
+                    );
+                }
                 if let Some((line, cause)) = likely_cause(text) {
                     return ProbeError::new(path, line, cause.to_owned());
                 }

@@ -252,7 +252,9 @@ impl Report {
     /// Reads a report that was saved as JSON or YAML.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let name = path.as_ref().display().to_string();
-        let text = std::fs::File::open(path).and_then(yaml::read_text).map_err(|error| error.to_string());
+        // Whatever a release has written must open.
+        let text =
+            std::fs::File::open(path).and_then(yaml::read_without_limit).map_err(|error| error.to_string());
         text.and_then(|text| Self::parse(&text)).map_err(|cause| Error::new(format!("{name}: {cause}")))
     }
 
@@ -279,7 +281,10 @@ fn from_text<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, String> {
     if text.trim_start().starts_with('{') {
         return serde_json::from_str(text).map_err(|error| error.to_string());
     }
-    let options = yaml::options(serde_saphyr::DuplicateKeyPolicy::Error);
+    let mut options = yaml::options(serde_saphyr::DuplicateKeyPolicy::Error);
+    if let Some(budget) = &mut options.budget {
+        budget.max_total_scalar_bytes += text.len();
+    }
     serde_saphyr::from_str_with_options(text, options).map_err(|error| match yaml::explain(&error) {
         (0, cause) => cause,
         (line, cause) => format!("{cause} at line {line}"),

@@ -22,9 +22,20 @@ impl Snapshot<'_> {
 
     /// The objects of one namespace, or of all if it is empty.
     pub async fn list(&self, kind: Kind, namespace: &str) -> Result<Vec<Object>, ApiError> {
+        self.list_as(kind, namespace, |object| object).await
+    }
+
+    /// The same, with only what `keep` makes of each in memory.
+    pub async fn list_as<T>(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        keep: impl Fn(Object) -> T,
+    ) -> Result<Vec<T>, ApiError> {
         let mut objects = BTreeMap::new();
-        let mut add =
-            |object: Object| _ = objects.insert((object.namespace.clone(), object.name.clone()), object);
+        let mut add = |object: Object| {
+            _ = objects.insert((object.namespace.clone(), object.name.clone()), keep(object))
+        };
         if let Some(cluster) = self.cluster {
             let add_live = |live: Object| {
                 if !self.is_deleted(&live) {
@@ -45,8 +56,9 @@ impl Snapshot<'_> {
     pub async fn may_be_in_use(&self, namespace: &str, name: &str) -> bool {
         let cell = self.used_accounts.borrow_mut().entry(namespace.into()).or_default().clone();
         let read = || async {
-            let lists = try_join_all(Kind::CONTROLLERS.map(|kind| self.list(kind, namespace))).await.ok()?;
-            Some(lists.iter().flatten().map(Workload::account_of).collect())
+            let lists =
+                Kind::CONTROLLERS.map(|kind| self.list_as(kind, namespace, |it| Workload::account_of(&it)));
+            Some(try_join_all(lists).await.ok()?.into_iter().flatten().collect())
         };
         let used = cell.get_or_init(read).await;
         !self.manifests.focus.has_namespace(namespace) || used.as_ref().is_none_or(|used| used.contains(name))

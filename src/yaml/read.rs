@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde_saphyr::{DuplicateKeyPolicy, Options};
 
-/// The most text that one manifest or probe file may hold.
+/// The most text that one manifest file may hold.
 pub const MAX_FILE_BYTES: usize = 256 << 20;
 /// CRD schemas are the deepest real documents, at about 40 levels.
 pub const MAX_DEPTH: usize = 120;
@@ -17,12 +17,19 @@ pub fn decoded<R: Read>(reader: R) -> impl Read {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
 }
 
-/// Reads a whole input. Bytes that are not UTF-8 can only be in comments and descriptions, as
-/// every name that matters is ASCII, so they are replaced.
+/// Reads a whole input, up to the limit.
 pub fn read_text(reader: impl Read) -> io::Result<String> {
+    let mut limited = reader.take(MAX_FILE_BYTES as u64 + 1);
+    let text = read_without_limit(&mut limited)?;
+    check_size(MAX_FILE_BYTES as u64 + 1 - limited.limit())?;
+    Ok(text)
+}
+
+/// Bytes that are not UTF-8 can only be in comments and descriptions, as every name that matters
+/// is ASCII, so they are replaced.
+pub fn read_without_limit(reader: impl Read) -> io::Result<String> {
     let mut bytes = Vec::new();
-    decoded(reader).take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    check_size(bytes.len() as u64)?;
+    decoded(reader).read_to_end(&mut bytes)?;
     bytes.shrink_to_fit();
     Ok(String::from_utf8(bytes)
         .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))

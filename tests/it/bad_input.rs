@@ -1,6 +1,6 @@
 //! Bad input gets exit 2 and its cause; odd but valid input is read.
 
-use crate::support::{BINARY, Plugin, account, grant, plugin, root, rule};
+use crate::support::{BINARY, Plugin, account, file, grant, plugin, root, rule};
 
 const CHECK: &str = "--manifests - --sa ops:operator --need get:/version";
 
@@ -70,6 +70,26 @@ fn a_limit_is_named_and_met_under_a_memory_cap() {
     for (content, arguments, limit) in cases {
         let script = format!("ulimit -v 500000 2>/dev/null; exec {BINARY} {CHECK} {arguments}");
         Plugin::of("sh", "-c").arg(script).stdin(content).exits(2).says(limit);
+    }
+}
+
+#[test]
+fn a_probe_past_a_limit_is_refused_by_that_limit() {
+    let list = |count: usize| (0..count).map(|n| format!("w{n}.a.io")).collect::<Vec<_>>().join(",");
+    let cases = [
+        (format!("informers: [{{resource: pods}}]\n#{}", " ".repeat(16 << 20)), "limit of 16 MiB"),
+        (format!("informers: [{{resource: [{}]}}]", list(500_000)), "limit of 500000 YAML nodes"),
+        (
+            format!(
+                "reconcilers: [{{name: r, needs: [{{resource: [{}], names: [{0}], verbs: [get]}}]}}]",
+                list(501)
+            ),
+            "limit of 250000 different requests",
+        ),
+    ];
+    for (body, limit) in cases {
+        let check = plugin("--sa ops:operator -p - --manifests").arg(file(&account("ops", "")));
+        check.stdin(format!("apiVersion: rbac-probe/v1\nkind: Probe\nname: p\n{body}")).exits(2).says(limit);
     }
 }
 
