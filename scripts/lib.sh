@@ -15,6 +15,8 @@ sha256() {
   if command -v sha256sum >/dev/null; then sha256sum; else shasum -a 256; fi <"$1" | cut -d ' ' -f 1
 }
 
+host_target() { rustc -vV | sed -n 's/^host: //p'; }
+
 # from_conda PREFIX PACKAGE...
 from_conda() {
   local tool
