@@ -16,9 +16,9 @@ use crate::rbac::{Grant, Grants, Policy};
 
 /// Up to this many needed checks, a review for each takes no longer than the shortcut's extra rounds.
 const SMALL_RUN: usize = 500;
-/// How many of the answers that rules would give are confirmed, in a small run and in a large one.
-const SMALL_SAMPLE: usize = 8;
-const LARGE_SAMPLE: usize = 100;
+/// How many are confirmed of the context cells, and of the needed checks that the rules allow.
+const CONTEXT_SAMPLE: usize = 8;
+const ALLOWED_SAMPLE: usize = 100;
 /// Past this many namespaces, those that are bound alike share a rules review.
 const MANY_NAMESPACES: usize = 100;
 /// For a caller who cannot read RBAC, each namespace costs a rules review.
@@ -114,8 +114,8 @@ impl<'a> LiveAuthorizer<'a> {
         first_context: usize,
     ) -> Vec<usize> {
         let (needed, context) = pending.split_at(pending.partition_point(|at| *at < first_context));
-        let (sampled, scopes) = if context.len() > 2 * SMALL_SAMPLE {
-            (sample(context.iter().copied(), SMALL_SAMPLE), worth_rules_review(checks, context))
+        let (sampled, scopes) = if context.len() > 2 * CONTEXT_SAMPLE {
+            (sample(context, CONTEXT_SAMPLE), worth_rules_review(checks, context))
         } else {
             (context.to_vec(), Vec::new())
         };
@@ -138,15 +138,17 @@ impl<'a> LiveAuthorizer<'a> {
         }
         let scopes = self.without_alike(worth_rules_review(checks, pending));
         self.rules.load(self.access.reviewer, scopes).await;
-        let (mut reviewed, mut others) = (Vec::new(), Vec::new());
+        let (mut reviewed, mut allowed, mut context) = (Vec::new(), Vec::new(), Vec::new());
         for &at in pending {
             match self.by_rules(&checks[at]) {
-                Some((false, _)) if at < first_context => reviewed.push(at),
-                Some(_) => others.push(at),
+                Some(_) if at >= first_context => context.push(at),
+                Some((true, _)) => allowed.push(at),
+                Some((false, _)) => reviewed.push(at),
                 None => {}
             }
         }
-        reviewed.extend(sample(others.into_iter(), LARGE_SAMPLE));
+        reviewed.extend(sample(&allowed, ALLOWED_SAMPLE));
+        reviewed.extend(sample(&context, CONTEXT_SAMPLE));
         self.access.review(checks, &reviewed).await;
         reviewed
     }
@@ -193,6 +195,10 @@ impl<'a> LiveAuthorizer<'a> {
         let Some((is_allowed, evidence)) = self.by_rules(check) else { return false };
         let with_binding = self.grants.as_ref().map(|grants| grants.verdict(&check.access, &check.scope));
         let agreeing = with_binding.filter(|verdict| verdict.is_allowed() == is_allowed);
+        // The stand-in may be alike only in the bindings that are known to be the subject's.
+        if agreeing.is_none() && evidence == Evidence::Manifests {
+            return false;
+        }
         (check.verdict, check.evidence) = (agreeing.unwrap_or_else(|| without_reason(is_allowed)), evidence);
         true
     }
@@ -253,8 +259,8 @@ fn worth_rules_review(checks: &[Check], which: &[usize]) -> Vec<Scope> {
 }
 
 /// The same in every run, so that two reports can be compared.
-fn sample(positions: impl Iterator<Item = usize>, size: usize) -> Vec<usize> {
-    fastrand::Rng::with_seed(0).choose_multiple(positions, size)
+fn sample(positions: &[usize], size: usize) -> Vec<usize> {
+    fastrand::Rng::with_seed(0).choose_multiple(positions.iter().copied(), size)
 }
 
 fn without_reason(is_allowed: bool) -> Verdict {

@@ -3,13 +3,13 @@
 use itertools::Itertools;
 
 use super::explain::explain;
-use super::how::How;
+use super::how::{Batch, How};
 use super::{assumption, dry_run, existence, settings};
 use crate::authorizer;
 use crate::gather::SubjectNeeds;
 use crate::model::text::sentence;
 use crate::model::{Assessment, Check, Failure, Level, RunError, Scope, Watching};
-use crate::plan::{self, Layout, Plan, Tally};
+use crate::plan::{self, Layout, Plan};
 use crate::rbac::Policy;
 use crate::snapshot::Snapshot;
 
@@ -18,10 +18,10 @@ pub async fn assess(
     snapshot: &Snapshot<'_>,
     mut subject: SubjectNeeds,
     how: &How,
-    planned: &Tally,
+    batch: &Batch,
 ) -> Result<(Assessment, Option<Policy>), RunError> {
     if subject.is_hypothetical {
-        let mut assessment = least_privilege(snapshot, subject, how, planned)?;
+        let mut assessment = least_privilege(snapshot, subject, how, batch)?;
         for check in &mut assessment.checks {
             check.level = Level::Context;
         }
@@ -40,7 +40,7 @@ pub async fn assess(
         layout.enforces_owners |= dry_run::finds_owners_enforced(reviewer, &subject).await;
     }
     let mut plan = plan::plan(&subject.needs, layout)?;
-    planned.add(plan.checks.len())?;
+    batch.planned.add(plan.checks.len())?;
 
     let (mut method, mut reviewed) = (None, None);
     let authorize = async {
@@ -71,7 +71,7 @@ pub async fn assess(
     let (mut labels, credentials) = (std::mem::take(&mut subject.labels), subject.credentials);
     let mut assessment = Assessment { method, ..finish(subject, plan, checks, failure) };
     labels.extend(existence::verify(snapshot, &mut assessment, account, credentials).await);
-    explain(snapshot, &mut assessment, snapshot.policy.as_ref().or(reviewed.as_ref()), &labels).await;
+    explain(snapshot, &mut assessment, snapshot.policy.as_ref().or(reviewed.as_ref()), &labels, batch).await;
     Ok((assessment, reviewed))
 }
 
@@ -80,11 +80,11 @@ pub fn least_privilege(
     snapshot: &Snapshot,
     subject: SubjectNeeds,
     how: &How,
-    planned: &Tally,
+    batch: &Batch,
 ) -> Result<Assessment, RunError> {
     let layout = layout(snapshot, &subject, how);
     let mut plan = plan::plan(&subject.needs, layout)?;
-    planned.add(plan.checks.len())?;
+    batch.planned.add(plan.checks.len())?;
     plan.settle_least_privilege();
     let mut checks = plan.take_checks();
     let takes_cluster_role = |check: &Check| check.level != Level::Context && check.scope == Scope::Cluster;

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use futures::future::join_all;
 
+use super::how::Batch;
 use crate::model::{Assessment, CauseCode, Check, Labels, Level, Scope};
 use crate::rbac::{self, Diagnosis, Grants, Likeness, Lookalike, Policy, RelatedRbac};
 use crate::snapshot::Snapshot;
@@ -14,6 +15,7 @@ pub async fn explain(
     assessment: &mut Assessment,
     policy: Option<&Policy>,
     labels: &[Labels],
+    batch: &Batch,
 ) {
     let empty = Policy::default();
     let known = policy.unwrap_or(&empty);
@@ -41,7 +43,7 @@ pub async fn explain(
     let known = with_tenancy.as_ref().unwrap_or(known);
     let related = RelatedRbac::new(known, subject, workload, labels.iter().collect());
     let namespaces: Vec<&str> = refused_in.iter().filter_map(|scope| scope.namespace()).collect();
-    let mut lookalikes = related.lookalikes(&namespaces);
+    let mut lookalikes = related.lookalikes(&namespaces, batch.subjects);
     lookalikes.retain(|it| it.binding.scope == Scope::Cluster || refused_in.contains(&it.binding.scope));
     let judged = lookalikes.into_iter().map(|it| if_misnamed(snapshot, it, related.may_be_ours(&it)));
     let misnamed = join_all(judged).await.into_iter().flatten().collect();

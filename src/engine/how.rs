@@ -1,7 +1,9 @@
 //! How a run checks, whoever it checks.
 
 use crate::authorizer::Asking;
+use crate::gather::Gathered;
 use crate::model::OmissionKind;
+use crate::plan::Tally;
 
 #[derive(Clone, Debug, Default)]
 pub struct How {
@@ -15,4 +17,16 @@ pub struct How {
     pub enforces_owners: bool,
     /// More columns, for comparison.
     pub shown: Vec<String>,
+}
+
+/// What the subjects of one run share.
+pub struct Batch {
+    pub subjects: usize,
+    pub planned: Tally,
+}
+
+impl Batch {
+    pub fn of(gathered: &Gathered) -> Self {
+        Self { subjects: gathered.subjects.len(), planned: Tally::default() }
+    }
 }

@@ -15,19 +15,18 @@ use itertools::Itertools;
 
 pub use assess::assess;
 pub use assumption::allowed_at_home;
-pub use how::How;
+pub use how::{Batch, How};
 
 use crate::gather::Gathered;
 use crate::model::{Assessment, Omission, Report, RunError};
-use crate::plan::Tally;
 use crate::snapshot::Snapshot;
 
 /// Reviews have their own bound. This one only limits memory.
 const SUBJECTS_AT_ONCE: usize = 8;
 
 pub async fn check(snapshot: &Snapshot<'_>, gathered: Gathered, how: &How) -> Result<Report, RunError> {
-    let planned = Tally::default();
-    let assessed = stream::iter(gathered.subjects).map(|subject| assess(snapshot, subject, how, &planned));
+    let batch = Batch::of(&gathered);
+    let assessed = stream::iter(gathered.subjects).map(|subject| assess(snapshot, subject, how, &batch));
     let mut assessments: Vec<Assessment> =
         assessed.buffered(SUBJECTS_AT_ONCE).map_ok(|(assessment, _)| assessment).try_collect().await?;
     assessments.extend(gathered.unreadable);
@@ -42,11 +41,9 @@ pub async fn check(snapshot: &Snapshot<'_>, gathered: Gathered, how: &How) -> Re
 
 /// The least that each account needs. Nobody is asked, so no check has a verdict.
 pub fn least_privilege(snapshot: &Snapshot, gathered: Gathered, how: &How) -> Result<Report, RunError> {
-    let planned = Tally::default();
-    let assessments = gathered
-        .subjects
-        .into_iter()
-        .map(|subject| assess::least_privilege(snapshot, subject, how, &planned));
+    let batch = Batch::of(&gathered);
+    let assessments =
+        gathered.subjects.into_iter().map(|subject| assess::least_privilege(snapshot, subject, how, &batch));
     Ok(report(snapshot, assessments.try_collect()?, gathered.omissions, gathered.notes, how))
 }
 

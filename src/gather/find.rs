@@ -4,14 +4,13 @@ use itertools::Itertools;
 
 use super::gatherer::{Gatherer, Operator, read_workload};
 use super::who::WorkloadRef;
-use crate::manifests::{Kind, Object};
+use crate::manifests::{Kind, Object, account_in};
 use crate::model::text::{count, suggestion};
 use crate::model::{
     Basis, Method, Need, Omission, OmissionKind, OmissionStatus, RunError, SourceKind, Subject,
 };
 use crate::olm;
 use crate::sources::NamedBy;
-use crate::workload::Workload;
 
 #[derive(Default)]
 pub struct Named {
@@ -111,7 +110,7 @@ impl Gatherer<'_> {
                 }
                 objects => objects?,
             };
-            for object in objects.iter().filter(|object| Workload::account_of(object) == subject.name()) {
+            for object in objects.iter().filter(|object| account_in(&object.body) == subject.name()) {
                 match Operator::running(object) {
                     Ok(operator) => operators.push(operator),
                     Err(cause) => {

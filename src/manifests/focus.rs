@@ -23,7 +23,7 @@ impl Default for Focus {
 impl Focus {
     pub const NO_WORKLOADS: Self = Self { namespaces: Some(Vec::new()), name: None, has_pods: false };
 
-    pub fn has_namespace(&self, namespace: &str) -> bool {
+    fn has_namespace(&self, namespace: &str) -> bool {
         self.namespaces.as_ref().is_none_or(|names| names.iter().any(|name| name == namespace))
     }
 

@@ -15,7 +15,7 @@ mod wrapping;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use focus::Focus;
-pub use object::{Kind, Object};
+pub use object::{Kind, Object, account_in};
 pub use packaging::Release;
 pub use packed::Packed;
 pub use parse::{Parsed, parse};
@@ -31,9 +31,10 @@ pub struct Manifests {
     namesakes: Vec<Packed>,
     /// The minor version of Kubernetes that they are meant for, if the user says.
     pub minor: Option<u32>,
-    pub focus: Focus,
     /// The kinds of which some were dropped, as they are out of focus.
     pub dropped: BTreeSet<Kind>,
+    /// The namespace and account of each workload that was.
+    pub dropped_accounts: BTreeSet<(String, String)>,
 }
 
 impl Manifests {

@@ -190,6 +190,17 @@ impl Object {
     }
 }
 
+/// The account of a controller's pods. Told from the bare body, so that it also holds for one that cannot be read.
+pub fn account_in(controller: &Value) -> String {
+    let spec = &controller["spec"]["template"]["spec"];
+    let mut given = [&spec["serviceAccountName"], &spec["serviceAccount"]].into_iter();
+    match given.find(|name| !name.is_null() && *name != "") {
+        Some(Value::String(name)) => name.clone(),
+        Some(unquoted) => unquoted.to_string(),
+        None => "default".into(),
+    }
+}
+
 /// Drops nulls, which Go reads as absent, and the bulky fields that we never read.
 fn prune(value: &mut Value) {
     const BULKY: [&str; 4] = [

@@ -1,5 +1,6 @@
 //! The text of a manifest file, turned into objects.
 
+use std::collections::BTreeSet;
 use std::mem::take;
 use std::sync::Arc;
 
@@ -21,6 +22,8 @@ pub struct Parsed {
     pub objects: Vec<Packed>,
     /// The types of all other objects.
     pub others: IndexSet<TypeMeta>,
+    /// The namespace and account of each workload among those.
+    pub other_accounts: BTreeSet<(String, String)>,
 }
 
 impl Parsed {
@@ -40,7 +43,12 @@ pub fn parse(file: &str, text: &str, sieve: &mut Sieve) -> Result<Parsed, String
     })?;
     let mut template_line = None;
     let is_from_chart = text.contains("\n# Source: ") || text.starts_with("# Source: ");
-    let mut parsed = Parsed { name: file.clone(), objects: Vec::new(), others: take(&mut sieve.dropped) };
+    let mut parsed = Parsed {
+        name: file.clone(),
+        objects: Vec::new(),
+        others: take(&mut sieve.dropped),
+        other_accounts: take(&mut sieve.dropped_accounts),
+    };
     let mut pending = documents.0;
     pending.reverse();
     while let Some((line, document)) = pending.pop() {
@@ -72,6 +80,7 @@ pub fn parse(file: &str, text: &str, sieve: &mut Sieve) -> Result<Parsed, String
     // Beside other objects it is one of them, and applying it creates nothing that it holds.
     if let Some(line) = template_line
         && parsed.objects.is_empty()
+        && !parsed.others.iter().any(|other| other.known_kind().is_some())
     {
         return Err(format!(
             "{}: this is an OpenShift Template. Render it first: oc process --local -f FILE | kubectl rbac-probe check --manifests -",
@@ -162,7 +171,7 @@ mod tests {
         let nested = format!(r#"{{"a": {}{}}}"#, "[".repeat(121), "]".repeat(121));
         for (text, limit) in [
             (role(1_000_000), "limit of 1000000 values"),
-            (r#"{"metadata": {}}"#.repeat(300_001), "limit of 300000 objects"),
+            (r#"{"metadata": {}}"#.repeat(300_001), "limit of 200000 objects"),
             (nested, "limit of 120 levels"),
         ] {
             let error = parse("m", &text).unwrap_err();

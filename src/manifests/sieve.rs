@@ -1,11 +1,13 @@
 //! Decides which objects are kept while manifests are read, so that a cluster dump never sits in memory
 //! whole, and bounds those that are.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::focus::Focus;
-use super::object::Kind;
+use super::object::{Kind, account_in};
 
 /// Over all the files of a run. Each keeps it within 1 GB.
 const MAX_OBJECTS: usize = 200_000;
@@ -26,6 +28,8 @@ pub struct Sieve {
     values: usize,
     /// The types of which an object was dropped, in the file that is being read.
     pub(super) dropped: IndexSet<TypeMeta>,
+    /// Likewise, the namespace and account of each workload.
+    pub(super) dropped_accounts: BTreeSet<(String, String)>,
 }
 
 impl TypeMeta {
@@ -56,10 +60,13 @@ impl Sieve {
         body: &Value,
         values: usize,
     ) -> Result<bool, String> {
-        let Some(metadata) = body.get("metadata").or(type_meta.is_given().then_some(&Value::Null)) else {
+        if !type_meta.is_given()
+            && !["metadata", "spec", "rules", "roleRef"].iter().any(|key| body.get(key).is_some())
+        {
             return Ok(false);
-        };
-        let text = |key| metadata[key].as_str().unwrap_or_default();
+        }
+        let text = |key| body["metadata"][key].as_str().unwrap_or_default();
+        let is_controller = type_meta.known_kind().is_some_and(|kind| Kind::CONTROLLERS.contains(&kind));
         // An item without a type takes that of its list, which may come later.
         let is_dropped = type_meta.is_given()
             && type_meta
@@ -67,12 +74,14 @@ impl Sieve {
                 .is_none_or(|kind| self.focus.drops(kind, text("namespace"), text("name")));
         if !is_dropped {
             self.objects += 1;
-            self.controllers +=
-                usize::from(type_meta.known_kind().is_some_and(|kind| Kind::CONTROLLERS.contains(&kind)));
+            self.controllers += usize::from(is_controller);
             self.values += values;
         } else if !self.dropped.contains(type_meta) {
             self.objects += 1;
             self.dropped.insert(type_meta.clone());
+        }
+        if is_dropped && is_controller {
+            self.dropped_accounts.insert((text("namespace").into(), account_in(body)));
         }
         let counts = [
             (self.objects, MAX_OBJECTS, "objects"),
@@ -110,6 +119,7 @@ mod tests {
         for (api, namespace) in [("v1 Pod", "ops"), ("v1 Secret", "ops"), ("apps/v1 Deployment", "web")] {
             assert_eq!(keeps(&mut sieve, api, namespace, MAX_VALUES), Ok(false));
         }
+        assert_eq!(sieve.dropped_accounts, [("web".into(), "default".into())].into());
         assert_eq!(keeps(&mut sieve, "rbac.authorization.k8s.io/v1 Role", "web", MAX_VALUES), Ok(true));
         assert!(keeps(&mut sieve, "v1 ConfigMap", "ops", 1).unwrap_err().contains("7000000 values"));
     }

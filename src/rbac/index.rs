@@ -6,9 +6,6 @@ use itertools::Itertools;
 
 use crate::model::Subject;
 
-/// How many accounts are looked at on each side of a name. A scan would otherwise compare all with all.
-const WINDOW: usize = 25;
-
 /// The position of a binding, and that of a subject in it.
 pub type Mention = (usize, usize);
 
@@ -54,13 +51,14 @@ impl BindingIndex {
     }
 
     /// Those of a misspelling, of a neighbour with a name like one of `names`, and of a namesake
-    /// cluster-wide or in one of `places`.
+    /// cluster-wide or in one of `places`. Of each family, `window` accounts are taken on each side.
     pub fn near(
         &self,
         subject: &Subject,
         misspellings: &[String],
         names: &[&str],
         places: &[&str],
+        window: usize,
     ) -> Vec<Mention> {
         let mut mentions = misspellings.iter().flat_map(|name| self.of_name(name)).collect_vec();
         if let Subject::ServiceAccount { namespace, name } = subject {
@@ -68,8 +66,8 @@ impl BindingIndex {
             let namesakes = places.iter().chain(&[""]).map(|place| namesakes(place, namespace, name));
             for key in neighbours.chain(namesakes) {
                 let is_kin = |((family, _), _): &(&(Family, String), _)| *family == key.0;
-                let before = self.families.range(..&key).rev().take_while(is_kin).take(WINDOW);
-                let after = self.families.range(&key..).take_while(is_kin).take(WINDOW);
+                let before = self.families.range(..&key).rev().take_while(is_kin).take(window);
+                let after = self.families.range(&key..).take_while(is_kin).take(window);
                 mentions.extend(before.chain(after).flat_map(|(_, mentions)| mentions));
             }
         }

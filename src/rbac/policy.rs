@@ -180,8 +180,9 @@ impl Policy {
         misspellings: &[String],
         names: &[&str],
         places: &[&str],
+        window: usize,
     ) -> Vec<(&Binding, Vec<&BindingSubject>)> {
-        self.at(&self.index().mentions.near(subject, misspellings, names, places))
+        self.at(&self.index().mentions.near(subject, misspellings, names, places, window))
     }
 
     /// The roles that no binding names and no other role aggregates.

@@ -13,6 +13,10 @@ use crate::model::text::is_typo;
 use crate::model::{Labels, Scope, Subject};
 use crate::workload::Workload;
 
+/// The subjects of a run share this many comparisons with other accounts, so that a scan of thousands
+/// does not compare all with all. Each still gets those whose names sort next to its own.
+const COMPARISONS: usize = 100_000;
+const LEAST_WINDOW: usize = 25;
 const INSTANCE: &str = "app.kubernetes.io/instance";
 /// Words that every operator's names share.
 const GENERIC_WORDS: [&str; 12] = [
@@ -91,13 +95,16 @@ impl<'a> RelatedRbac<'a> {
 
     /// Those that apply cluster-wide or in `namespaces`, and perhaps others.
     /// The caller must still rule out those that are somebody else's: see [`Self::may_be_ours`].
-    pub fn lookalikes(&self, namespaces: &[&str]) -> Vec<Lookalike<'a>> {
+    pub fn lookalikes(&self, namespaces: &[&str], subjects_in_run: usize) -> Vec<Lookalike<'a>> {
+        let window = (COMPARISONS / subjects_in_run).max(LEAST_WINDOW);
         let misspellings = self.misspellings();
         let own: HashSet<*const Binding> =
             self.grants.all().map(|grant| std::ptr::from_ref(grant.binding)).collect();
         let near: Vec<&str> = [self.subject.name(), "default"].into_iter().chain(self.workload).collect();
         let mut lookalikes = Vec::new();
-        for (binding, names) in self.policy.bindings_near(self.subject, &misspellings, &near, namespaces) {
+        for (binding, names) in
+            self.policy.bindings_near(self.subject, &misspellings, &near, namespaces, window)
+        {
             if binding.is_default() || own.contains(&std::ptr::from_ref(binding)) {
                 continue;
             }

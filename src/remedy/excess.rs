@@ -5,13 +5,12 @@ use indexmap::map::Entry;
 use itertools::Itertools;
 use std::cmp::Reverse;
 
-use crate::engine::{self, How};
+use crate::engine::{self, Batch, How};
 use crate::gather::{Gathered, SubjectNeeds};
 use crate::model::{
     AccountKind, Assessment, Blocker, Coverage, Omission, Outcome, Report, RunError, Subject, Watching,
     outcome,
 };
-use crate::plan::Tally;
 use crate::rbac::{self, Excess, Grants, Reach};
 use crate::snapshot::Snapshot;
 
@@ -50,10 +49,10 @@ pub async fn excess(
     how: &How,
 ) -> Result<ExcessReport, RunError> {
     let (mut accounts, mut is_any_judged) = (Vec::new(), false);
-    let planned = Tally::default();
+    let batch = Batch::of(&gathered);
     let spared_for_all = verbs_at_stake(&gathered.omissions);
     for account in by_account(gathered.subjects) {
-        let (assessment, reviewed) = engine::assess(snapshot, account, how, &planned).await?;
+        let (assessment, reviewed) = engine::assess(snapshot, account, how, &batch).await?;
         let subject = &assessment.profile.subject;
         let Some(policy) = snapshot.policy.as_ref().or(reviewed.as_ref()) else {
             return Err(RunError::Unanswered(match assessment.failure {

@@ -24,8 +24,7 @@ struct Kustomization {
 }
 
 pub fn read(grants: &GrantInput, namespace: &str, focus: Focus) -> anyhow::Result<Manifests> {
-    let (mut manifests, mut sieve) = (Manifests::default(), Sieve::new(focus.clone()));
-    manifests.focus = focus;
+    let (mut manifests, mut sieve) = (Manifests::default(), Sieve::new(focus));
     for path in grants.manifests() {
         let mut parsed = Vec::new();
         for file in applied_files(path, &mut Vec::new())? {
@@ -54,6 +53,7 @@ fn apply(manifests: &mut Manifests, name: &str, files: Vec<Parsed>, namespace: &
     }
     let others = files.iter().flat_map(|file| &file.others);
     manifests.dropped.extend(others.filter_map(|other| other.known_kind()));
+    manifests.dropped_accounts.extend(files.iter().flat_map(|file| &file.other_accounts).cloned());
     manifests.apply(olm::objects_of(files, namespace), namespace);
     Ok(())
 }

@@ -6,8 +6,7 @@ use futures::future::try_join_all;
 
 use super::state::Snapshot;
 use crate::cluster::{ApiError, Filter};
-use crate::manifests::{Kind, Object};
-use crate::workload::Workload;
+use crate::manifests::{Kind, Object, account_in};
 
 impl Snapshot<'_> {
     /// The manifests' object, or else the cluster's.
@@ -57,11 +56,12 @@ impl Snapshot<'_> {
         let cell = self.used_accounts.borrow_mut().entry(namespace.into()).or_default().clone();
         let read = || async {
             let lists =
-                Kind::CONTROLLERS.map(|kind| self.list_as(kind, namespace, |it| Workload::account_of(&it)));
+                Kind::CONTROLLERS.map(|kind| self.list_as(kind, namespace, |it| account_in(&it.body)));
             Some(try_join_all(lists).await.ok()?.into_iter().flatten().collect())
         };
         let used = cell.get_or_init(read).await;
-        !self.manifests.focus.has_namespace(namespace) || used.as_ref().is_none_or(|used| used.contains(name))
+        self.manifests.dropped_accounts.contains(&(namespace.into(), name.into()))
+            || used.as_ref().is_none_or(|used| used.contains(name))
     }
 
     /// Whether a ServiceAccount is known not to exist.

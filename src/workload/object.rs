@@ -35,17 +35,6 @@ impl Workload {
         })
     }
 
-    /// The name of its account. Told from the bare object, so that it also holds for one that cannot be read.
-    pub fn account_of(object: &Object) -> String {
-        let spec = &object.body["spec"]["template"]["spec"];
-        let mut given = [&spec["serviceAccountName"], &spec["serviceAccount"]].into_iter();
-        match given.find(|name| !name.is_null() && *name != "") {
-            Some(Value::String(name)) => name.clone(),
-            Some(unquoted) => unquoted.to_string(),
-            None => "default".into(),
-        }
-    }
-
     pub fn subject(&self) -> Result<Subject, String> {
         Subject::service_account(&self.id.namespace, self.pod.service_account())
             .map_err(|cause| format!("{}: {cause}", self.id))

@@ -1,6 +1,6 @@
 //! Bad input gets exit 2 and its cause; odd but valid input is read.
 
-use crate::support::{BINARY, Plugin, account, file, grant, plugin, root, rule};
+use crate::support::{BINARY, Plugin, account, deployment, file, grant, plugin, root, rule};
 
 const CHECK: &str = "--manifests - --sa ops:operator --need get:/version";
 
@@ -46,6 +46,16 @@ fn manifests_are_read_as_people_save_them() {
             .exits(0);
         assert_eq!((output.checks("allowed").len(), output.findings().len()), (2, 0));
     }
+}
+
+#[test]
+fn what_a_run_drops_of_its_manifests_changes_no_message() {
+    let template =
+        "{apiVersion: template.openshift.io/v1, kind: Template, metadata: {name: t}, objects: []}\n";
+    let beside = file(&format!("{template}{}", deployment("web", "image: x")));
+    plugin(&format!("{CHECK} --manifests")).arg(beside).stdin(account("ops", "")).exits(0);
+    let list = "{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleList, items: [{metdata: {name: r}, rules: []}]}";
+    plugin(CHECK).stdin(format!("{}---\n{list}", account("ops", ""))).exits(2).says("no metadata.name");
 }
 
 #[test]

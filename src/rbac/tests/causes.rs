@@ -9,7 +9,7 @@ use crate::rbac::{Diagnosis, RelatedRbac};
 fn cause_of(check: &Check, objects: &[Value]) -> CauseCode {
     let (policy, subject) = (policy(objects), operator());
     let related = RelatedRbac::new(&policy, &subject, None, Vec::new());
-    Diagnosis::new(&related, &BUILT_IN_RESOURCES, related.lookalikes(&[])).cause(check).code
+    Diagnosis::new(&related, &BUILT_IN_RESOURCES, related.lookalikes(&[], 1)).cause(check).code
 }
 
 fn cause(request: &str, objects: &[Value]) -> CauseCode {
@@ -128,4 +128,39 @@ fn a_parent_does_not_include_its_subresource() {
 fn what_is_granted_to_everybody_is_no_near_miss() {
     let everybody = json!({"kind": "Group", "name": "system:authenticated"});
     assert_eq!(cause("list pods @", &[role("r", "get pods"), binding_to("", "r", everybody)]), NoRule);
+}
+
+#[test]
+fn a_misnamed_binding_is_found_among_many_namesakes() {
+    let to = |namespace: &str| json!({"kind": "ServiceAccount", "namespace": namespace, "name": "widgets"});
+    let mut objects = vec![role("r", "list pods"), binding_to("", "r", to("system"))];
+    objects.extend((0..200).map(|n| binding_to("", &format!("other{n}"), to(&format!("other{n}")))));
+    assert_eq!(cause("list pods @", &objects), WrongSubject);
+}
+
+#[test]
+fn a_near_name_is_found_in_a_large_scan() {
+    let to = |name: &str| json!({"kind": "ServiceAccount", "namespace": "ops", "name": name});
+    let mut objects = vec![binding_to("a", "r", to("acme-widgets")), binding_to("b", "r", to("widgets-sa"))];
+    objects.extend((0..200).map(|n| binding_to("", &format!("other{n}"), to(&format!("other{n}")))));
+    let (policy, subject) = (policy(&objects), operator());
+    let found = RelatedRbac::new(&policy, &subject, None, Vec::new()).lookalikes(&[], usize::MAX);
+    assert_eq!(Vec::from_iter(found.iter().map(|it| it.named.name.as_str())), ["acme-widgets", "widgets-sa"]);
+}
+
+#[test]
+fn many_rules_give_the_same_causes_as_few() {
+    let filler = (0..300).map(|n| format!("get things{n}.example.com;")).collect::<String>();
+    let cases = [
+        ("list pods @", "get pods", MissingVerb),
+        ("get pods/log @", "get pods", MissingSubresource),
+        ("get pods @", "get pod", MisspelledResource),
+        ("get deployments.apps @", "get deployments", WrongApiGroup),
+        ("get pods @", "get pods a", ResourceNames),
+        ("get /metrics @", "post /metrics", MissingVerb),
+    ];
+    for (request, granted, code) in cases {
+        assert_eq!(cause_beside(request, &format!("{filler}{granted}")), code, "{request}");
+    }
+    assert_eq!(cause("list pods @", &[role("widgets", &format!("{filler}list pods"))]), UnboundRole);
 }
