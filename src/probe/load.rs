@@ -17,7 +17,7 @@ use crate::yaml;
 
 /// The largest probe that `learn` writes is within these, and a run with one fits in 1 GB.
 const MAX_BYTES: usize = 16 << 20;
-const MAX_NODES: usize = 500_000;
+const MAX_NODES: usize = 400_000;
 
 /// What one operator's code asks of the API server.
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde_saphyr::{DuplicateKeyPolicy, Options};
 
 /// The most text that one manifest file may hold.
-pub const MAX_FILE_BYTES: usize = 256 << 20;
+pub const MAX_FILE_BYTES: usize = 200 << 20;
 /// CRD schemas are the deepest real documents, at about 40 levels.
 pub const MAX_DEPTH: usize = 120;
 /// The most nodes that the aliases of one file may expand to.
@@ -88,7 +88,9 @@ pub fn explain(error: &serde_saphyr::Error) -> (u64, String) {
 }
 
 pub fn without_position(error: &str) -> &str {
-    error.split_once(" at line ").map_or(error, |(cause, _)| cause)
+    let cause = error.split_once(" at line ").map_or(error, |(cause, _)| cause);
+    // What comes through an alias has the position of its anchor too.
+    cause.trim_end_matches(" (defined")
 }
 
 pub fn too_deep() -> String {

@@ -70,7 +70,7 @@ fn a_limit_is_named_and_met_under_a_memory_cap() {
         (bomb, String::new(), "limit of 1000000 nodes"),
         ("[".repeat(100_000), String::new(), "limit of 120 levels"),
         (format!("{}1", "{\"a\":".repeat(100_000)), String::new(), "limit of 120 levels"),
-        (account("ops", ""), format!("--manifests {}", huge.path().display()), "limit of 256 MiB"),
+        (account("ops", ""), format!("--manifests {}", huge.path().display()), "limit of 200 MiB"),
         (
             account("ops", ""),
             format!("--need '*:*.*' {}", ['a', 'b', 'c'].map(many).join(" ")),
@@ -88,7 +88,7 @@ fn a_probe_past_a_limit_is_refused_by_that_limit() {
     let list = |count: usize| (0..count).map(|n| format!("w{n}.a.io")).collect::<Vec<_>>().join(",");
     let cases = [
         (format!("informers: [{{resource: pods}}]\n#{}", " ".repeat(16 << 20)), "limit of 16 MiB"),
-        (format!("informers: [{{resource: [{}]}}]", list(500_000)), "limit of 500000 YAML nodes"),
+        (format!("informers: [{{resource: [{}]}}]", list(400_000)), "limit of 400000 YAML nodes"),
         (
             format!(
                 "reconcilers: [{{name: r, needs: [{{resource: [{}], names: [{0}], verbs: [get]}}]}}]",

@@ -34,7 +34,7 @@ use types::Resolver;
 
 /// The text of a project is held whole, with its declarations, and the syntax tree of one file.
 /// These keep that within 1 GB.
-const MAX_BYTES: usize = 128 << 20;
+const MAX_BYTES: usize = 64 << 20;
 const MAX_FILES: usize = 50_000;
 const MAX_FILE_BYTES: usize = 4 << 20;
 

@@ -236,7 +236,7 @@ fn what_no_marker_covers_is_noted_and_what_is_unresolved_is_an_omission() {
 fn a_project_past_a_limit_is_refused() {
     assert!(check_size(MAX_FILES, MAX_BYTES).is_ok());
     assert!(check_size(MAX_FILES + 1, 0).unwrap_err().to_string().contains("50000 files"));
-    assert!(check_size(1, MAX_BYTES + 1).unwrap_err().to_string().contains("128 MiB"));
+    assert!(check_size(1, MAX_BYTES + 1).unwrap_err().to_string().contains("64 MiB"));
 }
 
 #[test]
