@@ -33,6 +33,8 @@ pub fn unwrapped(text: &str) -> Cow<'_, str> {
     }
     match text[..start].matches('\n').count() {
         0 => rest,
+        // Empty lines are blank already, and a dump is too large to copy for nothing.
+        lines if lines == start && matches!(rest, Cow::Borrowed(_)) => text.into(),
         lines => ("\n".repeat(lines) + &rest).into(),
     }
 }
