@@ -30,6 +30,17 @@ pub struct Asking {
     pub is_exact: bool,
 }
 
+impl Asking {
+    /// In the order in which they are tried.
+    pub fn methods(self, is_caller: bool) -> Vec<Method> {
+        match self.method {
+            Some(method) => vec![method],
+            None if is_caller => vec![Method::Caller],
+            None => vec![Method::Impersonate, Method::Sar, Method::Caller],
+        }
+    }
+}
+
 /// The authorizer that answers for this subject. `is_caller` says that the subject was taken from
 /// the caller's own credentials.
 pub async fn open<'a>(
@@ -46,13 +57,8 @@ pub async fn open<'a>(
     let Some(cluster) = snapshot.cluster else {
         return Ok(Box::new(OfflineAuthorizer { grants: grants.expect("manifests always give a policy") }));
     };
-    let methods = match asking.method {
-        Some(method) => vec![method],
-        None if is_caller => vec![Method::Caller],
-        None => vec![Method::Impersonate, Method::Sar, Method::Caller],
-    };
     let chosen = snapshot
-        .method_for(cluster, subject, &methods, is_caller)
+        .method_for(cluster, subject, &asking.methods(is_caller), is_caller)
         .await
         .map_err(|failure| Failure::new(failure.blocker, sentence(failure.message)))?;
     let mut caveats = Caveats::default();

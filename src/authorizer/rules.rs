@@ -27,7 +27,7 @@ pub struct ReviewedRules {
 
 pub struct Rules {
     review: Rc<RulesReview>,
-    index: Option<RuleIndex<usize>>,
+    index: RuleIndex<usize>,
 }
 
 impl ReviewedRules {
@@ -90,11 +90,8 @@ impl Rules {
     /// scope, so they meet only the cluster-wide list.
     pub fn allow(&self, access: &Access) -> bool {
         let rules = &self.review.rules;
-        match &self.index {
-            Some(index) => {
-                index.candidates(&About::target(&access.target)).any(|at| rules[at].allows(access))
-            }
-            None => rules.iter().any(|rule| rule.allows(access)),
-        }
+        self.index
+            .candidates(&About::target(&access.target), 0..rules.len())
+            .any(|at| rules[at].allows(access))
     }
 }

@@ -117,18 +117,11 @@ impl Transport {
         }
         let sent = headers.get(header::AUTHORIZATION).cloned();
         let sender = if protocol == Protocol::Http1 { &self.http1 } else { &self.negotiated };
-        let _first = tokio::time::timeout(WAIT_FOR_FIRST, self.first.acquire()).await;
-        let mut connection = capture_connection(&mut request);
-        let open_gate = async {
-            drop(connection.wait_for_connection_metadata().await);
-            self.first.close();
-            std::future::pending().await
+        let response = if self.first.is_closed() {
+            sender.clone().oneshot(request).await
+        } else {
+            self.send_among_first(sender, request).await
         };
-        let response = tokio::select! {
-            response = sender.clone().oneshot(request) => response,
-            never = open_gate => never,
-        };
-        self.first.close();
         let response = response.map_err(|error| {
             let cause =
                 std::iter::successors(Some(&*error as &dyn std::error::Error), |error| error.source()).last();
@@ -144,6 +137,26 @@ impl Transport {
             bearer.refused(&sent).await;
         }
         Ok(response)
+    }
+
+    async fn send_among_first(
+        &self,
+        sender: &Sender,
+        mut request: Request<Full<Bytes>>,
+    ) -> Result<Response<Incoming>, BoxError> {
+        let _first = tokio::time::timeout(WAIT_FOR_FIRST, self.first.acquire()).await;
+        let mut connection = capture_connection(&mut request);
+        let open_gate = async {
+            drop(connection.wait_for_connection_metadata().await);
+            self.first.close();
+            std::future::pending().await
+        };
+        let response = tokio::select! {
+            response = sender.clone().oneshot(request) => response,
+            never = open_gate => never,
+        };
+        self.first.close();
+        response
     }
 }
 

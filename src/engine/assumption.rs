@@ -55,9 +55,7 @@ pub fn doubt_cluster_scoped_guesses(checks: &mut [Check], profile: &Profile, pol
         {
             continue;
         }
-        let allowing =
-            grants.anywhere(&check.access.target).filter(|held| held.rule.matches_verb(&check.access.verb));
-        let kind = allowing.map(|held| held.role.id.kind()).all_equal_value();
+        let kind = grants.anywhere(&check.access).map(|held| held.role.id.kind()).all_equal_value();
         if matches!(kind, Ok(RoleKind::Role)) {
             doubt(check, MAY_DO_WITHOUT);
         }

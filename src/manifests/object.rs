@@ -201,14 +201,12 @@ pub fn account_in(controller: &Value) -> String {
     }
 }
 
-/// Drops nulls, which Go reads as absent, and the bulky fields that we never read.
+/// Of these fields, only whether they are a list or a mapping is ever read.
+pub(super) const BULKY: [&str; 4] =
+    ["managedFields", "openAPIV3Schema", "binaryData", "kubectl.kubernetes.io/last-applied-configuration"];
+
+/// Drops nulls, which Go reads as absent, and the bulky fields.
 fn prune(value: &mut Value) {
-    const BULKY: [&str; 4] = [
-        "managedFields",
-        "openAPIV3Schema",
-        "binaryData",
-        "kubectl.kubernetes.io/last-applied-configuration",
-    ];
     match value {
         Value::Object(map) => {
             map.retain(|key, value| !value.is_null() && !BULKY.contains(&key.as_str()));

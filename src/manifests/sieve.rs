@@ -66,12 +66,11 @@ impl Sieve {
             return Ok(false);
         }
         let text = |key| body["metadata"][key].as_str().unwrap_or_default();
-        let is_controller = type_meta.known_kind().is_some_and(|kind| Kind::CONTROLLERS.contains(&kind));
+        let kind = type_meta.known_kind();
+        let is_controller = kind.is_some_and(|kind| Kind::CONTROLLERS.contains(&kind));
         // An item without a type takes that of its list, which may come later.
         let is_dropped = type_meta.is_given()
-            && type_meta
-                .known_kind()
-                .is_none_or(|kind| self.focus.drops(kind, text("namespace"), text("name")));
+            && kind.is_none_or(|kind| self.focus.drops(kind, text("namespace"), text("name")));
         if !is_dropped {
             self.objects += 1;
             self.controllers += usize::from(is_controller);

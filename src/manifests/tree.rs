@@ -6,6 +6,7 @@ use serde::Deserializer;
 use serde::de::{DeserializeSeed, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
+use super::object::BULKY;
 use crate::yaml::{MAX_DEPTH, too_deep};
 
 pub const MERGE_KEY: &str = "<<";
@@ -13,8 +14,6 @@ pub const MERGE_KEY: &str = "<<";
 const MAX_VALUES_IN_OBJECT: usize = 1_000_000;
 /// A string counts as one more value for each time that it has this many bytes.
 const VALUE_BYTES: usize = 64;
-/// Of these, only whether they are a list or a mapping is ever read.
-const BULKY: [&str; 3] = ["managedFields", "openAPIV3Schema", "binaryData"];
 
 pub struct Tree<'a> {
     /// How many the object has so far.

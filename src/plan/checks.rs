@@ -180,9 +180,6 @@ impl Plan {
 }
 
 fn attach(check: &mut Check, needs: &Needs) {
-    if needs[0].level == Level::Context {
-        return;
-    }
     check.needs = match check.level {
         Level::Context => needs.clone(),
         _ => check.needs.iter().chain(needs.iter()).unique().cloned().collect(),

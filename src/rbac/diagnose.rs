@@ -103,18 +103,17 @@ impl<'a> Diagnosis<'a> {
             .filter(|held| held.role.id.kind() == RoleKind::Role);
         let local = local.filter(|held| held.rule.matches_target(&access.target)).collect_vec();
         local.iter().any(|held| {
-            let granting = self.granting.entry(access.clone()).or_insert_with(|| {
-                let allowing =
-                    grants.anywhere(&access.target).filter(|held| held.rule.matches_verb(&access.verb));
-                allowing.map(|held| held.role.id.name.as_str()).collect()
-            });
+            let granting = self
+                .granting
+                .entry(access.clone())
+                .or_insert_with(|| grants.anywhere(access).map(|held| held.role.id.name.as_str()).collect());
             granting.contains(held.role.id.name.as_str())
         })
     }
 
     fn find_elsewhere(&self, access: &Access, scope: &Scope) -> Option<Cause> {
-        let mut allowing = self.grants.anywhere(&access.target).collect_vec();
-        allowing.retain(|held| !held.grant.is_for_everyone && held.rule.matches_verb(&access.verb));
+        let mut allowing =
+            self.grants.anywhere(access).filter(|held| !held.grant.is_for_everyone).collect_vec();
         // A role written for this operator explains more than `admin` does.
         allowing.sort_by_key(|held| held.role.is_default());
         let held = allowing.first()?;

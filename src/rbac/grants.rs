@@ -4,13 +4,12 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::Arc;
 
-use itertools::Either;
 use rustc_hash::FxHashMap;
 
 use super::objects::{Binding, Role};
 use super::policy::Policy;
 use super::rule_index::{About, RuleIndex};
-use crate::model::{Access, AllowedBy, PolicyRule, Scope, Subject, Target, Verdict};
+use crate::model::{Access, AllowedBy, PolicyRule, Scope, Subject, Verdict};
 
 const EVERYONE: [&str; 3] = ["system:authenticated", "system:unauthenticated", "system:serviceaccounts"];
 
@@ -28,7 +27,7 @@ pub struct Grants<'a> {
 struct Span {
     positions: Range<usize>,
     /// A place is a grant's position, and that of a rule in it.
-    index: OnceCell<Option<RuleIndex<(u32, u32)>>>,
+    index: OnceCell<RuleIndex<(u32, u32)>>,
 }
 
 pub struct Grant<'a> {
@@ -99,9 +98,9 @@ impl<'a> Grants<'a> {
         self.spans(scope).flat_map(move |span| self.candidates(span, &about))
     }
 
-    /// The rules that match a target, wherever they are bound.
-    pub fn anywhere(&self, target: &Target) -> impl Iterator<Item = Held<'_>> {
-        self.candidates(&self.all, &About::target(target)).filter(|held| held.rule.matches_target(target))
+    /// The rules that allow an access, wherever they are bound.
+    pub fn anywhere(&self, access: &Access) -> impl Iterator<Item = Held<'_>> {
+        self.candidates(&self.all, &About::target(&access.target)).filter(|held| held.rule.allows(access))
     }
 
     pub fn allowing(&self, access: &Access, scope: &Scope) -> Option<&Grant<'_>> {
@@ -133,12 +132,9 @@ impl<'a> Grants<'a> {
             let role = grant.role.expect("it has a rule");
             Held { grant, role, rule: &role.rules[n as usize], number: n as usize + 1 }
         };
-        match span.index.get_or_init(|| RuleIndex::of(places.clone().map(|place| (place, held(place).rule))))
-        {
-            Some(index) => Either::Left(index.candidates(about)),
-            None => Either::Right(places),
-        }
-        .map(held)
+        let index =
+            span.index.get_or_init(|| RuleIndex::of(places.clone().map(|place| (place, held(place).rule))));
+        index.candidates(about, places).map(held)
     }
 }
 

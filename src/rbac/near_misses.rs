@@ -8,7 +8,7 @@ use super::objects::{Binding, Role};
 use super::related::{self, Lookalike, RelatedRbac};
 use super::rule_index::{About, RuleIndex};
 use crate::model::text::is_typo;
-use crate::model::{Access, Scope};
+use crate::model::{Access, PolicyRule, Scope};
 
 /// Finding the role that each was meant for takes a look at all roles.
 const MOST_ABSENT_ROLES: usize = 20;
@@ -32,7 +32,7 @@ pub struct Misses<'a, Mistake>(HashMap<&'a Scope, InScope<'a, Mistake>>);
 
 struct InScope<'a, Mistake> {
     misses: Vec<(Mistake, &'a Role)>,
-    index: Option<RuleIndex<(usize, usize)>>,
+    index: RuleIndex<(usize, usize)>,
 }
 
 impl<'a> NearMisses<'a> {
@@ -102,24 +102,25 @@ impl<'a, Mistake: Copy> Misses<'a, Mistake> {
     fn new(all: impl IntoIterator<Item = (&'a Scope, Mistake, &'a Role)>) -> Self {
         let by_scope =
             all.into_iter().map(|(scope, mistake, role)| (scope, (mistake, role))).into_group_map();
-        let indexed = |misses: Vec<(Mistake, &'a Role)>| {
-            let rules = misses.iter().enumerate().flat_map(|(at, (_, role))| {
-                role.rules.iter().enumerate().map(move |(n, rule)| ((at, n), rule))
-            });
-            InScope { index: RuleIndex::of(rules), misses }
-        };
+        let indexed = |misses: Vec<_>| InScope { index: RuleIndex::of(rules_of(&misses)), misses };
         Self(by_scope.into_iter().map(|(scope, misses)| (scope, indexed(misses))).collect())
     }
 
     /// The first whose role would allow the request.
     pub fn behind(&self, access: &Access, scope: &Scope) -> Option<(Mistake, &'a Role)> {
         let mut scopes = [&Scope::Cluster, scope].into_iter().filter_map(|scope| self.0.get(scope));
-        scopes.find_map(|InScope { misses, index }| match index {
-            None => misses.iter().copied().find(|(_, role)| role.allows(access)),
-            Some(index) => {
-                let mut places = index.candidates(&About::target(&access.target));
-                places.find(|(at, n)| misses[*at].1.rules[*n].allows(access)).map(|(at, _)| misses[at])
-            }
+        scopes.find_map(|InScope { misses, index }| {
+            let every_place = rules_of(misses).map(|(place, _)| place);
+            let mut places = index.candidates(&About::target(&access.target), every_place);
+            places.find(|(at, n)| misses[*at].1.rules[*n].allows(access)).map(|(at, _)| misses[at])
         })
     }
+}
+
+/// Each rule with the position of its mistake, and its own in the role.
+fn rules_of<'a, Mistake>(
+    misses: &[(Mistake, &'a Role)],
+) -> impl Iterator<Item = ((usize, usize), &'a PolicyRule)> + Clone {
+    let roles = misses.iter().enumerate();
+    roles.flat_map(|(at, (_, role))| role.rules.iter().enumerate().map(move |(n, rule)| ((at, n), rule)))
 }

@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 use rustc_hash::FxBuildHasher;
 
 use crate::model::{PolicyRule, Target};
@@ -21,13 +21,15 @@ pub enum About<'a> {
 
 /// The place of each rule, under the hash of each thing that it names.
 pub struct RuleIndex<Place> {
-    sorted: Vec<(u64, Place)>,
+    /// `None` if the rules are too few to need it.
+    sorted: Option<Vec<(u64, Place)>>,
 }
 
 impl<Place: Copy + Ord> RuleIndex<Place> {
-    /// `None` if they are too few to need one.
-    pub fn of<'a>(rules: impl Iterator<Item = (Place, &'a PolicyRule)> + Clone) -> Option<Self> {
-        rules.clone().nth(FEW_RULES)?;
+    pub fn of<'a>(rules: impl Iterator<Item = (Place, &'a PolicyRule)> + Clone) -> Self {
+        if rules.clone().nth(FEW_RULES).is_none() {
+            return Self { sorted: None };
+        }
         let mut sorted = Vec::new();
         for (place, rule) in rules {
             let groups = rule.api_groups.iter().map(|group| About::Group(group));
@@ -38,27 +40,36 @@ impl<Place: Copy + Ord> RuleIndex<Place> {
         }
         sorted.sort_unstable();
         sorted.dedup();
-        Some(Self { sorted })
+        Self { sorted: Some(sorted) }
     }
 
     /// In order, the places of all the rules that are about each of these, and of a few others.
-    pub fn candidates(&self, all: &[About]) -> impl Iterator<Item = Place> + use<'_, Place> {
+    /// `every_place` is gone through where the rules are few.
+    pub fn candidates<Every>(
+        &self,
+        all: &[About],
+        every_place: Every,
+    ) -> impl Iterator<Item = Place> + use<'_, Place, Every>
+    where
+        Every: Iterator<Item = Place>,
+    {
+        let Some(sorted) = &self.sorted else { return Either::Left(every_place) };
         let lists = all.iter().map(|about| match *about {
-            About::Group(_) => (self.under(*about), self.under(About::Group("*"))),
-            About::Plural(_) => (self.under(*about), self.under(About::Plural("*"))),
-            About::Url => (self.under(*about), &[][..]),
+            About::Group(_) => (under(sorted, *about), under(sorted, About::Group("*"))),
+            About::Plural(_) => (under(sorted, *about), under(sorted, About::Plural("*"))),
+            About::Url => (under(sorted, *about), &[][..]),
         });
         let (named, starred) =
             lists.min_by_key(|(named, starred)| named.len() + starred.len()).unwrap_or_default();
         let place = |(_, place): &(u64, Place)| *place;
-        named.iter().map(place).merge(starred.iter().map(place)).dedup()
+        Either::Right(named.iter().map(place).merge(starred.iter().map(place)).dedup())
     }
+}
 
-    fn under(&self, about: About) -> &[(u64, Place)] {
-        let wanted = FxBuildHasher.hash_one(about);
-        let from = &self.sorted[self.sorted.partition_point(|(hash, _)| *hash < wanted)..];
-        &from[..from.partition_point(|(hash, _)| *hash == wanted)]
-    }
+fn under<'s, Place>(sorted: &'s [(u64, Place)], about: About) -> &'s [(u64, Place)] {
+    let wanted = FxBuildHasher.hash_one(about);
+    let from = &sorted[sorted.partition_point(|(hash, _)| *hash < wanted)..];
+    &from[..from.partition_point(|(hash, _)| *hash == wanted)]
 }
 
 impl<'a> About<'a> {
@@ -80,12 +91,12 @@ mod tests {
     fn no_rule_that_matches_is_left_out() {
         let mut all = rules("get pods; get *.apps; get pods.*; get */scale; get pods/log; get /x*; get *.*");
         all.extend((0..FEW_RULES).flat_map(|n| rules(&format!("get widgets{n}.a.io; get widgets.g{n}.io"))));
-        let index = RuleIndex::of(all.iter().enumerate()).unwrap();
+        let index = RuleIndex::of(all.iter().enumerate());
         for text in
             ["pods", "pods/log", "pods/scale", "a.apps", "/xy", "*.*", "widgets7.a.io", "widgets.g7.io"]
         {
             let access = access(&format!("get {text}"));
-            let candidates = index.candidates(&About::target(&access.target)).collect_vec();
+            let candidates = index.candidates(&About::target(&access.target), 0..all.len()).collect_vec();
             assert!(candidates.len() < 10, "{text}");
             let allowing = candidates.into_iter().filter(|at| all[*at].allows(&access));
             assert!(allowing.eq(all.iter().positions(|rule| rule.allows(&access))), "{text}");

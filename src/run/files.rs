@@ -79,8 +79,7 @@ pub fn evidence(path: &Path) -> anyhow::Result<Found> {
 fn go_source(path: &Path) -> anyhow::Result<Found> {
     let (mut texts, mut bytes) = (Vec::new(), 0);
     for file in files(path, &["vendor", "testdata"], is_go)?.iter().filter(|file| is_go(file)) {
-        let mut text = text(file)?;
-        text.shrink_to_fit();
+        let text = text(file)?;
         bytes += text.len();
         texts.push((label(file), text));
         go::check_size(texts.len(), bytes).with_context(|| label(path))?;

@@ -8,7 +8,6 @@ use tokio::sync::OnceCell;
 
 use super::options::{GrantInput, Limits, Run, SourceInput, WhoInput};
 use super::{files, manifest_files};
-use crate::authorizer;
 use crate::cluster::{Cluster, ConnectError, Control, Endpoint};
 use crate::engine::{self, How};
 use crate::gather::{Automatic, Gathered, Gatherer, Pulling, Several, Who};
@@ -245,9 +244,9 @@ impl Started {
         // The snapshot remembers how a subject can be asked about, so that is found out meanwhile.
         let try_methods = async {
             if let Some(subject) = &self.who.subject
-                && snapshot.cluster.is_some()
+                && let Some(cluster) = snapshot.cluster
             {
-                _ = authorizer::open(snapshot, subject, false, self.how.asking).await;
+                _ = snapshot.method_for(cluster, subject, &self.how.asking.methods(false), false).await;
             }
         };
         let gatherer = self.gatherer(snapshot);

@@ -1,6 +1,7 @@
 //! Objects as they would be with the manifests applied.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use futures::future::try_join_all;
 
@@ -53,22 +54,18 @@ impl Snapshot<'_> {
 
     /// Whether a workload runs as this ServiceAccount, or that cannot be told.
     pub async fn may_be_in_use(&self, namespace: &str, name: &str) -> bool {
-        let cell = self.used_accounts.borrow_mut().entry(namespace.into()).or_default().clone();
-        let read = || async {
+        let read = async {
             let lists =
                 Kind::CONTROLLERS.map(|kind| self.list_as(kind, namespace, |it| account_in(&it.body)));
-            Some(try_join_all(lists).await.ok()?.into_iter().flatten().collect())
+            Some(Rc::new(try_join_all(lists).await.ok()?.into_iter().flatten().collect()))
         };
-        let used = cell.get_or_init(read).await;
         self.manifests.dropped_accounts.contains(&(namespace.into(), name.into()))
-            || used.as_ref().is_none_or(|used| used.contains(name))
+            || self.used_accounts.get(namespace.into(), read).await.is_none_or(|used| used.contains(name))
     }
 
     /// Whether a ServiceAccount is known not to exist.
     pub async fn lacks_account(&self, namespace: &str, name: &str) -> bool {
-        let cell =
-            self.absent_accounts.borrow_mut().entry((namespace.into(), name.into())).or_default().clone();
-        let read = || async { matches!(self.get(Kind::ServiceAccount, namespace, name).await, Ok(None)) };
-        *cell.get_or_init(read).await
+        let read = async { matches!(self.get(Kind::ServiceAccount, namespace, name).await, Ok(None)) };
+        self.absent_accounts.get((namespace.into(), name.into()), read).await
     }
 }

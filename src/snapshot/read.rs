@@ -13,7 +13,7 @@ use crate::model::text::list;
 use crate::model::{Access, RunError, Scope, Subject};
 use crate::olm::{self, Csv};
 use crate::probe::Watched;
-use crate::rbac::{About, Grants, Policy};
+use crate::rbac::{Grants, Policy};
 
 /// The API server gives every Namespace this label, and selectors rely on it.
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
@@ -150,11 +150,9 @@ Err(_) if self.tenancy.is_some() => self.notes.push(format!("Only the Roles and 
                     Subject::ServiceAccount { namespace: csv.object.namespace.clone(), name: account.into() };
                 let before = self.policy.as_ref().map(|policy| Grants::of(policy, &account));
                 // What the CSV that it replaces was given goes with it.
-                let held = before
-                    .iter()
-                    .flat_map(|grants| grants.near(&Scope::Cluster, About::target(&access.target)));
-                held.filter(|held| olm::owner(&held.grant.binding.labels).is_none())
-                    .any(|held| held.rule.allows(access))
+                let grants = before.iter().flat_map(|grants| grants.in_scope(&Scope::Cluster));
+                let lasting = grants.filter(|grant| olm::owner(&grant.binding.labels).is_none());
+                lasting.filter_map(|grant| grant.role).any(|role| role.allows(access))
             };
             let objects = csv.installed(&targets.scope.watching, &holds);
             self.implied.apply(objects, "");

@@ -1,11 +1,9 @@
 //! What a run knows of a cluster: a snapshot of a live one, manifests, or manifests laid over one.
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use tokio::sync::OnceCell;
-
+use super::memo::Memo;
 use super::warnings::Warnings;
 use crate::cluster::{ApiError, Chosen, Cluster, Filter};
 use crate::manifests::{Kind, Manifests, Release};
@@ -16,8 +14,6 @@ use crate::probe::WatchRequest;
 use crate::rbac::Policy;
 
 type Listing = Result<Rc<Warnings>, ApiError>;
-/// For what a scan asks once per workload.
-type Memo<K, V> = RefCell<HashMap<K, Rc<OnceCell<V>>>>;
 
 /// The RBAC of one namespace. Its ClusterRoles are not known, so a binding to one may grant anything.
 pub struct Tenancy {
@@ -51,7 +47,7 @@ pub struct Snapshot<'a> {
     warnings: Memo<String, Listing>,
     pub(super) absent_accounts: Memo<(String, String), bool>,
     /// By namespace, the accounts that its workloads run as, if that can be told.
-    pub(super) used_accounts: Memo<String, Option<BTreeSet<String>>>,
+    pub(super) used_accounts: Memo<String, Option<Rc<BTreeSet<String>>>>,
     chosen: Memo<(Subject, bool), Result<Chosen, Failure>>,
 }
 
@@ -70,10 +66,10 @@ impl<'a> Snapshot<'a> {
             installed_csvs: BTreeSet::new(),
             findings: Vec::new(),
             notes: Vec::new(),
-            warnings: Memo::default(),
-            absent_accounts: Memo::default(),
-            used_accounts: Memo::default(),
-            chosen: Memo::default(),
+            warnings: Memo::new(),
+            absent_accounts: Memo::new(),
+            used_accounts: Memo::new(),
+            chosen: Memo::new(),
         }
     }
 
@@ -109,18 +105,18 @@ impl<'a> Snapshot<'a> {
         methods: &[Method],
         is_caller: bool,
     ) -> Result<Chosen, Failure> {
-        let cell = self.chosen.borrow_mut().entry((subject.clone(), is_caller)).or_default().clone();
-        cell.get_or_init(|| cluster.choose_method(subject, methods, is_caller)).await.clone()
+        self.chosen
+            .get((subject.clone(), is_caller), cluster.choose_method(subject, methods, is_caller))
+            .await
     }
 
     /// A namespace's Warning events.
     pub async fn warnings(&self, cluster: &Cluster, namespace: &str) -> Listing {
-        let cell = self.warnings.borrow_mut().entry(namespace.into()).or_default().clone();
-        let read = || async {
+        let read = async {
             let mut events = Warnings::default();
             let filter = Filter { namespace, fields: "type=Warning", ..Filter::default() };
             cluster.list(Kind::Event, filter, |event| events.add(event)).await.map(|()| events.into())
         };
-        cell.get_or_init(read).await.clone()
+        self.warnings.get(namespace.into(), read).await
     }
 }
