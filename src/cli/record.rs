@@ -78,7 +78,7 @@ pub async fn run(mut args: RecordArgs) -> anyhow::Result<u8> {
     // A recording that cannot be saved is found out now, and not after an hour.
     existing(&args.save)?;
     temporary_beside(&args.save)?;
-    let snapshot = started.snapshot().await?;
+    let (snapshot, watching) = read_cluster(&started).await?;
     let cluster = started.cluster().await?.context("record needs a cluster")?;
     let subject = started.who.subject.as_ref();
     let own = subject.and_then(|subject| subject.namespace()).unwrap_or(&started.who.namespace);
@@ -96,14 +96,12 @@ pub async fn run(mut args: RecordArgs) -> anyhow::Result<u8> {
     };
 
     // The operator may have installed its own CRDs, or the cluster may be gone.
-    let snapshot = started.snapshot().await.unwrap_or(snapshot);
+    let (snapshot, watching) = read_cluster(&started).await.unwrap_or((snapshot, watching));
     let (needs, omissions, requests) = {
         let recording = proxy.recording();
         (recording.needs(0, &snapshot.discovery), recording.omissions().to_vec(), recording.requests)
     };
     drop(proxy);
-    let watching =
-        started.overrides.watch.as_ref().map_or(Watching::All, |watch| snapshot.watching(&watch.request));
     if needs.is_empty() {
         output::warn(
             "the command asked for nothing that needs a grant, so nothing was saved. Does it use $KUBECONFIG?",
@@ -139,6 +137,15 @@ pub async fn run(mut args: RecordArgs) -> anyhow::Result<u8> {
     let options = Options { terminal: output::terminal(), fix_arguments, is_scan: false };
     output::print(|out| render::report(out, args.output, &report, &options))?;
     Ok(failure.unwrap_or(report.outcome().exit_code()))
+}
+
+async fn read_cluster(started: &Started) -> anyhow::Result<(Snapshot<'_>, Watching)> {
+    let snapshot = started.snapshot().await?;
+    let watching = match &started.overrides.watch {
+        Some(watch) => snapshot.watching(&watch.request).await,
+        None => Watching::All,
+    };
+    Ok((snapshot, watching))
 }
 
 fn check(mut run: Run, needs: Vec<Need>, omissions: Vec<Omission>) -> anyhow::Result<Report> {

@@ -8,7 +8,7 @@ use super::{assumption, dry_run, existence, settings};
 use crate::authorizer;
 use crate::gather::SubjectNeeds;
 use crate::model::text::sentence;
-use crate::model::{Assessment, Check, Failure, Level, RunError, Scope, Watching};
+use crate::model::{Assessment, Check, Failure, Level, Namespaces, Need, RunError, Scope, Watching};
 use crate::plan::{self, Layout, Plan};
 use crate::rbac::Policy;
 use crate::snapshot::Snapshot;
@@ -21,7 +21,7 @@ pub async fn assess(
     batch: &Batch,
 ) -> Result<(Assessment, Option<Policy>), RunError> {
     if subject.is_hypothetical {
-        let mut assessment = least_privilege(snapshot, subject, how, batch)?;
+        let mut assessment = least_privilege(snapshot, subject, how, batch).await?;
         for check in &mut assessment.checks {
             check.level = Level::Context;
         }
@@ -33,7 +33,7 @@ pub async fn assess(
             Ok(authorizer) => (Some(authorizer), None),
             Err(failure) => (None, Some(failure)),
         };
-    let mut layout = layout(snapshot, &subject, how);
+    let mut layout = layout(snapshot, &subject, how).await;
     if how.dry_run_roles
         && let Some(reviewer) = authorizer.as_ref().and_then(|authorizer| authorizer.reviewer())
     {
@@ -50,7 +50,7 @@ pub async fn assess(
             reviewed = authorizer.policy_from_rules(&plan.scopes).await;
         }
     };
-    let (account, ()) = tokio::join!(existence::read_account(snapshot, &identity), authorize);
+    let (existing, ()) = tokio::join!(existence::read(snapshot, &identity, &plan.scopes), authorize);
     plan.settle();
     if let Some(reviewer) = authorizer.as_ref().and_then(|authorizer| authorizer.reviewer()) {
         method = Some(reviewer.method);
@@ -70,19 +70,19 @@ pub async fn assess(
     subject.notes.extend(caveats.notes);
     let (mut labels, credentials) = (std::mem::take(&mut subject.labels), subject.credentials);
     let mut assessment = Assessment { method, ..finish(subject, plan, checks, failure) };
-    labels.extend(existence::verify(snapshot, &mut assessment, account, credentials).await);
+    labels.extend(existence::verify(snapshot, &mut assessment, existing, credentials).await);
     explain(snapshot, &mut assessment, snapshot.policy.as_ref().or(reviewed.as_ref()), &labels, batch).await;
     Ok((assessment, reviewed))
 }
 
 /// The plan with each choice settled for the narrowest grant. Nobody is asked.
-pub fn least_privilege(
-    snapshot: &Snapshot,
+pub async fn least_privilege(
+    snapshot: &Snapshot<'_>,
     subject: SubjectNeeds,
     how: &How,
     batch: &Batch,
 ) -> Result<Assessment, RunError> {
-    let layout = layout(snapshot, &subject, how);
+    let layout = layout(snapshot, &subject, how).await;
     let mut plan = plan::plan(&subject.needs, layout)?;
     batch.planned.add(plan.checks.len())?;
     plan.settle_least_privilege();
@@ -92,13 +92,17 @@ pub fn least_privilege(
     Ok(finish(subject, plan, checks, None))
 }
 
-fn layout<'a>(snapshot: &'a Snapshot, subject: &'a SubjectNeeds, how: &'a How) -> Layout<'a> {
+async fn layout<'a>(snapshot: &'a Snapshot<'_>, subject: &'a SubjectNeeds, how: &'a How) -> Layout<'a> {
+    let mut needs = subject.needs.iter().chain(subject.what_ifs.iter().flat_map(|what_if| &what_if.needs));
+    // Only a selector looks at them, so without one they are not listed.
+    let namespaces =
+        if needs.any(Need::has_selector) { snapshot.known_namespaces().await } else { Namespaces::Hidden };
     Layout {
         discovery: &snapshot.discovery,
         own: &subject.profile.own,
         watching: &subject.watching,
         shown: &how.shown,
-        namespaces: snapshot.known_namespaces(),
+        namespaces,
         policy: snapshot.policy.as_ref(),
         // OpenShift turns the admission plugin on.
         enforces_owners: how.enforces_owners || snapshot.discovery.serves("config.openshift.io"),

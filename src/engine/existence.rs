@@ -1,26 +1,34 @@
 //! What no access review looks at: whether the account, its token and the namespaces exist.
 
-use futures::future::join_all;
-use rustc_hash::FxHashSet;
+use itertools::Itertools;
 
 use crate::cluster::ApiError;
 use crate::gather::Credentials;
 use crate::manifests::{Kind, Object};
 use crate::model::text::{list, suggestion};
 use crate::model::{
-    Assessment, Blocker, Failure, Finding, FindingCode, Labels, Level, Method, Severity, Subject,
+    Assessment, Blocker, Check, Failure, Finding, FindingCode, Labels, Level, Method, Scope, Severity,
+    Subject,
 };
-
 use crate::snapshot::Snapshot;
 use crate::workload::Token;
 
-/// For a caller who may not list namespaces, each costs a request.
-const MOST_NAMESPACE_READS: usize = 20;
-
 type AccountRead = Result<Option<Object>, ApiError>;
 
+pub struct Existing {
+    account: AccountRead,
+    absent_namespaces: Vec<String>,
+}
+
 /// Apart from [`verify`], so that it can go out beside the reviews.
-pub async fn read_account(snapshot: &Snapshot<'_>, subject: &Subject) -> AccountRead {
+pub async fn read(snapshot: &Snapshot<'_>, subject: &Subject, scopes: &[Scope]) -> Existing {
+    let names = scopes.iter().filter_map(Scope::namespace).collect_vec();
+    let (account, absent_namespaces) =
+        tokio::join!(read_account(snapshot, subject), snapshot.absent_namespaces(&names));
+    Existing { account, absent_namespaces }
+}
+
+async fn read_account(snapshot: &Snapshot<'_>, subject: &Subject) -> AccountRead {
     match subject {
         Subject::ServiceAccount { namespace, name } => {
             snapshot.get(Kind::ServiceAccount, namespace, name).await
@@ -33,11 +41,11 @@ pub async fn read_account(snapshot: &Snapshot<'_>, subject: &Subject) -> Account
 pub async fn verify(
     snapshot: &Snapshot<'_>,
     assessment: &mut Assessment,
-    read: AccountRead,
+    existing: Existing,
     credentials: Option<Credentials>,
 ) -> Option<Labels> {
-    namespaces(snapshot, assessment).await;
-    let account = account(snapshot, assessment, read).await;
+    namespaces(snapshot, assessment, existing.absent_namespaces);
+    let account = account(snapshot, assessment, existing.account).await;
     if let Some(mut finding) =
         credentials.and_then(|credentials| missing_token(credentials, account.as_ref()))
     {
@@ -122,27 +130,12 @@ fn has_only_rbac(snapshot: &Snapshot) -> bool {
     !others.any(|kind| snapshot.manifests.has(kind))
 }
 
-async fn namespaces(snapshot: &Snapshot<'_>, assessment: &mut Assessment) {
-    let needed: FxHashSet<_> = assessment
-        .checks
-        .iter()
-        .filter(|check| check.level != Level::Context)
-        .map(|check| &check.scope)
-        .collect();
+fn namespaces(snapshot: &Snapshot, assessment: &mut Assessment, mut missing: Vec<String>) {
     // The own namespace is a column in any case, and a missing account says that it is missing.
     let own = assessment.profile.own.as_str();
-    let scopes =
-        assessment.scopes.iter().filter(|scope| scope.namespace() != Some(own) || needed.contains(scope));
-    let names = scopes.filter_map(|scope| scope.namespace());
-    let missing: Vec<&str> = match &snapshot.namespaces {
-        Some(all) => names.filter(|name| !all.contains_key(*name)).collect(),
-        None => {
-            let reads = names.take(MOST_NAMESPACE_READS).map(|name| async move {
-                matches!(snapshot.get(Kind::Namespace, "", name).await, Ok(None)).then_some(name)
-            });
-            join_all(reads).await.into_iter().flatten().collect()
-        }
-    };
+    let is_needed_there =
+        |check: &Check| check.level != Level::Context && check.scope.namespace() == Some(own);
+    missing.retain(|name| name != own || assessment.checks.iter().any(is_needed_there));
     let names = list(missing.iter().map(|name| format!("{name:?}")), 5);
     match (missing.len(), snapshot.cluster) {
         (0, _) => {}

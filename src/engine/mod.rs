@@ -11,7 +11,6 @@ mod settings;
 mod tests;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use itertools::Itertools;
 
 pub use assess::assess;
 pub use assumption::allowed_at_home;
@@ -40,11 +39,17 @@ pub async fn check(snapshot: &Snapshot<'_>, gathered: Gathered, how: &How) -> Re
 }
 
 /// The least that each account needs. Nobody is asked, so no check has a verdict.
-pub fn least_privilege(snapshot: &Snapshot, gathered: Gathered, how: &How) -> Result<Report, RunError> {
+pub async fn least_privilege(
+    snapshot: &Snapshot<'_>,
+    gathered: Gathered,
+    how: &How,
+) -> Result<Report, RunError> {
     let batch = Batch::of(&gathered);
-    let assessments =
-        gathered.subjects.into_iter().map(|subject| assess::least_privilege(snapshot, subject, how, &batch));
-    Ok(report(snapshot, assessments.try_collect()?, gathered.omissions, gathered.notes, how))
+    let mut assessments = Vec::new();
+    for subject in gathered.subjects {
+        assessments.push(assess::least_privilege(snapshot, subject, how, &batch).await?);
+    }
+    Ok(report(snapshot, assessments, gathered.omissions, gathered.notes, how))
 }
 
 /// `omissions` and `notes` are those of the inputs.

@@ -72,7 +72,7 @@ impl Gatherer<'_> {
             return None;
         }
         let mut namespaces = vec![installation.own.to_owned()];
-        if let Watching::Listed(watched) = self.watch_scope(installation, &[&Conventions]).0.watching {
+        if let Watching::Listed(watched) = self.watch_scope(installation, &[&Conventions]).await.0.watching {
             namespaces.extend(watched);
         }
         let scopes = namespaces.iter().map(|name| Scope::from_namespace(name)).collect_vec();

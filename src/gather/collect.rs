@@ -7,7 +7,7 @@ use super::gatherer::{Credentials, Gatherer, Operator, SubjectNeeds};
 use crate::manifests::Kind;
 use crate::model::{AccountKind, Coverage, Profile, Subject};
 use crate::probe::{Probe, SecondAccount};
-use crate::sources::{Collected, Installation, NamedBy, Source, Uncovered, merge};
+use crate::sources::{Installation, NamedBy, Source, Uncovered, merge};
 use crate::workload::{ConfigMaps, Container, Workload};
 
 impl Gatherer<'_> {
@@ -35,12 +35,10 @@ impl Gatherer<'_> {
         }
         let all = [stated.as_slice(), &automatic].concat();
 
-        let (watch, findings) = self.watch_scope(&installation, &all);
-        let collect = |sources: &[&dyn Source]| -> Vec<Collected> {
-            sources.iter().map(|source| self.collect_from(*source, &installation, &watch.watching)).collect()
-        };
-        let mut collected =
-            merge(collect(&stated), collect(&automatic), best_coverage(&stated, &installation));
+        let (watch, findings) = self.watch_scope(&installation, &all).await;
+        let of_stated = self.collect_from(&stated, &installation, &watch.watching).await;
+        let of_automatic = self.collect_from(&automatic, &installation, &watch.watching).await;
+        let mut collected = merge(of_stated, of_automatic, best_coverage(&stated, &installation));
         let second_accounts = std::mem::take(&mut collected.second_accounts);
 
         let mut first = SubjectNeeds {

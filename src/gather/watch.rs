@@ -10,9 +10,9 @@ use crate::sources::{Collected, Installation, Source};
 impl Gatherer<'_> {
     /// The flags outrank a source that says where to look, which outranks a convention. Where the
     /// surest sources differ, as those of two containers may, the operator watches what any of them says.
-    pub(super) fn watch_scope(
+    pub(super) async fn watch_scope(
         &self,
-        installation: &Installation,
+        installation: &Installation<'_>,
         sources: &[&dyn Source],
     ) -> (WatchScope, Vec<Finding>) {
         let mut opinions = sources.iter().filter_map(|source| source.watched(installation)).collect_vec();
@@ -20,9 +20,9 @@ impl Gatherer<'_> {
         opinions.extend(self.overrides.watch.clone());
         let mut surest = opinions.into_iter().max_set_by_key(|opinion| opinion.basis).into_iter();
         let first = surest.next().unwrap_or_else(Watched::assumed);
-        let (mut scope, mut findings) = self.resolve(Watched { adds_own, ..first }, installation.own);
+        let (mut scope, mut findings) = self.resolve(Watched { adds_own, ..first }, installation.own).await;
         for other in surest {
-            let (other, more) = self.resolve(other, installation.own);
+            let (other, more) = self.resolve(other, installation.own).await;
             scope = scope.union(other);
             findings.extend(more);
         }
@@ -30,26 +30,30 @@ impl Gatherer<'_> {
     }
 
     /// A source that says where its own program watches is held to that, whatever the others say.
-    pub(super) fn collect_from(
+    pub(super) async fn collect_from(
         &self,
-        source: &dyn Source,
-        installation: &Installation,
+        sources: &[&dyn Source],
+        installation: &Installation<'_>,
         overall: &Watching,
-    ) -> Collected {
-        let own = match source.watched(installation) {
-            Some(own) if self.overrides.watch.is_none() && own.is_of_one_program => {
-                self.resolve(own, installation.own).0.watching
+    ) -> Vec<Collected> {
+        let mut all = Vec::new();
+        for source in sources {
+            let own = match source.watched(installation) {
+                Some(own) if self.overrides.watch.is_none() && own.is_of_one_program => {
+                    self.resolve(own, installation.own).await.0.watching
+                }
+                _ => overall.clone(),
+            };
+            let mut collected = source.collect(installation, &own);
+            if own != *overall {
+                collected.needs = collected.needs.into_iter().map(|need| need.pinned(&own)).collect();
             }
-            _ => overall.clone(),
-        };
-        let mut collected = source.collect(installation, &own);
-        if own != *overall {
-            collected.needs = collected.needs.into_iter().map(|need| need.pinned(&own)).collect();
+            all.push(collected);
         }
-        collected
+        all
     }
 
-    fn resolve(&self, watched: Watched, own: &str) -> (WatchScope, Vec<Finding>) {
+    async fn resolve(&self, watched: Watched, own: &str) -> (WatchScope, Vec<Finding>) {
         let Watched { request, source, basis, exits, adds_own, .. } = watched;
         let mut findings = Vec::new();
         if exits {
@@ -62,7 +66,7 @@ impl Gatherer<'_> {
             }
             WatchRequest::Known(watching) => watching,
             WatchRequest::Selected(selector) => {
-                let watching = self.snapshot.selected(&selector);
+                let watching = self.snapshot.selected(&selector).await;
                 if watching == Watching::Listed(Vec::new()) {
                     let message = format!("No namespace has the labels {selector}.");
                     findings.push(Finding::new(FindingCode::MissingNamespace, message));

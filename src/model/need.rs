@@ -120,6 +120,15 @@ impl Need {
         Self { requirement, scope, provenance }
     }
 
+    /// Whether it, or one of its alternatives, applies in namespaces that are picked by their labels.
+    pub fn has_selector(&self) -> bool {
+        match (&self.scope, &self.requirement) {
+            (NeedScope::Selector(_), _) => true,
+            (_, Requirement::AnyOf(sets)) => sets.iter().flatten().any(Self::has_selector),
+            _ => false,
+        }
+    }
+
     /// The same need, with the namespaces that it means by "watched" written out.
     pub fn pinned(self, watching: &Watching) -> Self {
         let mut need = self;

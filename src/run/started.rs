@@ -185,7 +185,7 @@ impl Started {
         let snapshot = self.snapshot().await?;
         let report = self.check_in(&snapshot).await?;
         // Manifests need not hold the Namespaces that they are installed into.
-        let namespaces = if snapshot.cluster.is_some() { snapshot.namespaces.as_ref() } else { None };
+        let namespaces = if snapshot.cluster.is_some() { snapshot.namespaces().await } else { None };
         Ok(remedy::fix(report, namespaces, options))
     }
 
@@ -197,8 +197,8 @@ impl Started {
         } else {
             self.snapshot().await?
         };
-        let report =
-            engine::least_privilege(&snapshot, self.without_guesses(&snapshot).named().await?, &self.how)?;
+        let gathered = self.without_guesses(&snapshot).named().await?;
+        let report = engine::least_privilege(&snapshot, gathered, &self.how).await?;
         remedy::generate(report, self.who.installer.is_some(), options)
     }
 

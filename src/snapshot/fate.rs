@@ -29,14 +29,17 @@ impl Snapshot<'_> {
     }
 
     /// Says which objects will not be there, and why.
-    pub(super) fn tell_what_is_not_stored(&mut self) {
+    pub(super) async fn tell_what_is_not_stored(&mut self) {
         let manifests = self.manifests;
         let mut hooks = Vec::new();
         for object in JUDGED.into_iter().flat_map(|kind| manifests.in_order(kind)) {
             match self.fate(&object) {
                 Fate::Stored => {}
                 Fate::PassingHook => hooks.push(object.to_string()),
-                Fate::Refused(defect) => self.findings.push(self.refusal(&object, &defect)),
+                Fate::Refused(defect) => {
+                    let refusal = self.refusal(&object, &defect).await;
+                    self.findings.push(refusal);
+                }
             }
         }
         if !hooks.is_empty() {
@@ -65,10 +68,10 @@ impl Snapshot<'_> {
     }
 
     /// Nothing can be made in a namespace that is refused, and no check would show that.
-    fn refusal(&self, object: &Object, defect: &str) -> Finding {
+    async fn refusal(&self, object: &Object, defect: &str) -> Finding {
         let mut finding = rbac::refusal(object, defect);
         if object.kind == Kind::Namespace
-            && self.namespaces.as_ref().is_none_or(|all| !all.contains_key(&object.name))
+            && self.namespaces().await.is_none_or(|all| !all.contains_key(&object.name))
         {
             finding.severity = Severity::Error;
         }

@@ -14,6 +14,11 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
         Self(RefCell::default())
     }
 
+    /// How many keys have been asked for.
+    pub fn len(&self) -> usize {
+        self.0.borrow().len()
+    }
+
     /// Whoever asks while the first is still reading waits for that answer.
     pub async fn get(&self, key: K, read: impl Future<Output = V>) -> V {
         let cell = self.0.borrow_mut().entry(key).or_default().clone();

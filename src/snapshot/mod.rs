@@ -2,6 +2,7 @@
 
 mod fate;
 mod memo;
+mod namespaces;
 mod objects;
 mod read;
 mod state;

@@ -1,7 +1,6 @@
 //! Takes a snapshot: of a live cluster or a new one, with any manifests applied to it.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 
 use http::StatusCode;
 
@@ -14,9 +13,6 @@ use crate::model::{Access, RunError, Scope, Subject};
 use crate::olm::{self, Csv};
 use crate::probe::Watched;
 use crate::rbac::{Grants, Policy};
-
-/// The API server gives every Namespace this label, and selectors rely on it.
-const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 impl<'a> Snapshot<'a> {
     /// `namespace` is the one whose RBAC is read if that of the cluster may not be.
@@ -40,8 +36,7 @@ impl<'a> Snapshot<'a> {
         } else {
             snapshot.start_from_built_ins();
         }
-        snapshot.tell_what_is_not_stored();
-        snapshot.add_namespaces();
+        snapshot.tell_what_is_not_stored().await;
         let installed = snapshot.install_csvs(watch).await?;
         let crds = snapshot.stored(Kind::CustomResourceDefinition).filter_map(|crd| crd.custom_resource());
         for crd in crds.collect::<Vec<_>>() {
@@ -53,10 +48,6 @@ impl<'a> Snapshot<'a> {
 
     /// Returns the roles and bindings that Helm manages, if there are manifests that may replace them.
     async fn read_live(&mut self, cluster: &Cluster, namespace: &str) -> Result<Managed, RunError> {
-        let mut namespaces = BTreeMap::new();
-        let listed = cluster.list(Kind::Namespace, Filter::default(), |object| {
-            namespaces.insert(object.name, object.labels);
-        });
         let managed = RefCell::new(Managed::new());
         let is_what_if = !self.manifests.is_empty();
         let note_managed = |object: Object| {
@@ -67,16 +58,17 @@ impl<'a> Snapshot<'a> {
             }
         };
         let policy = read_policy(cluster, note_managed);
-        let (discovery, listed, policy) = tokio::join!(cluster.discovery(), listed, policy);
+        let (discovery, policy) = tokio::join!(cluster.discovery(), policy);
         self.discovery = discovery.map_err(without_discovery)?;
-        if listed.is_ok() {
-            self.namespaces = Some(namespaces);
-        }
         if policy.as_ref().is_err_and(ApiError::is_forbidden) {
             self.tenancy = Tenancy::read(cluster, namespace, note_managed).await.ok();
         }
-        match policy { Ok(policy) => self.policy = Some(policy),
-Err(_) if self.tenancy.is_some() => self.notes.push(format!("Only the Roles and RoleBindings of {namespace} were read, as the caller may list no others. The verdicts stand, but causes can name only those.")),
+        match policy {
+            Ok(policy) => self.policy = Some(policy),
+            Err(_) if self.tenancy.is_some() => self.notes.push(format!(
+                "Only the Roles and RoleBindings of {namespace} were read, as the caller may list no others. \
+                 The verdicts stand, but causes can name only those."
+            )),
             Err(error) if !self.manifests.is_empty() => {
                 let message = format!("--with needs the live RBAC, which cannot be read: {error}");
                 return Err(RunError::Unanswered(message));
@@ -126,16 +118,6 @@ Err(_) if self.tenancy.is_some() => self.notes.push(format!("Only the Roles and 
         self.implied.apply(objects, "");
         self.discovery = discovery;
         self.policy = Some(Policy::default());
-        self.namespaces = Some(BTreeMap::new());
-    }
-
-    fn add_namespaces(&mut self) {
-        let Some(mut namespaces) = self.namespaces.take() else { return };
-        for mut object in self.implied.all(Kind::Namespace).chain(self.stored(Kind::Namespace)) {
-            object.labels.insert(NAME_LABEL.into(), object.name.clone());
-            namespaces.insert(object.name, object.labels);
-        }
-        self.namespaces = Some(namespaces);
     }
 
     /// Adds what OLM would make of each CSV that is not installed yet, and returns those.

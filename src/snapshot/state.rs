@@ -3,14 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use tokio::sync::OnceCell;
+
 use super::memo::Memo;
 use super::warnings::Warnings;
 use crate::cluster::{ApiError, Chosen, Cluster, Filter};
 use crate::manifests::{Kind, Manifests, Release};
-use crate::model::{
-    Discovery, Failure, Finding, Labels, Method, Namespaces, Selector, Subject, Watching, WorkloadId,
-};
-use crate::probe::WatchRequest;
+use crate::model::{Discovery, Failure, Finding, Labels, Method, Subject, WorkloadId};
 use crate::rbac::Policy;
 
 type Listing = Result<Rc<Warnings>, ApiError>;
@@ -36,8 +35,6 @@ pub struct Snapshot<'a> {
     pub policy_before: Option<Policy>,
     /// What the caller may read in place of `policy`, if that is only one namespace.
     pub tenancy: Option<Tenancy>,
-    /// `None` when the caller may not list them.
-    pub namespaces: Option<BTreeMap<String, Labels>>,
     /// The Helm releases whose next revision the manifests are.
     pub upgraded: BTreeSet<Release>,
     /// The CSVs of the manifests whose objects are among the implied ones.
@@ -45,6 +42,8 @@ pub struct Snapshot<'a> {
     pub findings: Vec<Finding>,
     pub notes: Vec<String>,
     warnings: Memo<String, Listing>,
+    pub(super) listed_namespaces: OnceCell<Option<BTreeMap<String, Labels>>>,
+    pub(super) namespace_exists: Memo<String, Option<bool>>,
     pub(super) absent_accounts: Memo<(String, String), bool>,
     /// By namespace, the accounts that its workloads run as, if that can be told.
     pub(super) used_accounts: Memo<String, Option<Rc<BTreeSet<String>>>>,
@@ -61,39 +60,16 @@ impl<'a> Snapshot<'a> {
             policy: None,
             policy_before: None,
             tenancy: None,
-            namespaces: None,
             upgraded: BTreeSet::new(),
             installed_csvs: BTreeSet::new(),
             findings: Vec::new(),
             notes: Vec::new(),
             warnings: Memo::new(),
+            listed_namespaces: OnceCell::new(),
+            namespace_exists: Memo::new(),
             absent_accounts: Memo::new(),
             used_accounts: Memo::new(),
             chosen: Memo::new(),
-        }
-    }
-
-    pub fn watching(&self, request: &WatchRequest) -> Watching {
-        match request {
-            WatchRequest::Known(watching) => watching.clone(),
-            WatchRequest::Selected(selector) => self.selected(selector),
-        }
-    }
-
-    pub fn selected(&self, selector: &Selector) -> Watching {
-        match self.known_namespaces().select(selector) {
-            Ok(names) => Watching::Listed(names),
-            Err(why_unknown) => {
-                Watching::Unknown(format!("{why_unknown}, or name them with --watch-namespaces"))
-            }
-        }
-    }
-
-    pub fn known_namespaces(&self) -> Namespaces<'_> {
-        match &self.namespaces {
-            None => Namespaces::Hidden,
-            Some(all) if self.cluster.is_some() => Namespaces::All(all),
-            Some(some) => Namespaces::InManifests(some),
         }
     }
 

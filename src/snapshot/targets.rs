@@ -26,12 +26,12 @@ impl Snapshot<'_> {
         let group = groups.first().map(OperatorGroup::of).transpose()?;
         let scope = match (given, &group) {
             (Some(given), _) => WatchScope {
-                watching: self.watching(&given.request),
+                watching: self.watching(&given.request).await,
                 basis: given.basis,
                 source: given.source.clone(),
             },
             (None, Some(group)) => WatchScope {
-                watching: self.watching(&group.targets),
+                watching: self.watching(&group.targets).await,
                 basis: WatchBasis::Stated,
                 source: format!("OperatorGroup {}", group.name),
             },

@@ -39,6 +39,38 @@ fn the_right_to_impersonate_one_account_gives_a_matrix_with_causes() {
 }
 
 #[test]
+fn a_missing_namespace_is_found_with_either_right_on_namespaces() {
+    for verb in ["get", "list"] {
+        let name = format!("ask-ns-{verb}");
+        let (plane, caller, check) = setup(&name, IMPERSONATE);
+        plane.apply(&grant("", &name, &caller, &rule("", "namespaces", verb)));
+        let check = check.replace(",default", ",ask-nowhere,default");
+        plane.plugin_as(&caller, &check).exits(1).says(r#"The namespace \"ask-nowhere\" does not exist"#);
+    }
+}
+
+#[test]
+fn namespaces_are_listed_only_for_a_selector_or_for_many() {
+    let (plane, ..) = setup("ask-lazily", "");
+    let lists = |arguments: &str, said: &str| {
+        let front = Front::start(Some(plane), |_| Reply::Pass);
+        let check = plane.plugin(&format!("--sa ask-lazily:operator --need watch:pods {arguments}"));
+        check.env("KUBECONFIG", front.kubeconfig(plane)).exits(1).says(said);
+        front.count(|seen| seen.path.split('?').next() == Some("/api/v1/namespaces"))
+    };
+    assert_eq!(lists("--watch-namespaces default,nowhere", "\"nowhere\" does not exist"), 0);
+    assert_eq!(lists("--watch-selector kubernetes.io/metadata.name=default", "watching default"), 1);
+    let selected =
+        "{resource: secrets, verbs: [list], namespaceSelector: kubernetes.io/metadata.name=kube-public}";
+    let probe = plane.file(&format!(
+        "{{apiVersion: rbac-probe/v1, kind: Probe, name: p, reconcilers: [{{name: r, needs: [{{anyOf: [[{selected}], [{selected}]]}}]}}]}}"
+    ));
+    assert_eq!(lists(&format!("-p {}", probe.display()), "in kube-public"), 1);
+    let many: Vec<_> = (0..30).map(|number| format!("nowhere-{number}")).collect();
+    assert_eq!(lists(&format!("--watch-namespaces {}", many.join(",")), "25 more"), 1);
+}
+
+#[test]
 fn auto_falls_back_to_subject_access_reviews() {
     let (plane, caller, check) = setup("ask-sar", "");
     plane.apply(&grant(
