@@ -22,7 +22,7 @@ struct Dimension {
     commands: &'static [(&'static str, i32)],
 }
 
-const DIMENSIONS: [Dimension; 11] = [
+const DIMENSIONS: [Dimension; 12] = [
     Dimension {
         name: "Own roles, one in each namespace",
         size: 2000,
@@ -66,6 +66,12 @@ const DIMENSIONS: [Dimension; 11] = [
         size: 1000,
         write: one_binding,
         commands: &[("scan -A --strict --manifests cluster.json", 1)],
+    },
+    Dimension {
+        name: "Aggregated roles",
+        size: 2000,
+        write: aggregated_roles,
+        commands: &[("CHECK --need list:pods", 1)],
     },
     Dimension {
         name: "Distinct refusals in a log",
@@ -278,6 +284,17 @@ fn one_binding(folder: &Path, size: usize) {
     write_cluster(folder, size + 1, |n| match namespaces.get(n) {
         Some(namespace) => operator(namespace, "operator"),
         None => grant("", "shared", ("", "secrets"), &accounts).into(),
+    });
+}
+
+fn aggregated_roles(folder: &Path, size: usize) {
+    write_cluster(folder, size, |n| {
+        let (name, label) = (format!("whole-{n}"), json!({"aggregate-to": n.to_string()}));
+        let [mut whole, binding] = grant("", &name, ("", "secrets"), &[("ops", "operator")]);
+        whole["aggregationRule"] = json!({"clusterRoleSelectors": [{"matchLabels": label}]});
+        let [mut part, _] = grant("", &format!("part-{n}"), (&format!("g{n}.example.com"), "widgets"), &[]);
+        part["metadata"]["labels"] = label;
+        vec![whole, binding, part]
     });
 }
 

@@ -1,11 +1,13 @@
 //! The RBAC engine: who is granted what and by which binding, why a check is refused, and the
 //! smallest rules that would allow it. Nothing here does I/O.
 
+mod aggregation;
 mod diagnose;
 mod excess;
 #[cfg(test)]
 pub mod fixtures;
 mod grants;
+mod hashed;
 mod index;
 mod lint;
 mod near_misses;

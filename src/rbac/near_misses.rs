@@ -12,6 +12,8 @@ use crate::model::{Access, PolicyRule, Scope};
 
 /// Finding the role that each was meant for takes a look at all roles.
 const MOST_ABSENT_ROLES: usize = 20;
+/// So does finding the roles that were meant to be part of each.
+const MOST_AGGREGATED_ROLES: usize = 100;
 
 /// They are found once for a subject, however many of its checks are refused.
 pub struct NearMisses<'a> {
@@ -64,14 +66,14 @@ impl<'a> NearMisses<'a> {
                     let is_meant = |role: &Role| {
                         related::aims_at(role, into) || !into.is_default() && ours.contains(&role.id)
                     };
-                    let meant = meant_for_role.entry(&into.id).or_insert_with(|| {
-                        distinct(
-                            policy
-                                .cluster_roles()
-                                .filter(|role| !role.is_default() && !into.selects(role) && is_meant(role)),
-                        )
-                    });
-                    not_aggregated.extend(meant.iter().map(|role| (scope, into, *role)));
+                    if meant_for_role.len() < MOST_AGGREGATED_ROLES {
+                        meant_for_role.entry(&into.id).or_insert_with(|| {
+                            let others = policy.cluster_roles().filter(|role| !into.selects(role));
+                            distinct(others.filter(|role| !role.is_default() && is_meant(role)))
+                        });
+                    }
+                    let meant = meant_for_role.get(&into.id).into_iter().flatten();
+                    not_aggregated.extend(meant.map(|role| (scope, into, *role)));
                 }
                 Some(_) => {}
             }

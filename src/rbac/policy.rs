@@ -5,7 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
 
-use super::index::{BindingIndex, Mention};
+use super::aggregation::LabelIndex;
+use super::index::{BindingIndex, Found};
 use super::objects::{Binding, BindingSubject, Role, RoleId, binding_defect};
 use super::unused::UnusedRoles;
 use crate::manifests::{Kind, Object};
@@ -15,15 +16,15 @@ use crate::model::{Finding, FindingCode, Labels, PolicyRule, RoleKind, Scope, Su
 pub struct Policy {
     roles: BTreeMap<RoleId, Role>,
     bindings: BTreeMap<(Scope, String), Arc<Binding>>,
-    /// Made on first use, and dropped by any change.
-    index: OnceLock<Index>,
+    indexes: Indexes,
 }
 
-#[derive(Clone, Debug)]
-struct Index {
-    bindings: Vec<Arc<Binding>>,
-    mentions: BindingIndex,
-    unused: UnusedRoles,
+/// Each is made on first use, and dropped by any change.
+#[derive(Clone, Debug, Default)]
+struct Indexes {
+    bindings: OnceLock<BindingIndex>,
+    labels: OnceLock<LabelIndex>,
+    unused: OnceLock<UnusedRoles>,
 }
 
 impl Policy {
@@ -31,7 +32,7 @@ impl Policy {
     /// for its rules or subjects is not stored, and comes back as a finding. One that cannot be read
     /// is an error.
     pub fn apply(&mut self, object: &Object) -> Result<Option<Finding>, String> {
-        self.index.take();
+        self.indexes = Indexes::default();
         let defect = match object.kind {
             Kind::Role | Kind::ClusterRole => self.apply_role(object)?,
             _ => self.apply_binding(object)?,
@@ -47,7 +48,10 @@ impl Policy {
             }
         }
         let id = RoleId { scope: Scope::from_namespace(&object.namespace), name: object.name.clone() };
-        let aggregates = object.part("/aggregationRule/clusterRoleSelectors")?;
+        let aggregates = match object.kind {
+            Kind::ClusterRole => object.part("/aggregationRule/clusterRoleSelectors")?,
+            _ => Vec::new(),
+        };
         let (labels, origin) = (object.labels.clone(), object.origin.clone());
         self.roles.insert(id.clone(), Role { id, labels, rules, aggregates, origin });
         Ok(None)
@@ -83,7 +87,7 @@ impl Policy {
 
     /// Deletes a role or a binding.
     pub fn remove(&mut self, kind: Kind, namespace: &str, name: &str) {
-        self.index.take();
+        self.indexes = Indexes::default();
         let (scope, name) = (Scope::from_namespace(namespace), name.to_owned());
         match kind {
             Kind::Role | Kind::ClusterRole => drop(self.roles.remove(&RoleId { scope, name })),
@@ -99,7 +103,7 @@ impl Policy {
         rules: Vec<PolicyRule>,
         missing: Vec<RoleId>,
     ) {
-        self.index.take();
+        self.indexes = Indexes::default();
         let id = RoleId { scope: scope.clone(), name: String::new() };
         for (role, key) in std::iter::once(id.clone()).chain(missing).zip(0..) {
             let subjects = vec![BindingSubject {
@@ -118,7 +122,7 @@ impl Policy {
 
     /// Deletes the roles and bindings that have this label, with one of the values.
     pub fn remove_labelled(&mut self, key: &str, values: &HashSet<&str>) {
-        self.index.take();
+        self.indexes = Indexes::default();
         let is_kept = |labels: &Labels| labels.get(key).is_none_or(|given| !values.contains(given.as_str()));
         self.roles.retain(|_, role| is_kept(&role.labels));
         self.bindings.retain(|_, binding| is_kept(&binding.labels));
@@ -143,11 +147,17 @@ impl Policy {
         let (mut seen, mut pending) = (BTreeSet::from([&aggregated.id]), vec![aggregated]);
         let mut contributors = Vec::new();
         while let Some(into) = pending.pop().filter(|into| !into.aggregates.is_empty()) {
-            for role in self.cluster_roles().filter(|role| into.selects(role) && seen.insert(&role.id)) {
+            for role in self.selected_by(into).filter(|role| seen.insert(&role.id)) {
                 if role.aggregates.is_empty() { contributors.push(role) } else { pending.push(role) }
             }
         }
         contributors
+    }
+
+    fn selected_by<'a>(&'a self, aggregated: &'a Role) -> impl Iterator<Item = &'a Role> {
+        let index = self.indexes.labels.get_or_init(|| LabelIndex::of(&self.cluster_roles().collect_vec()));
+        let candidates = index.candidates(aggregated).into_iter().map(|id| &self.roles[id]);
+        candidates.filter(|role| aggregated.selects(role))
     }
 
     pub fn role(&self, id: &RoleId) -> Option<&Role> {
@@ -163,9 +173,9 @@ impl Policy {
     }
 
     /// Every binding that names the subject, in order, with the names that it has for it.
-    pub fn bindings_for(&self, subject: &Subject) -> Vec<(&Binding, Vec<&BindingSubject>)> {
+    pub fn bindings_for(&self, subject: &Subject) -> Vec<Found<'_>> {
         let (username, groups) = (subject.username(), subject.groups());
-        let mut found = self.at(&self.index().mentions.naming(subject));
+        let mut found = self.binding_index().naming(subject);
         for (_, names) in &mut found {
             names.retain(|named| named.is(&username, &groups));
         }
@@ -181,8 +191,8 @@ impl Policy {
         names: &[&str],
         places: &[&str],
         window: usize,
-    ) -> Vec<(&Binding, Vec<&BindingSubject>)> {
-        self.at(&self.index().mentions.near(subject, misspellings, names, places, window))
+    ) -> Vec<Found<'_>> {
+        self.binding_index().near(subject, misspellings, names, places, window)
     }
 
     /// The roles that no binding names and no other role aggregates.
@@ -191,56 +201,30 @@ impl Policy {
     }
 
     pub(super) fn unused(&self) -> &UnusedRoles {
-        &self.index().unused
+        self.indexes.unused.get_or_init(|| self.find_unused())
     }
 
     /// Adds the roles and bindings of another that it lacks.
     pub fn extend(&mut self, other: &Self) {
-        self.index.take();
+        self.indexes = Indexes::default();
         self.roles.extend(other.roles.clone());
         // Where a ClusterRole is not known, a binding to it would seem to dangle.
         let known = other.bindings.iter().filter(|(_, binding)| binding.role.kind() == RoleKind::Role);
         self.bindings.extend(known.map(|(key, binding)| (key.clone(), binding.clone())));
     }
 
-    fn at(&self, sorted: &[Mention]) -> Vec<(&Binding, Vec<&BindingSubject>)> {
-        let with_names = |mentions: &[Mention]| {
-            let binding = &*self.index().bindings[mentions[0].0];
-            (binding, mentions.iter().map(|(_, at)| &binding.subjects[*at]).collect())
-        };
-        sorted.chunk_by(|a, b| a.0 == b.0).map(with_names).collect()
-    }
-
-    fn index(&self) -> &Index {
-        self.index.get_or_init(|| {
-            let mut mentions = BindingIndex::default();
-            for (position, binding) in self.bindings().enumerate() {
-                let place = binding.scope.namespace().unwrap_or_default();
-                for (named, at) in binding.subjects.iter().zip(0..) {
-                    match named.kind.as_str() {
-                        "ServiceAccount" => {
-                            mentions.add_account((position, at), place, &named.namespace, &named.name)
-                        }
-                        _ => mentions.add_user_or_group((position, at), &named.name),
-                    }
-                }
-            }
-            Index {
-                bindings: self.bindings.values().cloned().collect(),
-                mentions,
-                unused: self.find_unused(),
-            }
-        })
+    fn binding_index(&self) -> &BindingIndex {
+        self.indexes.bindings.get_or_init(|| BindingIndex::of(self.bindings.values().cloned().collect()))
     }
 
     fn find_unused(&self) -> UnusedRoles {
-        let bound: HashSet<&RoleId> = self.bindings().map(|binding| &binding.role).collect();
-        let aggregated = self.cluster_roles().filter(|role| !role.aggregates.is_empty()).collect_vec();
-        let is_aggregated =
-            |role: &Role| role.id.scope == Scope::Cluster && aggregated.iter().any(|into| into.selects(role));
+        let mut used: HashSet<&RoleId> = self.bindings().map(|binding| &binding.role).collect();
+        for aggregated in self.cluster_roles().filter(|role| !role.aggregates.is_empty()) {
+            used.extend(self.selected_by(aggregated).map(|role| &role.id));
+        }
         let mut unused = UnusedRoles::default();
         for role in self.roles() {
-            if !bound.contains(&role.id) && !role.is_default() && !is_aggregated(role) {
+            if !used.contains(&role.id) && !role.is_default() {
                 unused.add(role);
             }
         }

@@ -1,10 +1,8 @@
 //! Finds the few rules that may be about a request, among a great many.
 
-use std::hash::BuildHasher;
-
 use itertools::{Either, Itertools};
-use rustc_hash::FxBuildHasher;
 
+use super::hashed::{hash, under};
 use crate::model::{PolicyRule, Target};
 
 /// Up to here, going through all the rules is as fast.
@@ -35,8 +33,7 @@ impl<Place: Copy + Ord> RuleIndex<Place> {
             let groups = rule.api_groups.iter().map(|group| About::Group(group));
             let plurals = rule.resources.iter().filter_map(|path| path.split('/').next()).map(About::Plural);
             let url = rule.non_resource_urls.first().map(|_| About::Url);
-            sorted
-                .extend(groups.chain(plurals).chain(url).map(|about| (FxBuildHasher.hash_one(about), place)));
+            sorted.extend(groups.chain(plurals).chain(url).map(|about| (hash(about), place)));
         }
         sorted.sort_unstable();
         sorted.dedup();
@@ -54,22 +51,17 @@ impl<Place: Copy + Ord> RuleIndex<Place> {
         Every: Iterator<Item = Place>,
     {
         let Some(sorted) = &self.sorted else { return Either::Left(every_place) };
+        let under = |about: About| under(sorted, hash(about));
         let lists = all.iter().map(|about| match *about {
-            About::Group(_) => (under(sorted, *about), under(sorted, About::Group("*"))),
-            About::Plural(_) => (under(sorted, *about), under(sorted, About::Plural("*"))),
-            About::Url => (under(sorted, *about), &[][..]),
+            About::Group(_) => (under(*about), under(About::Group("*"))),
+            About::Plural(_) => (under(*about), under(About::Plural("*"))),
+            About::Url => (under(*about), &[][..]),
         });
         let (named, starred) =
             lists.min_by_key(|(named, starred)| named.len() + starred.len()).unwrap_or_default();
         let place = |(_, place): &(u64, Place)| *place;
         Either::Right(named.iter().map(place).merge(starred.iter().map(place)).dedup())
     }
-}
-
-fn under<'s, Place>(sorted: &'s [(u64, Place)], about: About) -> &'s [(u64, Place)] {
-    let wanted = FxBuildHasher.hash_one(about);
-    let from = &sorted[sorted.partition_point(|(hash, _)| *hash < wanted)..];
-    &from[..from.partition_point(|(hash, _)| *hash == wanted)]
 }
 
 impl<'a> About<'a> {

@@ -75,6 +75,32 @@ fn aggregation_follows_a_chain_and_survives_a_loop() {
 }
 
 #[test]
+fn aggregation_takes_what_any_selector_matches_as_a_whole() {
+    let takes = |selectors: Value| {
+        let mut all = aggregating("all", "unused");
+        all["aggregationRule"]["clusterRoleSelectors"] = selectors;
+        let both = labelled(labelled(role("both", "list pods"), "a", "1"), "b", "2");
+        let policy = policy(&[all, both, labelled(role("one", "list nodes"), "a", "1"), binding("", "all")]);
+        ["list pods @", "list nodes @"].map(|request| is_allowed(&policy, request))
+    };
+    let lacks_b = json!([{"key": "b", "operator": "DoesNotExist"}]);
+    assert_eq!(takes(json!([{"matchLabels": {"a": "1", "b": "2"}}])), [true, false]);
+    assert_eq!(takes(json!([{"matchLabels": {"a": "2"}}])), [false, false]);
+    assert_eq!(takes(json!([{"matchLabels": {"a": "1"}, "matchExpressions": lacks_b}])), [false, true]);
+    assert_eq!(takes(json!([{"matchLabels": {"b": "2"}}, {"matchExpressions": lacks_b}])), [true, true]);
+    assert_eq!(takes(json!([{}])), [true, true]);
+}
+
+#[test]
+fn only_a_cluster_role_aggregates() {
+    let mut local = aggregating("a/all", "into-all");
+    local["rules"] = json!(rules("list secrets"));
+    let part = labelled(role("part", "list pods"), "into-all", "true");
+    let policy = policy(&[local, aggregating("all", "into-all"), part, binding("a", "a/all")]);
+    assert!(!is_allowed(&policy, "list pods @a") && is_allowed(&policy, "list secrets @a"));
+}
+
+#[test]
 fn a_role_with_one_invalid_rule_grants_nothing() {
     let mut policy = policy(&[binding("a", "a/r")]);
     assert!(
