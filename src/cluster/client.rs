@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::io::Read;
-
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -21,8 +20,10 @@ use super::transport::{Protocol, Transport};
 use crate::model::Subject;
 
 pub const DEFAULT_CONCURRENCY: usize = 32;
-/// A page of large objects is a few megabytes.
-const MAX_RESPONSE_BYTES: usize = 128 << 20;
+/// For an answer that is parsed as a whole, which takes up to 30 times its size.
+const MAX_ANSWER_BYTES: usize = 16 << 20;
+/// For a page of objects or a log, which are read piece by piece.
+const MAX_BULK_BYTES: usize = 128 << 20;
 const MAX_ATTEMPTS: u32 = 6;
 /// A stall costs a whole time limit, so it gets fewer tries.
 const MAX_STALLS: u32 = 2;
@@ -52,6 +53,7 @@ pub(super) struct Call<'a> {
     pub body: Bytes,
     /// In place of the caller.
     pub impersonate: Option<&'a Subject>,
+    pub max_answer_bytes: usize,
 }
 
 /// A failed attempt, and whether another could end differently.
@@ -214,29 +216,32 @@ impl Cluster {
             .into_parts();
         tracing::trace!("{} {}: {}", call.method, call.path, head.status);
         let too_large = || {
-            let limit = MAX_RESPONSE_BYTES >> 20;
-            Failure::Final(ApiError::Transport(format!("the answer is larger than the limit of {limit} MiB")))
+            let (path, limit) =
+                (call.path.split('?').next().unwrap_or_default(), call.max_answer_bytes >> 20);
+            let message = format!("the answer to {path} is larger than the limit of {limit} MiB");
+            Failure::Final(ApiError::Transport(message))
         };
-        let body = match Limited::new(body, MAX_RESPONSE_BYTES).collect().await {
+        let body = match Limited::new(body, call.max_answer_bytes).collect().await {
             Ok(body) => body.to_bytes(),
             Err(error) if error.is::<LengthLimitError>() => return Err(too_large()),
             Err(error) => return Err(lost(format!("the answer broke off: {error}"))),
         };
-        let body =
-            inflate(&head.headers, body).map_err(|error| lost(format!("the answer is damaged: {error}")))?;
-        if body.len() > MAX_RESPONSE_BYTES {
+        let body = inflate(&head.headers, body, call.max_answer_bytes)
+            .map_err(|error| lost(format!("the answer is damaged: {error}")))?;
+        if body.len() > call.max_answer_bytes {
             return Err(too_large());
         }
         classify(Response::from_parts(head, body))
     }
 }
 
-fn inflate(headers: &HeaderMap, body: Bytes) -> std::io::Result<Bytes> {
+/// It stops one byte past the limit.
+fn inflate(headers: &HeaderMap, body: Bytes, limit: usize) -> std::io::Result<Bytes> {
     if headers.get(header::CONTENT_ENCODING).is_none_or(|encoding| encoding != "gzip") {
         return Ok(body);
     }
     let mut inflated = Vec::new();
-    flate2::read::GzDecoder::new(&body[..]).take(MAX_RESPONSE_BYTES as u64 + 1).read_to_end(&mut inflated)?;
+    flate2::read::GzDecoder::new(&body[..]).take(limit as u64 + 1).read_to_end(&mut inflated)?;
     Ok(inflated.into())
 }
 
@@ -278,6 +283,7 @@ impl Call<'_> {
             content_type: json,
             body: Bytes::new(),
             impersonate: None,
+            max_answer_bytes: MAX_ANSWER_BYTES,
         }
     }
 
@@ -297,6 +303,10 @@ impl Call<'_> {
             body: body.into(),
             ..plain
         })
+    }
+
+    pub fn in_bulk(self) -> Self {
+        Self { max_answer_bytes: MAX_BULK_BYTES, ..self }
     }
 
     pub fn accepting(self, media_types: &'static str) -> Self {

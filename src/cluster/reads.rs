@@ -67,7 +67,7 @@ impl Cluster {
             params = params.fields(filter.fields);
         }
         loop {
-            let mut call = Call::of(collection(kind, filter.namespace).list(&params))?;
+            let mut call = Call::of(collection(kind, filter.namespace).list(&params))?.in_bulk();
             if kind == Kind::Namespace {
                 call = call.accepting(METADATA_ONLY);
             }
@@ -110,7 +110,8 @@ impl Cluster {
             tail_lines: Some(LOG_LINES),
             ..LogParams::default()
         };
-        self.send_once(Call::of(collection(Kind::Pod, namespace).logs(pod, &params))?.accepting("*/*")).await
+        let call = Call::of(collection(Kind::Pod, namespace).logs(pod, &params))?;
+        self.send_once(call.accepting("*/*").in_bulk()).await
     }
 }
 

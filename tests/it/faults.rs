@@ -70,6 +70,19 @@ fn a_lasting_fault_is_unknown_and_the_rest_is_still_reported() {
 }
 
 #[test]
+fn only_a_list_may_be_larger_than_the_limit_on_an_answer() {
+    let padded = |path: &'static str| {
+        let body = json!({"metadata": {}, "items": []}).to_string() + &" ".repeat(16 << 20);
+        Front::start(Some(&PLANE), move |seen| {
+            if seen.path.contains(path) { Reply::Status(200, body.clone()) } else { Reply::Pass }
+        })
+    };
+    through(&padded("/serviceaccounts/"), ALLOWED).exits(3).says("larger than the limit of 16 MiB");
+    let output = through(&padded("/clusterrolebindings"), ALLOWED).exits(0);
+    assert!(!output.stdout.contains("limit"), "{output:?}");
+}
+
+#[test]
 fn random_faults_on_any_request_never_change_a_verdict() {
     let arguments =
         format!("{ALLOWED} --need get:secrets --need list:nodes --request-timeout 2s --timeout 15s");
