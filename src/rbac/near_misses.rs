@@ -10,10 +10,8 @@ use super::rule_index::{About, RuleIndex};
 use crate::model::text::is_typo;
 use crate::model::{Access, PolicyRule, Scope};
 
-/// Finding the role that each was meant for takes a look at all roles.
-const MOST_ABSENT_ROLES: usize = 20;
-/// So does finding the roles that were meant to be part of each.
-const MOST_AGGREGATED_ROLES: usize = 100;
+/// Of absent roles, and of aggregated ones. Finding what was meant for each takes a look at all roles.
+const MOST_SEARCHES: usize = 20;
 
 /// They are found once for a subject, however many of its checks are refused.
 pub struct NearMisses<'a> {
@@ -49,7 +47,7 @@ impl<'a> NearMisses<'a> {
                 None => {
                     dangling.entry(scope).or_insert(binding);
                     let wanted = &binding.role.name;
-                    if meant_by_name.len() < MOST_ABSENT_ROLES {
+                    if meant_by_name.len() < MOST_SEARCHES {
                         meant_by_name.entry(wanted).or_insert_with(|| {
                             let namesakes = policy.roles().filter(|role| role.id.name == *wanted);
                             let near = policy
@@ -66,7 +64,7 @@ impl<'a> NearMisses<'a> {
                     let is_meant = |role: &Role| {
                         related::aims_at(role, into) || !into.is_default() && ours.contains(&role.id)
                     };
-                    if meant_for_role.len() < MOST_AGGREGATED_ROLES {
+                    if meant_for_role.len() < MOST_SEARCHES {
                         meant_for_role.entry(&into.id).or_insert_with(|| {
                             let others = policy.cluster_roles().filter(|role| !into.selects(role));
                             distinct(others.filter(|role| !role.is_default() && is_meant(role)))
