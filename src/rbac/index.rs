@@ -51,7 +51,9 @@ impl BindingIndex {
             for (BindingSubject { kind, namespace, name, .. }, at) in binding.subjects.iter().zip(0..) {
                 let key = if kind == "ServiceAccount" {
                     accounts.push((position, at));
-                    key_of_name(&format!("system:serviceaccount:{namespace}:{name}"))
+                    let account =
+                        Subject::ServiceAccount { namespace: namespace.clone(), name: name.clone() };
+                    key_of_name(&account.username())
                 } else {
                     key_of_name(name)
                 };
