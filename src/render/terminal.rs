@@ -4,6 +4,8 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
+use tabled::builder::Builder;
+use tabled::settings::{self, Padding};
 use textwrap::WordSplitter;
 use textwrap::core::display_width;
 
@@ -91,31 +93,29 @@ impl Terminal {
     pub fn table(&self, out: &mut dyn Write, rows: Vec<Vec<Cell>>) -> io::Result<()> {
         let rows = printable_rows(rows);
         let widths = column_widths(&rows, self.width.unwrap_or(usize::MAX));
-        let mut wrapped = Vec::new();
+        let (mut cells, mut titles) = (Vec::new(), Vec::new());
         for row in &rows {
             // A first cell that is too long stands on a line above its row, and so is not cut.
             let is_title = longest_piece(&row[0].0, " ") > widths[0];
-            let lines = |(at, (text, _)): (usize, &Cell)| {
-                wrap(if at == 0 && is_title { "" } else { text }, widths[at], true)
+            titles.push(is_title.then_some(&row[0]));
+            let cell = |(at, (text, style)): (usize, &Cell)| {
+                let text = if at == 0 && is_title { "" } else { text };
+                wrap(text, widths[at], true).iter().map(|line| self.paint(line, *style)).join("\n")
             };
-            wrapped.push((is_title, row.iter().enumerate().map(lines).collect_vec()));
+            cells.push(row.iter().enumerate().map(cell).collect_vec());
         }
-        // Wrapping may leave a column narrower than it could be.
-        let used = |at: usize| {
-            wrapped.iter().flat_map(|(_, cells)| &cells[at]).map(|text| display_width(text)).max()
-        };
-        let widths = (0..widths.len()).map(|at| used(at).unwrap_or(0)).collect_vec();
-        for (row, (is_title, cells)) in rows.iter().zip(&wrapped) {
-            if *is_title {
-                self.line(out, &row[0].0, row[0].1)?;
+        let heights = cells
+            .iter()
+            .map(|row| row.iter().map(|cell| cell.split('\n').count()).max().unwrap_or(1))
+            .collect_vec();
+        let mut table = Builder::from_iter(cells).build();
+        let text = table.with(settings::Style::empty()).with(Padding::new(0, GUTTER, 0, 0)).to_string();
+        let mut lines = text.split('\n');
+        for (title, height) in titles.into_iter().zip(heights) {
+            if let Some((text, style)) = title {
+                self.line(out, text, *style)?;
             }
-            for number in 0..cells.iter().map(Vec::len).fold(1, usize::max) {
-                let mut line = String::new();
-                for (((_, style), cell), width) in row.iter().zip(cells).zip(&widths) {
-                    let text = cell.get(number).map_or("", String::as_str);
-                    line += &self.paint(text, *style);
-                    line += &" ".repeat(width + GUTTER - display_width(text));
-                }
+            for line in lines.by_ref().take(height) {
                 writeln!(out, "{}", line.trim_end())?;
             }
         }
