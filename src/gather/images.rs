@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::gatherer::{Gatherer, Operator, WORKLOADS_AT_ONCE};
 use super::pods;
 use super::pulling::Pull;
-use crate::image::{Mirror, PullSecrets, parse_reference};
+use crate::image::PullSecrets;
 use crate::model::{Coverage, RunError};
 use crate::sources::image::{ContainerImage, Reading, Wanted, launch};
 use crate::workload::{Container, Image, Workload};
@@ -157,10 +157,9 @@ impl Gatherer<'_> {
                 ));
             } else {
                 let running = running.remove(&container.name).filter(|_| !is_named);
-                match parse_reference(&name).map(|name| Mirror::apply(&self.pulling.mirrors, name)) {
-                    Ok(name) => Step::Fetch(Box::new(Wanted { name, running, launch })),
-                    Err(error) => Step::Done(Err(error)),
-                }
+                let pod = operator.workload.as_ref().map(|workload| &workload.pod);
+                let architectures = pod.map(|pod| pod.spec.nodes.architectures()).unwrap_or_default();
+                Step::Fetch(Box::new(Wanted { name: name.clone(), running, architectures, launch }))
             };
             plan.push(Planned { container, name, step });
         }

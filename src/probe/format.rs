@@ -70,6 +70,8 @@ pub struct Operator {
     pub command: Option<String>,
     /// The image's programs or subcommands that are not this operator.
     pub not_commands: Vec<String>,
+    /// It runs beside another program, as a proxy does, and says nothing of that one's needs.
+    pub sidecar: bool,
     /// The container to read when no image matches.
     pub container: Option<String>,
     /// The account to check when nothing else names one.

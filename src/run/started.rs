@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 use itertools::Itertools;
 use tokio::sync::OnceCell;
@@ -72,8 +73,8 @@ impl Run {
         Ok(Started {
             who,
             automatic,
+            fetcher: Fetcher::new(downloads(&control, announce), pulling.mirrors.clone()),
             pulling,
-            fetcher: Fetcher::new(downloads(&control, announce)),
             given,
             manifests,
             overrides: self.settings,
@@ -227,6 +228,8 @@ impl Started {
         if let Some(cluster) = cluster {
             cluster.resume();
         }
+        // No check starts until the images are read, so they get only part of the time.
+        self.fetcher.start_try(Instant::now() + self.limits.timeout * 2 / 3);
         Snapshot::read(cluster, &self.manifests, &self.who.namespace, self.overrides.watch.as_ref()).await
     }
 

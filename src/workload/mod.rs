@@ -1,6 +1,7 @@
 //! What a pod template says about an operator: its account, its version and its settings.
 
 mod image;
+mod nodes;
 mod object;
 mod pod;
 mod settings;

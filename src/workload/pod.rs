@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 
 use super::image::GoModule;
+use super::nodes::NodeChoice;
 use crate::model::Labels;
 
 /// The ConfigMaps of the workload's namespace that it refers to: their data, `None` if one does
@@ -37,6 +38,8 @@ pub struct PodSpec {
     init_containers: Vec<Container>,
     pub image_pull_secrets: Vec<Reference>,
     pub volumes: Vec<Volume>,
+    #[serde(flatten)]
+    pub nodes: NodeChoice,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
