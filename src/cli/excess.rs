@@ -5,6 +5,7 @@ use clap::Args;
 use super::args::{PlainFormat, RunArgs};
 use super::{output, supervised};
 use crate::render::{data, excess};
+use crate::run::Run;
 
 /// List what is granted but not needed, riskiest first
 #[derive(Args)]
@@ -25,7 +26,8 @@ pub struct ExcessArgs {
 
 pub fn run(args: ExcessArgs) -> anyhow::Result<u8> {
     let is_survey = args.run.who.all_namespaces;
-    let found = supervised::execute(args.run.into(), async |started| started.excess().await)?;
+    let run = Run::from(args.run).for_whole_accounts();
+    let found = supervised::execute(run, async |started| started.excess().await)?;
     output::print(|out| match args.output {
         PlainFormat::Json => data::json(out, &excess::document(&found)),
         PlainFormat::Yaml => data::yaml(out, &excess::document(&found)),

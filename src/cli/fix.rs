@@ -15,7 +15,7 @@ Examples:
   kubectl rbac-probe deploy/my-operator -n ops --with fix.yaml
   kubectl rbac-probe fix --from operator.log -o kubebuilder
 
-Exit status: 0 if the output closes every gap, 1 if some remain that no grant can close, 3 if it cannot tell.")]
+Exit status: 0 if the output closes every gap, 1 if some remain or a rule is withheld, 3 if it cannot tell.")]
 pub struct FixArgs {
     /// The form of the rules
     #[arg(short, long, value_name = "FORM", value_enum, default_value_t)]
@@ -23,12 +23,15 @@ pub struct FixArgs {
     /// Also grant what is optional or inferred
     #[arg(long)]
     optional: bool,
+    /// Also grant the risky rules that rest only on a log or an image, which are otherwise withheld
+    #[arg(long)]
+    allow_risky: bool,
     #[command(flatten)]
     run: RunArgs,
 }
 
 pub fn run(args: FixArgs) -> anyhow::Result<u8> {
-    let options = FixOptions { form: args.output, optional: args.optional };
+    let options = FixOptions { form: args.output, optional: args.optional, allow_risky: args.allow_risky };
     let (proposal, outcome) =
         supervised::execute(args.run.into(), async move |started| started.fix(options).await)?;
     output::propose(&proposal, options.form, Naming::ByContent)?;

@@ -26,7 +26,7 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Re
 
 /// The RBAC goes to stdout, so that it can be applied, and the advice to stderr.
 pub fn propose(proposal: &Proposal, form: Form, naming: Naming) -> anyhow::Result<()> {
-    print(|out| grants::write(out, form, naming, &proposal.accounts))?;
+    print(|out| grants::write(out, form, naming, proposal))?;
     for advice in &proposal.advice {
         match advice {
             Advice::Warning(text) => warn(text),

@@ -59,7 +59,8 @@ pub async fn assess(
         }
     }
     let mut checks = plan.take_checks();
-    assumption::doubt_assumed_scope(&mut checks, &subject.profile);
+    let maybe_confined = assumption::maybe_confined(&checks, &subject.profile, snapshot);
+    assumption::doubt_assumed_scope(&mut checks, &maybe_confined);
     if let Some(policy) = snapshot.visible_policy() {
         assumption::doubt_cluster_scoped_guesses(&mut checks, &subject.profile, policy);
     }
@@ -69,13 +70,13 @@ pub async fn assess(
     subject.findings.extend(caveats.findings);
     subject.notes.extend(caveats.notes);
     let (mut labels, credentials) = (std::mem::take(&mut subject.labels), subject.credentials);
-    let mut assessment = Assessment { method, ..finish(subject, plan, checks, failure) };
+    let mut assessment = Assessment { method, maybe_confined, ..finish(subject, plan, checks, failure) };
     labels.extend(existence::verify(snapshot, &mut assessment, existing, credentials).await);
     explain(snapshot, &mut assessment, snapshot.policy.as_ref().or(reviewed.as_ref()), &labels, batch).await;
     Ok((assessment, reviewed))
 }
 
-/// The plan with each choice settled for the narrowest grant. Nobody is asked.
+/// The plan with each choice settled for the narrowest grant. If nobody can be asked, no check has a verdict.
 pub async fn least_privilege(
     snapshot: &Snapshot<'_>,
     subject: SubjectNeeds,
@@ -85,11 +86,18 @@ pub async fn least_privilege(
     let layout = layout(snapshot, &subject, how).await;
     let mut plan = plan::plan(&subject.needs, layout)?;
     batch.planned.add(plan.checks.len())?;
+    if !subject.is_hypothetical
+        && let Ok(mut authorizer) =
+            authorizer::open(snapshot, &subject.profile.subject, subject.is_caller, how.asking).await
+    {
+        authorizer.authorize(&mut plan.checks, plan.first_context).await;
+    }
     plan.settle_least_privilege();
     let mut checks = plan.take_checks();
+    let maybe_confined = assumption::maybe_confined(&checks, &subject.profile, snapshot);
     let takes_cluster_role = |check: &Check| check.level != Level::Context && check.scope == Scope::Cluster;
     settings::suggest(&mut checks, &subject, layout, takes_cluster_role)?;
-    Ok(finish(subject, plan, checks, None))
+    Ok(Assessment { maybe_confined, ..finish(subject, plan, checks, None) })
 }
 
 async fn layout<'a>(snapshot: &'a Snapshot<'_>, subject: &'a SubjectNeeds, how: &'a How) -> Layout<'a> {
@@ -116,8 +124,6 @@ fn finish(subject: SubjectNeeds, plan: Plan, checks: Vec<Check>, failure: Option
     }
     let of_plan = plan.failure.map(|failure| Failure::new(failure.blocker, sentence(failure.message)));
     Assessment {
-        profile,
-        method: None,
         scopes: plan.scopes,
         checks,
         after_authorization: plan.after_authorization,
@@ -130,5 +136,6 @@ fn finish(subject: SubjectNeeds, plan: Plan, checks: Vec<Check>, failure: Option
             .collect(),
         notes: subject.notes.into_iter().chain(plan.notes).unique().collect(),
         failure: failure.or(of_plan),
+        ..Assessment::new(profile)
     }
 }

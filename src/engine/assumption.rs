@@ -1,40 +1,96 @@
 //! Refusals that are gaps only if a guess about the operator's scope is right.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::model::{Access, Check, Level, Profile, Provenance, RoleKind, Scope, WatchBasis, Watching};
+use crate::model::{
+    Access, Check, Level, Profile, Provenance, RoleKind, STANDARD_VERBS, Scope, WatchBasis, Watching,
+};
 use crate::rbac::{Grants, Policy};
+use crate::snapshot::Snapshot;
 
-const WHY_UNKNOWN: &str = "it is granted in the operator's own namespace, and nothing says whether it watches \
+const WHY_UNKNOWN: &str = "it is granted in some namespaces, and nothing says whether the operator watches \
     others. Say which with --cluster-wide or --watch-namespaces";
 
 const MAY_DO_WITHOUT: &str = "only a Role lists it, and an operator that is confined to namespaces often does \
 without what is cluster-scoped. Its image or its log would show";
 
-/// What the subject may do in its own namespace, if it is only assumed to watch all of them.
-pub fn allowed_at_home(checks: &[Check], profile: &Profile) -> HashSet<Arc<Access>> {
-    if profile.watch.as_ref().is_none_or(|watch| watch.basis != WatchBasis::Assumed) {
-        return HashSet::new();
+/// Every operator has a Role for these, for its leader election, so that says nothing of where it watches.
+const OF_ELECTIONS: [&str; 2] = ["events", "leases"];
+
+/// Where nothing says which namespaces are watched, all are assumed. These are the refusals that rest on that
+/// alone, while Roles speak against it: see [`crate::model::Assessment::maybe_confined`].
+pub fn maybe_confined(
+    checks: &[Check],
+    profile: &Profile,
+    snapshot: &Snapshot,
+) -> HashMap<Arc<Access>, Vec<Scope>> {
+    let is_assumed = profile.watch.as_ref().is_some_and(|watch| {
+        watch.basis == WatchBasis::Assumed || matches!(watch.watching, Watching::Unknown(_))
+    });
+    if !is_assumed {
+        return HashMap::new();
     }
-    let at_home = checks.iter().filter(|check| check.scope.namespace() == Some(&profile.own));
-    at_home.filter(|check| check.verdict.is_allowed()).map(|check| check.access.clone()).collect()
+    let wide = checks.iter().filter(|check| {
+        check.scope == Scope::Cluster
+            && check.level != Level::Context
+            && check.needs.iter().all(|need| need.follows_watch_scope)
+    });
+    let has_wide_grant = wide.clone().any(|check| check.verdict.is_allowed());
+    let refused = wide.filter(|check| check.verdict.is_forbidden()).map(|check| &check.access).collect_vec();
+
+    let local = LocalGrants::of(checks, profile, snapshot.visible_policy());
+    let targets = refused.iter().map(|access| &access.target).unique();
+    let in_roles: HashSet<_> = targets
+        .filter(|target| {
+            let access = |verb: &&str| Access { verb: verb.to_string(), target: (*target).clone() };
+            STANDARD_VERBS.iter().any(|verb| !local.allowing(&access(verb)).is_empty())
+        })
+        .collect();
+    let is_telling = |access: &&Arc<Access>| {
+        in_roles.contains(&access.target)
+            && access.resource().is_some_and(|resource| !OF_ELECTIONS.contains(&resource.plural.as_str()))
+    };
+    // An install that is made of Roles is confined as a whole, and so may be one whose Roles cannot be seen.
+    let is_all_confined = !has_wide_grant && (refused.iter().any(is_telling) || snapshot.policy.is_none());
+    let confined = refused.iter().filter(|access| is_all_confined || in_roles.contains(&access.target));
+    confined.map(|access| (Arc::clone(access), local.allowing(access))).collect()
 }
 
-/// Where nothing says which namespaces are watched, all are assumed. This makes undecided each need that
-/// the plugin worked out itself, and that is refused only under the assumption.
-pub fn doubt_assumed_scope(checks: &mut [Check], profile: &Profile) {
-    let allowed = allowed_at_home(checks, profile);
-    let is_assumed = |need: &Arc<Provenance>| need.follows_watch_scope && need.source.is_worked_out();
+/// What a subject may do in single namespaces, by the answers of the authorizer and by its RoleBindings.
+struct LocalGrants<'a> {
+    answered: HashMap<&'a Access, Vec<&'a Scope>>,
+    grants: Option<Grants<'a>>,
+}
+
+impl<'a> LocalGrants<'a> {
+    fn of(checks: &'a [Check], profile: &Profile, policy: Option<&'a Policy>) -> Self {
+        let allowed =
+            checks.iter().filter(|check| check.scope != Scope::Cluster && check.verdict.is_allowed());
+        Self {
+            answered: allowed.map(|check| (&*check.access, &check.scope)).into_group_map(),
+            grants: policy.map(|policy| Grants::of(policy, &profile.subject)),
+        }
+    }
+
+    fn allowing(&self, access: &Access) -> Vec<Scope> {
+        let held = self.grants.iter().flat_map(|grants| grants.anywhere(access));
+        let bound = held.filter(|held| !held.grant.is_for_everyone).map(|held| &held.grant.binding.scope);
+        let answered = self.answered.get(access).into_iter().flatten().copied();
+        bound.chain(answered).filter(|scope| **scope != Scope::Cluster).unique().cloned().collect()
+    }
+}
+
+/// Makes undecided each need that the plugin worked out itself, and that a Role grants in some namespace.
+pub fn doubt_assumed_scope(checks: &mut [Check], maybe_confined: &HashMap<Arc<Access>, Vec<Scope>>) {
     for check in checks {
         let counts = check.level == Level::Required || check.level == Level::Optional && check.is_inferred();
         if counts
             && check.scope == Scope::Cluster
-            && check.verdict.is_forbidden()
-            && allowed.contains(&check.access)
-            && check.needs.iter().all(is_assumed)
+            && maybe_confined.get(&check.access).is_some_and(|granted_in| !granted_in.is_empty())
+            && check.needs.iter().all(|need| need.source.is_worked_out() && need.undecided.is_none())
         {
             doubt(check, WHY_UNKNOWN);
         }

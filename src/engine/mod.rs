@@ -13,7 +13,6 @@ mod tests;
 use futures::{StreamExt, TryStreamExt, stream};
 
 pub use assess::assess;
-pub use assumption::allowed_at_home;
 pub use how::{Batch, How};
 
 use crate::gather::Gathered;
@@ -38,7 +37,7 @@ pub async fn check(snapshot: &Snapshot<'_>, gathered: Gathered, how: &How) -> Re
     Ok(report)
 }
 
-/// The least that each account needs. Nobody is asked, so no check has a verdict.
+/// The least that each account needs, with what it is allowed today where that can be asked.
 pub async fn least_privilege(
     snapshot: &Snapshot<'_>,
     gathered: Gathered,

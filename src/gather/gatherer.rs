@@ -36,6 +36,8 @@ pub struct Automatic {
     pub inference: bool,
     /// The workloads that run as an account, when only the account is named.
     pub workloads: bool,
+    /// The other workloads that run as the account of one that is named.
+    pub other_users: bool,
 }
 
 /// A subject, and the workload that runs as it if one is known.
@@ -114,7 +116,7 @@ impl<'a> Gatherer<'a> {
 
 impl Default for Automatic {
     fn default() -> Self {
-        Self { logs: true, inference: true, workloads: true }
+        Self { logs: true, inference: true, workloads: true, other_users: false }
     }
 }
 

@@ -12,7 +12,7 @@ use super::check::{Cause, CauseCode, Check, Verdict};
 use super::finding::{Finding, Severity};
 use super::omission::{Omission, OmissionKind};
 use super::outcome::{Blocker, Failure};
-use super::profile::Profile;
+use super::profile::{Coverage, Profile};
 use super::provenance::Level;
 
 const ONLY_INFERRED: &str = "No probe matches and no log shows a refusal, so this run rests on inference alone: \
@@ -35,6 +35,9 @@ pub struct Assessment {
     pub checks: Vec<Check>,
     /// How a request for this access fails even once it is authorized.
     pub after_authorization: HashMap<Arc<Access>, Verdict>,
+    /// What is refused cluster-wide and needed there only if the operator watches all namespaces, which
+    /// nothing says and its Roles put in doubt. Each has the namespaces in which it is granted.
+    pub maybe_confined: HashMap<Arc<Access>, Vec<Scope>>,
     pub findings: Vec<Finding>,
     pub omissions: Vec<Omission>,
     /// What was assumed. A note never changes the outcome.
@@ -102,6 +105,7 @@ impl Assessment {
             scopes: vec![Scope::Cluster],
             checks: Vec::new(),
             after_authorization: HashMap::new(),
+            maybe_confined: HashMap::new(),
             findings: Vec::new(),
             omissions: Vec::new(),
             notes: Vec::new(),
@@ -192,6 +196,16 @@ impl Assessment {
             .iter()
             .filter_map(|check| check.cause.as_deref())
             .find(|cause| cause.code == CauseCode::WrongSubject)
+    }
+
+    /// Where the access of a cluster-wide check is granted today, if it may be needed only there.
+    pub fn confinement_of(&self, check: &Check) -> Option<&[Scope]> {
+        self.maybe_confined.get(&check.access).filter(|_| check.scope == Scope::Cluster).map(Vec::as_slice)
+    }
+
+    /// Whether its needs are all that it uses, so that a right which is not among them can go.
+    pub fn has_complete_needs(&self) -> bool {
+        self.profile.coverage != Coverage::Partial && !self.omissions.iter().any(Omission::may_hide_need)
     }
 
     fn requires_nothing(&self) -> bool {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::access::{Access, Scope};
 use super::origin::Origin;
 use super::outcome::Blocker;
-use super::provenance::{Basis, Effect, Level, Provenance};
+use super::provenance::{Basis, Effect, Level, Provenance, Trust};
 
 /// One cell of the matrix. A run can hold a million, so every string is shared.
 #[derive(Clone, Debug)]
@@ -164,6 +164,17 @@ impl Check {
     pub fn rests_on_logs(&self) -> bool {
         self.needs.iter().any(|need| need.source.is_log())
             && self.needs.iter().all(|need| need.source.is_log() || need.level < Level::Required)
+    }
+
+    /// The needs that give it its level. An optional need does not vouch for what a log requires.
+    pub fn deciding_needs(&self) -> impl Iterator<Item = &Provenance> {
+        let level = self.needs.iter().map(|need| need.level).max();
+        self.needs.iter().map(|need| &**need).filter(move |need| Some(need.level) == level)
+    }
+
+    /// The best word that it rests on.
+    pub fn trust(&self) -> Trust {
+        self.deciding_needs().map(|need| need.trust).max().unwrap_or(Trust::Stranger)
     }
 
     /// What a fix must grant: the access, without its name if every need has that only as a sample.

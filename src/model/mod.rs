@@ -31,7 +31,7 @@ pub use omission::{Omission, OmissionKind, OmissionStatus};
 pub use origin::Origin;
 pub use outcome::{Blocker, Failure, Outcome, outcome};
 pub use profile::{AccountKind, Coverage, ProbeUsed, Profile, WatchBasis, WatchScope, WorkloadId};
-pub use provenance::{Basis, Effect, Level, NeededBy, Provenance, SourceKind};
+pub use provenance::{Basis, Effect, Level, NeededBy, Provenance, SourceKind, Trust};
 pub use report::Report;
 pub use rule::PolicyRule;
 pub use selector::{Labels, Selector};

@@ -77,8 +77,13 @@ impl Omission {
         }
     }
 
+    /// A call that may never be made stops no pass, but no right may be taken from it either.
+    pub fn may_hide_need(&self) -> bool {
+        self.blocker().is_some() || self.status == OmissionStatus::Excused && !self.may_need.is_empty()
+    }
+
     pub fn accept_if_in(&mut self, accepted: &[OmissionKind]) {
-        if self.blocker().is_some() && accepted.contains(&self.kind) {
+        if self.may_hide_need() && accepted.contains(&self.kind) {
             self.status = OmissionStatus::Accepted;
         }
     }

@@ -27,6 +27,8 @@ pub enum Blocker {
     ErrorFinding,
     /// Under `excess --strict`, something is granted that is not needed.
     Excess,
+    /// `fix` or `generate` left out a rule that is needed, as it may not grant it.
+    Withheld,
     /// The API server failed, or the run was cut short. Another try could find gaps.
     Unanswered,
     /// The caller may not ask about the subject.
@@ -64,7 +66,7 @@ pub fn outcome(blockers: &[Blocker]) -> Outcome {
 impl Blocker {
     /// Whether it shows that something is wrong. The others only leave the question open.
     pub fn is_proof(self) -> bool {
-        matches!(self, Self::Gap | Self::ErrorFinding | Self::Excess)
+        matches!(self, Self::Gap | Self::ErrorFinding | Self::Excess | Self::Withheld)
     }
 }
 

@@ -11,6 +11,7 @@ use super::origin::Origin;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Provenance {
     pub source: SourceKind,
+    pub trust: Trust,
     pub by: NeededBy,
     pub level: Level,
     pub basis: Basis,
@@ -48,6 +49,17 @@ pub enum SourceKind {
     /// The watches file, charts and tasks of a Helm or Ansible operator.
     Image,
     Inference,
+}
+
+/// On whose word a need rests, from the least trusted. It decides what `fix` and `generate` may grant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Trust {
+    /// A log or an event, or a workload that a search came upon. Any tenant may have written it.
+    Stranger,
+    /// The workload that the caller named: its image, its roles, or the probe that its image's name picks.
+    Workload,
+    /// `--need`, or a probe that the caller gave.
+    Caller,
 }
 
 /// What the NEEDED BY column says.
@@ -104,6 +116,11 @@ impl Provenance {
     pub fn new(source: SourceKind, by: impl Into<NeededBy>, basis: Basis) -> Self {
         Self {
             source,
+            trust: match source {
+                SourceKind::Flag => Trust::Caller,
+                SourceKind::Log | SourceKind::Audit => Trust::Stranger,
+                _ => Trust::Workload,
+            },
             by: by.into(),
             level: Level::Required,
             basis,

@@ -73,7 +73,7 @@ impl Report {
     /// Whether the run can pass on its other subjects, although this one has the blocker.
     pub fn tolerates(&self, assessment: &Assessment, blocker: Blocker) -> bool {
         match blocker {
-            Blocker::Gap | Blocker::ErrorFinding | Blocker::Excess => false,
+            _ if blocker.is_proof() => false,
             // Another try could find gaps.
             Blocker::Unanswered => false,
             Blocker::NothingRequired if assessment.profile.may_need_nothing() => true,

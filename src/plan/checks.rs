@@ -101,12 +101,7 @@ impl Plan {
             }
         }
         self.choose(|node, checks| node.distance(checks, node.level()));
-        for check in self.checks.iter_mut().filter(|check| check.level == Level::Optional) {
-            // Whether it applies no longer matters, as it is allowed either way.
-            if check.verdict.is_allowed() && check.needs.iter().any(|need| need.undecided.is_some()) {
-                check.level = Level::Required;
-            }
-        }
+        self.require_allowed_undecided();
         self.settle_omissions();
     }
 
@@ -128,15 +123,26 @@ impl Plan {
         }
     }
 
-    /// Without any verdict: picks the first alternative that is served and, where one is, confined
-    /// to namespaces.
+    /// Picks the first alternative that is allowed already, is served, and is confined to namespaces, as far
+    /// as any is. Checks need have no verdict.
     pub fn settle_least_privilege(&mut self) {
         self.choose(|node, checks| {
             let mut own = node.checks().into_iter().map(|at| &checks[at]);
+            let is_new = own.clone().any(|check| !check.verdict.is_allowed());
             let is_absent = own.clone().any(|check| matches!(check.verdict, Verdict::NotServed(_)));
-            (is_absent, own.any(|check| check.scope == Scope::Cluster))
+            (is_new, is_absent, own.any(|check| check.scope == Scope::Cluster))
         });
+        self.require_allowed_undecided();
         self.settle_omissions();
+    }
+
+    /// Whether such a need applies no longer matters, as it is allowed either way.
+    fn require_allowed_undecided(&mut self) {
+        for check in self.checks.iter_mut().filter(|check| check.level == Level::Optional) {
+            if check.verdict.is_allowed() && check.needs.iter().any(|need| need.undecided.is_some()) {
+                check.level = Level::Required;
+            }
+        }
     }
 
     fn choose<K: Ord>(&mut self, rank: impl Fn(&Node, &[Check]) -> K) {

@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::grants::Grants;
 use super::reach::is_on_namespaced;
 use super::risk;
-use crate::model::{Access, Check, Discovery, Level, Origin, PolicyRule, Scope, Target};
+use crate::model::{Access, Check, Discovery, Level, Origin, PolicyRule, Scope, Subject, Target};
 
 /// Verbs of one rule, on one resource, that are excess for one reason.
 #[derive(Debug)]
@@ -70,7 +70,7 @@ fn group_and_plural(target: &Target) -> (&str, &str) {
 
 /// Riskiest first. Kubernetes' default bindings to all users and accounts are left out.
 /// So are the `spared` verbs, which may be needed on any resource.
-pub fn excess(grants: &Grants, checks: &[Check], spared: &[&String]) -> Vec<Excess> {
+pub fn excess(grants: &Grants, holder: &Subject, checks: &[Check], spared: &[&String]) -> Vec<Excess> {
     let mut needed = Needed::default();
     for check in checks.iter().filter(|check| check.level != Level::Context) {
         needed.add(check.grantable().into_owned(), &check.scope);
@@ -79,12 +79,16 @@ pub fn excess(grants: &Grants, checks: &[Check], spared: &[&String]) -> Vec<Exce
         granted.resource().is_some()
             && spared.iter().any(|verb| granted.verb == "*" || granted.verb == **verb)
     };
-    found_by(grants, |granted, scope| if is_spared(granted) { None } else { judge(granted, scope, &needed) })
+    found_by(
+        grants,
+        holder,
+        |granted, scope| if is_spared(granted) { None } else { judge(granted, scope, &needed) },
+    )
 }
 
 /// For an operator whose needs are not known: what it may do in every namespace, although it watches only these.
-pub fn beyond(grants: &Grants, watched: &[String], discovery: &Discovery) -> Vec<Excess> {
-    found_by(grants, |granted, scope| {
+pub fn beyond(grants: &Grants, holder: &Subject, watched: &[String], discovery: &Discovery) -> Vec<Excess> {
+    found_by(grants, holder, |granted, scope| {
         let is_wide = *scope == Scope::Cluster && is_on_namespaced(granted, discovery);
         is_wide.then(|| (ExcessKind::ClusterWide, watched.to_vec()))
     })
@@ -97,6 +101,7 @@ pub fn risk_of(excess: &[Excess]) -> (u8, usize) {
 
 fn found_by(
     grants: &Grants,
+    holder: &Subject,
     judge: impl Fn(&Access, &Scope) -> Option<(ExcessKind, Vec<String>)>,
 ) -> Vec<Excess> {
     let mut found = IndexMap::new();
@@ -105,7 +110,8 @@ fn found_by(
         for (rule, number) in role.rules.iter().zip(1..) {
             for granted in rule.breakdown() {
                 let Some((kind, enough)) = judge(&granted, scope) else { continue };
-                let (score, danger) = (risk::score(&granted, scope), risk::danger(&granted, scope));
+                let score = risk::score(&granted, scope, holder);
+                let danger = risk::risk(&granted, scope, holder).map(|risk| risk.effect);
                 let key = (grant.binding.to_string(), number, granted.target.clone(), kind, enough.clone());
                 let entry = found.entry(key).or_insert_with(|| Excess {
                     kind,
@@ -122,8 +128,9 @@ fn found_by(
                 });
                 entry.verbs.push(granted.verb);
                 entry.verbs.sort_by(|a, b| Access::verb_order(a).cmp(&Access::verb_order(b)));
-                entry.score = entry.score.max(score);
-                entry.danger = entry.danger.or(danger);
+                if score > entry.score {
+                    (entry.score, entry.danger) = (score, danger);
+                }
             }
         }
     }
@@ -136,13 +143,8 @@ fn judge(granted: &Access, scope: &Scope, needed: &Needed) -> Option<(ExcessKind
         needed.near(&granted.target).filter(|(_, scopes)| *scope == Scope::Cluster || scopes.contains(scope))
     };
     let uses: Vec<_> = in_reach().filter(|(access, _)| rule.allows(access)).collect();
-    let is_wildcard = granted.verb == "*"
-        || match &granted.target {
-            Target::Resource(resource) => resource.group == "*" || resource.plural == "*",
-            Target::Url(path) => path.ends_with('*'),
-        };
     // An operator that grants a wildcard to others has to hold it.
-    if is_wildcard && !uses.iter().any(|(access, _)| *access == granted) {
+    if risk::is_wildcard(granted) && !uses.iter().any(|(access, _)| *access == granted) {
         let used = uses.iter().map(|(access, _)| access.unnamed().to_string());
         return Some((ExcessKind::Wildcard, used.sorted().dedup().collect()));
     }

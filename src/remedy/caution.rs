@@ -1,18 +1,18 @@
-//! What is never granted on a log's word, and what is granted only with a warning.
+//! What is granted on whose word.
 //!
-//! An operator logs fields that any tenant can write, so a refusal in a log may never have
-//! happened. People pipe the output into `kubectl apply`, so a warning must stand in the YAML.
+//! People pipe the output into `kubectl apply`, where nobody reads a comment. A tenant can write a line
+//! of an operator's log, and can choose the image of their own Deployment.
 
 use std::collections::HashMap;
 
 use itertools::Itertools;
 
 use crate::model::text::list;
-use crate::model::{Check, Subject};
-use crate::rbac::{Bundle, Placement, power};
+use crate::model::{Check, Provenance, Subject, Trust};
+use crate::rbac::{Bundle, Placement, Power, Risk, is_wildcard, risk};
 
-/// Why a check is not granted, although that would close its gap.
-pub fn why_withheld(subject: &Subject, check: &Check) -> Option<String> {
+/// Why a check is never granted, even under `--allow-risky`.
+pub fn why_refused(subject: &Subject, check: &Check) -> Option<String> {
     if !check.rests_on_logs() {
         return None;
     }
@@ -21,10 +21,10 @@ pub fn why_withheld(subject: &Subject, check: &Check) -> Option<String> {
         && access
             .resource()
             .is_some_and(|it| it.is("", "groups") && (it.name.is_empty() || it.name.starts_with("system:")));
-    // RBAC takes a name literally, and cert-manager names every issuer of a kind with a `*`.
-    let is_signer = access.resource().is_some_and(|it| it.plural == "signers");
-    let spelled = if is_signer { access.unnamed().to_string() } else { access.to_string() };
-    let what = if spelled.contains('*') {
+    // The API server reads a `*` in the name of a signer as a wildcard, but only within one domain.
+    let has_starred_name =
+        access.resource().is_some_and(|it| it.plural != "signers" && it.name.contains('*'));
+    let what = if is_wildcard(&access) || has_starred_name {
         "a wildcard"
     } else if is_everybody(subject) {
         "a grant to callers at large"
@@ -35,7 +35,7 @@ pub fn why_withheld(subject: &Subject, check: &Check) -> Option<String> {
     };
     Some(format!(
         "only {} asks for {what}, and anybody may have written that line. If it is true, state it with --need",
-        lines([check])
+        sources([check])
     ))
 }
 
@@ -47,17 +47,24 @@ fn is_everybody(subject: &Subject) -> bool {
         .is_some_and(|name| NAMES.contains(&name) || name.starts_with("serviceaccounts"))
 }
 
-/// Puts a warning above each rule that leads to more power and rests on a log alone.
-pub fn warn_of_power(subject: &Subject, checks: &[Check], bundles: &mut [Bundle]) {
+/// The risk of granting a check, if it is more than the word that the check rests on is good for.
+pub fn undue_risk(subject: &Subject, check: &Check) -> Option<Risk> {
+    let least = match check.trust() {
+        Trust::Caller => return None,
+        Trust::Workload => Power::Admin,
+        Trust::Stranger => Power::More,
+    };
+    risk(&check.grantable(), &check.scope, subject).filter(|risk| risk.power >= least)
+}
+
+/// Says above each rule that has an undue risk what that is, and who asks for the rule.
+pub fn explain_risks(subject: &Subject, checks: &[Check], label: &str, bundles: &mut [Bundle]) {
     // By the namespace and the API group of a rule that could grant it.
-    let mut powerful = HashMap::<(Option<&str>, &str), Vec<(&Check, &str)>>::new();
-    for check in checks.iter().filter(|check| check.rests_on_logs()) {
-        if let Some(power) = power(&check.grantable(), &check.scope, subject.namespace())
-            && let Some(resource) = check.access.resource()
-        {
-            for group in [resource.group.as_str(), "*"] {
-                powerful.entry((check.scope.namespace(), group)).or_default().push((check, power));
-            }
+    let mut risky = HashMap::<(Option<&str>, Option<&str>), Vec<(&Check, &str)>>::new();
+    for check in checks {
+        if let Some(risk) = undue_risk(subject, check) {
+            let group = check.access.resource().map(|resource| resource.group.as_str());
+            risky.entry((check.scope.namespace(), group)).or_default().push((check, risk.effect));
         }
     }
     for bundle in bundles {
@@ -66,18 +73,13 @@ pub fn warn_of_power(subject: &Subject, checks: &[Check], bundles: &mut [Bundle]
             Placement::Namespace(namespace) | Placement::UrlsIn(namespace) => Some(namespace.as_str()),
         };
         for explained in &mut bundle.rules {
-            let mut granted: Vec<(&Check, &str)> = Vec::new();
-            for group in &explained.rule.api_groups {
-                let candidates = powerful.get(&(namespace, group)).into_iter().flatten();
-                granted.extend(candidates.filter(|(check, _)| explained.rule.allows(&check.access)));
-            }
+            let group = explained.rule.api_groups.first().map(String::as_str);
+            let candidates = risky.get(&(namespace, group)).into_iter().flatten();
+            let granted = candidates.filter(|(check, _)| explained.rule.allows(&check.access)).collect_vec();
             if !granted.is_empty() {
-                let powers = list(granted.iter().map(|(_, power)| power).unique(), 3);
-                let lines = lines(granted.iter().map(|(check, _)| *check));
-                explained.comments.push(format!("WARNING: this {powers}, and only {lines} asks for it."));
-                explained
-                    .comments
-                    .push("Anybody may have written that line. Review it before you apply this.".into());
+                let effects = list(granted.iter().map(|(_, effect)| effect).unique(), 3);
+                let sources = sources(granted.iter().map(|(check, _)| *check));
+                explained.comments.push(format!("{label}: this {effects}, and only {sources} asks for it."));
             }
         }
     }
@@ -85,21 +87,21 @@ pub fn warn_of_power(subject: &Subject, checks: &[Check], bundles: &mut [Bundle]
 
 /// For an account that nothing but a log names.
 pub fn warn_of_account(subject: &Subject, checks: &[Check], is_one_of_several: bool, bundles: &mut [Bundle]) {
-    let lines = lines(checks.iter().take(1));
+    let line = sources(checks.iter().take(1));
     let comment = if is_one_of_several {
         format!(
-            "WARNING: the log names several accounts, and anybody may have written {lines}. Review whether {subject} is yours."
+            "WARNING: the log names several accounts, and anybody may have written {line}. Review whether {subject} is yours."
         )
     } else {
-        format!("Review the account: only {lines} says that it is {subject}.")
+        format!("Review the account: only {line} says that it is {subject}.")
     };
     for first in bundles.iter_mut().filter_map(|bundle| bundle.rules.first_mut()) {
         first.comments.insert(0, comment.clone());
     }
 }
 
-fn lines<'a>(checks: impl IntoIterator<Item = &'a Check>) -> String {
-    let origins =
-        checks.into_iter().flat_map(|check| check.needs.iter()).filter_map(|need| need.origin.as_ref());
-    list(origins.unique(), 3)
+/// The files and lines that ask for these checks.
+pub fn sources<'a>(checks: impl IntoIterator<Item = &'a Check>) -> String {
+    let place = |need: &Provenance| need.origin.as_ref().map_or(need.source.to_string(), ToString::to_string);
+    list(checks.into_iter().flat_map(Check::deciding_needs).map(place).unique(), 3)
 }

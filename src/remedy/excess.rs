@@ -8,10 +8,9 @@ use std::cmp::Reverse;
 use crate::engine::{self, Batch, How};
 use crate::gather::{Gathered, SubjectNeeds};
 use crate::model::{
-    AccountKind, Assessment, Blocker, Coverage, Omission, Outcome, Report, RunError, Subject, Watching,
-    outcome,
+    AccountKind, Assessment, Blocker, Omission, Outcome, Report, RunError, Subject, Watching, outcome,
 };
-use crate::rbac::{self, Excess, Grants, Reach};
+use crate::rbac::{self, Administrators, Excess, Grants, Reach};
 use crate::snapshot::Snapshot;
 
 pub struct ExcessReport {
@@ -32,12 +31,9 @@ pub struct Account<'a> {
 
 impl ExcessReport {
     pub fn accounts(&self) -> impl Iterator<Item = Account<'_>> {
-        let is_whole = |omissions: &[Omission]| omissions.iter().all(|it| it.blocker().is_none());
-        let are_inputs_whole = is_whole(&self.report.omissions);
+        let are_inputs_whole = !self.report.omissions.iter().any(Omission::may_hide_need);
         self.report.assessments.iter().zip(&self.findings).map(move |(assessment, (excess, reach))| {
-            let has_complete_needs = are_inputs_whole
-                && is_whole(&assessment.omissions)
-                && assessment.profile.coverage != Coverage::Partial;
+            let has_complete_needs = are_inputs_whole && assessment.has_complete_needs();
             Account { assessment, excess, reach, has_complete_needs }
         })
     }
@@ -51,6 +47,7 @@ pub async fn excess(
     let (mut accounts, mut is_any_judged) = (Vec::new(), false);
     let batch = Batch::of(&gathered);
     let spared_for_all = verbs_at_stake(&gathered.omissions);
+    let administrators = snapshot.policy.as_ref().map(Administrators::of).unwrap_or_default();
     for account in by_account(gathered.subjects) {
         let (assessment, reviewed) = engine::assess(snapshot, account, how, &batch).await?;
         let subject = &assessment.profile.subject;
@@ -63,20 +60,22 @@ pub async fn excess(
         let spared = [spared_for_all.clone(), verbs_at_stake(&assessment.omissions)].concat();
         let grants = Grants::of(policy, subject);
         let excess = match assessment.profile.watching() {
-            _ if !assessment.checks.is_empty() => Some(rbac::excess(&grants, &assessment.checks, &spared)),
-            Some(Watching::Listed(watched)) => Some(rbac::beyond(&grants, watched, &snapshot.discovery)),
+            _ if !assessment.checks.is_empty() => {
+                Some(rbac::excess(&grants, subject, &assessment.checks, &spared))
+            }
+            Some(Watching::Listed(watched)) => {
+                Some(rbac::beyond(&grants, subject, watched, &snapshot.discovery))
+            }
             _ => None,
         };
         is_any_judged |= excess.is_some();
-        let reach = rbac::reach(&grants, &snapshot.discovery);
+        let reach = rbac::reach(&grants, &administrators, &snapshot.discovery);
         accounts.push((assessment, (excess.unwrap_or_default(), reach)));
     }
     if accounts.is_empty() {
         return Err(RunError::Unanswered("no workload shows a sign of being an operator".into()));
     }
-    accounts.sort_by_key(|(_, (excess, reach))| {
-        Reverse((rbac::risk_of(excess), matches!(reach, Reach::Everywhere(_))))
-    });
+    accounts.sort_by_key(|(_, (excess, reach))| Reverse((rbac::risk_of(excess), !reach.is_confined())));
     let (assessments, findings): (Vec<_>, Vec<_>) = accounts.into_iter().unzip();
     let report = engine::report(snapshot, assessments, gathered.omissions, gathered.notes, how);
     if let Some(failure) = report.failure {

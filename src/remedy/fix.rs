@@ -5,36 +5,36 @@ use std::collections::{BTreeMap, HashSet};
 use itertools::Itertools;
 
 use super::caution;
-use super::proposal::{Form, Proposal, Wanted, describe};
-use crate::engine::allowed_at_home;
+use super::proposal::{Decision, Form, Proposal, Wanted, describe, why_not_widened};
 use crate::model::text::count;
 use crate::model::{
-    AccountKind, AllowedBy, Assessment, Blocker, CauseCode, Check, Labels, Level, Outcome, Profile, Purpose,
-    Report, Scope, Target, Verdict, Watching, outcome,
+    AccountKind, AllowedBy, Assessment, Blocker, CauseCode, Check, Level, Outcome, Profile, Purpose, Report,
+    Verdict, Watching, outcome,
 };
+use crate::snapshot::Closed;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FixOptions {
     pub form: Form,
     /// Also grant what is optional or inferred.
     pub optional: bool,
+    pub allow_risky: bool,
 }
 
-/// The outcome is that of the report once the proposal is applied. `namespaces` are those of the
-/// live cluster, if they are known.
+/// The outcome is that of the report once the proposal is applied. `closed` has the namespaces in
+/// which nothing can be created.
 pub fn fix(
     mut report: Report,
-    namespaces: Option<&BTreeMap<String, Labels>>,
+    closed: &BTreeMap<String, Closed>,
     options: FixOptions,
 ) -> (Proposal, Outcome) {
-    let mut wanted = Wanted::new();
+    let mut wanted = Wanted::new(options.allow_risky);
     let mut unclosed: BTreeMap<String, Vec<Check>> = BTreeMap::new();
     let mut maybe_confined = Vec::new();
     let mut left_out = 0;
     for assessment in &mut report.assessments {
         // Guesses are offered only where nothing firmer is.
         let offers_guesses = assessment.inference_blocker().is_some();
-        let confined = confined_by_roles(assessment);
         let listed: HashSet<&str> = match assessment.profile.watching() {
             Some(Watching::Listed(names)) => names.iter().map(String::as_str).collect(),
             _ => HashSet::new(),
@@ -42,7 +42,7 @@ pub fn fix(
         let edit_to_pod = assessment.default_by_mistake().map(|cause| {
             format!("the account default gets no grant. {}", cause.repair.trim_end_matches('.'))
         });
-        let (mut granted, mut settled) = (Vec::new(), Vec::new());
+        let mut settled = Vec::new();
         for (at, check) in assessment.checks.iter().enumerate() {
             let is_offered = options.optional || offers_guesses && check.is_inferred();
             let is_wanted = check.is_gap() || check.is_unmet() && is_offered;
@@ -50,17 +50,17 @@ pub fn fix(
                 left_out += usize::from(check.level == Level::Optional && check.verdict.is_forbidden());
             } else if let Some(reason) = edit_to_pod
                 .clone()
-                .or_else(|| why_no_grant_helps(assessment, check, &listed, namespaces, options.form))
+                .or_else(|| why_no_grant_helps(assessment, check, &listed, closed, options.form))
             {
                 unclosed.entry(reason).or_default().push(check.clone());
-            } else if is_wide_by_assumption(check) && confined.contains(&check.access.target) {
+            } else if assessment.confinement_of(check).is_some() {
                 maybe_confined.push(check.clone());
                 // It is a gap only if the assumption holds. Another blocker stands for it below.
                 settled.push(at);
             } else {
-                granted.push(check.clone());
+                let decision = wanted.add(&assessment.profile.subject, check.clone());
                 // Granting what may not be needed leaves open whether the grant is right.
-                if check.undecided().is_none() {
+                if decision == Decision::Granted && check.undecided().is_none() {
                     settled.push(at);
                 }
             }
@@ -68,25 +68,23 @@ pub fn fix(
         for at in settled {
             assessment.checks[at].verdict = Verdict::Allowed(AllowedBy::Rbac, "".into());
         }
-        if !granted.is_empty() {
-            wanted.entry(assessment.profile.subject.clone()).or_default().extend(granted);
-        }
     }
 
     let mut proposal = Proposal::of(&wanted, &report);
     for (reason, checks) in &unclosed {
         proposal.warn(format!("no grant here closes {}: {reason}.", describe(checks)));
     }
-    let causes = wanted.values().flatten().filter_map(|check| check.cause.as_deref());
+    let causes = wanted.granted().filter_map(|check| check.cause.as_deref());
     for cause in causes.filter(|cause| cause.code == CauseCode::WrongSubject).unique() {
         proposal.note(format!("A smaller repair: {} {}", cause.message, cause.repair));
     }
     let mut blockers = report.blockers();
     if !maybe_confined.is_empty() {
-        proposal.warn(format!(
-        "left out {}: a Role grants it in the operator's own namespace, and that it watches all namespaces is only assumed. \
-         Say which it is with --cluster-wide or --watch-namespaces.", describe(&maybe_confined)));
+        proposal.warn(why_not_widened(&maybe_confined));
         blockers.push(Blocker::Undecided);
+    }
+    if !proposal.withheld.is_empty() {
+        blockers.push(Blocker::Withheld);
     }
     blockers.extend(tell_what_remains(&mut proposal, &report, options));
     if left_out > 0 {
@@ -101,37 +99,29 @@ pub fn fix(
     (proposal, outcome(&blockers))
 }
 
-/// The resources that the account may use in its own namespace only, while nothing says where it watches.
-fn confined_by_roles(assessment: &Assessment) -> HashSet<Target> {
-    let allowed = allowed_at_home(&assessment.checks, &assessment.profile);
-    let refused = assessment.checks.iter().filter(|check| check.is_unmet() && is_wide_by_assumption(check));
-    refused
-        .filter(|check| allowed.contains(&*check.access))
-        .map(|check| check.access.target.clone())
-        .collect()
-}
-
-fn is_wide_by_assumption(check: &Check) -> bool {
-    check.scope == Scope::Cluster && check.needs.iter().all(|need| need.follows_watch_scope)
-}
-
 /// Why no grant, or none in this form, closes a gap, or why none is offered.
 fn why_no_grant_helps(
     assessment: &Assessment,
     check: &Check,
     listed: &HashSet<&str>,
-    namespaces: Option<&BTreeMap<String, Labels>>,
+    closed: &BTreeMap<String, Closed>,
     form: Form,
 ) -> Option<String> {
     let profile = &assessment.profile;
-    if let Some(reason) = caution::why_withheld(&profile.subject, check) {
+    if let Some(reason) = caution::why_refused(&profile.subject, check) {
         return Some(reason);
     }
     let namespace = check.scope.namespace();
-    if let (Some(name), Some(all)) = (namespace, namespaces)
-        && !all.contains_key(name)
-    {
-        return Some("the namespace does not exist".into());
+    match namespace.and_then(|name| closed.get(name)) {
+        Some(Closed::Absent) => return Some("the namespace does not exist".into()),
+        Some(Closed::Terminating) => {
+            return Some(
+                "the namespace is being deleted, so no Role can be made in it. Only a ClusterRoleBinding \
+                 reaches it: add one until it is gone, or remove the finalizers by hand"
+                    .into(),
+            );
+        }
+        None => {}
     }
     let once_granted = match check.purpose {
         Purpose::Request => assessment.after_authorization.get(&check.access),

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::caution;
 use crate::model::text::list;
 use crate::model::{Check, Purpose, Report, Scope, Subject};
-use crate::rbac::{Bundle, danger, synthesize};
+use crate::rbac::{Bundle, risk, synthesize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Form {
@@ -25,6 +25,8 @@ pub enum Form {
 #[derive(Default)]
 pub struct Proposal {
     pub accounts: Vec<(Subject, Vec<Bundle>)>,
+    /// The rules that are needed, and too risky to grant on the word that they rest on.
+    pub withheld: Vec<(Subject, Vec<Bundle>)>,
     pub advice: Vec<Advice>,
 }
 
@@ -35,7 +37,43 @@ pub enum Advice {
 }
 
 /// The checks to grant, by subject.
-pub type Wanted = BTreeMap<Subject, Vec<Check>>;
+#[derive(Default)]
+pub struct Wanted {
+    allows_risky: bool,
+    granted: BTreeMap<Subject, Vec<Check>>,
+    withheld: BTreeMap<Subject, Vec<Check>>,
+}
+
+#[derive(PartialEq)]
+pub enum Decision {
+    Granted,
+    Withheld,
+}
+
+impl Wanted {
+    pub fn new(allows_risky: bool) -> Self {
+        Self { allows_risky, ..Self::default() }
+    }
+
+    /// The only way for a check into a proposal, so that none escapes the list of risks.
+    pub fn add(&mut self, subject: &Subject, check: Check) -> Decision {
+        let (checks, decision) = if self.allows_risky || caution::undue_risk(subject, &check).is_none() {
+            (&mut self.granted, Decision::Granted)
+        } else {
+            (&mut self.withheld, Decision::Withheld)
+        };
+        checks.entry(subject.clone()).or_default().push(check);
+        decision
+    }
+
+    pub fn granted(&self) -> impl Iterator<Item = &Check> {
+        self.granted.values().flatten()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.granted.is_empty() && self.withheld.is_empty()
+    }
+}
 
 impl Proposal {
     /// `report` is the one that the checks come from.
@@ -44,15 +82,31 @@ impl Proposal {
         let named_by_input: HashSet<&Subject> =
             profiles.filter(|it| it.is_named_by_input).map(|it| &it.subject).collect();
         let mut proposal = Self::default();
-        for (subject, checks) in wanted {
+        for (subject, checks) in &wanted.granted {
             let mut bundles = synthesize(checks);
-            caution::warn_of_power(subject, checks, &mut bundles);
+            caution::explain_risks(subject, checks, "WARNING", &mut bundles);
             if named_by_input.contains(subject) && checks.iter().all(Check::rests_on_logs) {
                 caution::warn_of_account(subject, checks, named_by_input.len() > 1, &mut bundles);
             }
             proposal.accounts.push((subject.clone(), bundles));
         }
-        proposal.advise_reviewer(&wanted.values().flatten().collect_vec());
+        proposal.advise_reviewer(wanted);
+        for (subject, checks) in &wanted.withheld {
+            let mut bundles = synthesize(checks);
+            caution::explain_risks(subject, checks, "withheld", &mut bundles);
+            proposal.withheld.push((subject.clone(), bundles));
+        }
+        for (effect, checks) in by_risk(&wanted.withheld) {
+            proposal.warn(format!(
+                "withheld {}: it {effect}, and only {} asks for it.",
+                describe(checks.iter().copied()),
+                caution::sources(checks)
+            ));
+        }
+        if !wanted.withheld.is_empty() {
+            proposal
+                .note("The withheld rules are commented out. If you trust their source, add --allow-risky.");
+        }
         proposal
     }
 
@@ -66,23 +120,19 @@ impl Proposal {
 
     pub fn tell_omissions(&mut self, report: &Report) {
         for omission in report.all_omissions().unique() {
-            match omission.blocker() {
-                Some(_) => self.warn(format!("more may be needed. {omission}")),
-                None => self.note(omission.to_string()),
+            if omission.may_hide_need() {
+                self.warn(format!("more may be needed. {omission}"));
+            } else {
+                self.note(omission.to_string());
             }
         }
     }
 
-    fn advise_reviewer(&mut self, checks: &[&Check]) {
-        let mut dangers: BTreeMap<&str, Vec<&Check>> = BTreeMap::new();
-        for check in checks {
-            if let Some(danger) = danger(&check.grantable(), &check.scope) {
-                dangers.entry(danger).or_default().push(check);
-            }
+    fn advise_reviewer(&mut self, wanted: &Wanted) {
+        for (effect, checks) in by_risk(&wanted.granted) {
+            self.warn(format!("granting {} {effect}.", describe(checks)));
         }
-        for (danger, checks) in dangers {
-            self.warn(format!("granting {} {danger}.", describe(checks)));
-        }
+        let checks = wanted.granted().collect_vec();
         let samples = checks.iter().filter(|check| *check.grantable() != *check.access);
         let samples = list(samples.map(|check| &check.access.target).unique(), 3);
         if !samples.is_empty() {
@@ -101,6 +151,28 @@ impl Proposal {
             );
         }
     }
+}
+
+/// The checks that have a risk, by its effect.
+fn by_risk(accounts: &BTreeMap<Subject, Vec<Check>>) -> BTreeMap<&'static str, Vec<&Check>> {
+    let mut risky: BTreeMap<_, Vec<&Check>> = BTreeMap::new();
+    for (subject, checks) in accounts {
+        for check in checks {
+            if let Some(risk) = risk(&check.grantable(), &check.scope, subject) {
+                risky.entry(risk.effect).or_default().push(check);
+            }
+        }
+    }
+    risky
+}
+
+/// Why these checks are not granted cluster-wide.
+pub fn why_not_widened(checks: &[Check]) -> String {
+    format!(
+        "left out {}: that it watches all namespaces is only assumed, and Roles may confine it on purpose. \
+         Say which it is with --cluster-wide or --watch-namespaces.",
+        describe(checks)
+    )
 }
 
 pub fn describe<'a>(checks: impl IntoIterator<Item = &'a Check>) -> String {

@@ -35,11 +35,8 @@ pub fn ranking(out: &mut dyn Write, terminal: &Terminal, found: &ExcessReport) -
     )?;
     let rows = found.accounts().map(|Account { assessment, excess, reach, .. }| {
         let profile = &assessment.profile;
-        let reach = if matches!(reach, Reach::Everywhere(_)) {
-            ("everywhere".into(), DOUBTFUL)
-        } else {
-            ("confined".into(), GOOD)
-        };
+        let reach =
+            if reach.is_confined() { ("confined".into(), GOOD) } else { ("everywhere".into(), DOUBTFUL) };
         let detail = match excess.first() {
             Some(worst) => format!(
                 "{}, such as {} {} {}",
@@ -126,7 +123,7 @@ pub fn document(found: &ExcessReport) -> Value {
     });
     let subjects = found.accounts().map(|Account { assessment, reach, has_complete_needs: is_complete, .. }| {
         let notes = [vec![completeness(assessment, is_complete).to_owned(), reach_in_words(reach)], wording::notes(assessment)].concat();
-        json!({"subject": assessment.profile.subject.username(), "needsComplete": is_complete, "confined": matches!(reach, Reach::Namespaces(_)), "notes": notes})
+        json!({"subject": assessment.profile.subject.username(), "needsComplete": is_complete, "confined": reach.is_confined(), "notes": notes})
     });
     json!({
         "apiVersion": API_VERSION, "kind": "Excess", "subjects": Vec::from_iter(subjects),
@@ -137,6 +134,11 @@ pub fn document(found: &ExcessReport) -> Value {
 fn reach_in_words(reach: &Reach) -> String {
     match reach {
         Reach::Everywhere(binding) => format!("It is not confined: {binding} reaches into every namespace."),
+        Reach::ByTakeover { binding, access } => {
+            format!(
+                "It is not confined: {binding} lets it {access}, by which it can become an administrator."
+            )
+        }
         Reach::Namespaces(names) if names.is_empty() => {
             "It is confined: it has no right in any namespace.".into()
         }
@@ -150,6 +152,6 @@ fn completeness(assessment: &Assessment, is_complete: bool) -> &'static str {
     } else if is_complete {
         "The needs come from a source that claims to be complete for these settings. A feature that is off may use some of this."
     } else {
-        "The needs come from a partial source, so each row is only a lead."
+        "Not all that the account needs is known, so each row is only a lead."
     }
 }

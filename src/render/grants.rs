@@ -9,7 +9,7 @@ use super::helm::{self, RELEASE_NAMESPACE};
 use crate::model::text::printable;
 use crate::model::{RBAC_GROUP, Subject};
 use crate::rbac::{Bundle, ExplainedRule, Placement};
-use crate::remedy::Form;
+use crate::remedy::{Form, Proposal};
 use crate::yaml;
 use serde_json::json;
 
@@ -21,7 +21,33 @@ pub enum Naming {
     ByAccount,
 }
 
-pub fn write(
+pub fn write(out: &mut dyn Write, form: Form, naming: Naming, proposal: &Proposal) -> io::Result<()> {
+    granted(out, form, naming, &proposal.accounts)?;
+    for (subject, bundles) in &proposal.withheld {
+        for bundle in bundles {
+            withheld(out, form, subject, bundle)?;
+        }
+    }
+    Ok(())
+}
+
+/// Every line is a comment. A marker of kubebuilder's is one too, so these are written as rules.
+fn withheld(out: &mut dyn Write, form: Form, subject: &Subject, bundle: &Bundle) -> io::Result<()> {
+    let place = match &bundle.placement {
+        Placement::Cluster => "cluster-wide".into(),
+        Placement::Namespace(namespace) | Placement::UrlsIn(namespace) => format!("in {namespace}"),
+    };
+    let mut lines = vec![format!("Withheld from {subject}, {place}. --allow-risky grants it.")];
+    for ExplainedRule { rule, comments } in &bundle.rules {
+        lines.extend(comments.iter().map(|comment| format!("# {comment}")));
+        lines.extend(yaml::block_down_to(2, &json!([rule])).lines().map(String::from));
+    }
+    let lead = if form == Form::Kubebuilder { "//" } else { "#" };
+    let text: String = lines.iter().map(|line| format!("{lead} {}\n", printable(line))).collect();
+    out.write_all(if form == Form::Helm { helm::template(&text) } else { text }.as_bytes())
+}
+
+fn granted(
     out: &mut dyn Write,
     form: Form,
     naming: Naming,

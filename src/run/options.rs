@@ -87,6 +87,16 @@ pub struct Limits {
     pub wait: Duration,
 }
 
+impl Run {
+    /// For a command that takes rights away. They belong to an account, so all that runs as it counts.
+    /// Needs that are guessed from the grants would only repeat them, or excuse them.
+    pub(crate) fn for_whole_accounts(mut self) -> Self {
+        self.sources.automatic.other_users = true;
+        self.sources.automatic.inference = false;
+        self
+    }
+}
+
 impl GrantInput {
     pub fn offline(paths: Vec<PathBuf>) -> Self {
         Self::Offline(Offline { paths, ..Offline::default() })

@@ -185,12 +185,13 @@ impl Started {
     pub async fn fix(&self, options: FixOptions) -> Result<(Proposal, Outcome), RunError> {
         let snapshot = self.snapshot().await?;
         let report = self.check_in(&snapshot).await?;
-        // Manifests need not hold the Namespaces that they are installed into.
-        let namespaces = if snapshot.cluster.is_some() { snapshot.namespaces().await } else { None };
-        Ok(remedy::fix(report, namespaces, options))
+        let unmet = report.checks().filter(|check| check.is_unmet());
+        let namespaces = unmet.filter_map(|check| check.scope.namespace()).unique().collect_vec();
+        let closed = snapshot.closed_namespaces(&namespaces).await;
+        Ok(remedy::fix(report, &closed, options))
     }
 
-    pub async fn generate(&self, options: GenerateOptions) -> Result<Proposal, RunError> {
+    pub async fn generate(&self, options: GenerateOptions) -> Result<(Proposal, Outcome), RunError> {
         // With nothing to read from it, the built-in resources stand in for a missing cluster.
         let is_missing = matches!(self.endpoint, Some(Err(_)));
         let snapshot = if is_missing && !self.who.names_workloads() && self.manifests.is_empty() {
@@ -198,14 +199,14 @@ impl Started {
         } else {
             self.snapshot().await?
         };
-        let gathered = self.without_guesses(&snapshot).named().await?;
+        let gathered = self.gatherer(&snapshot).named().await?;
         let report = engine::least_privilege(&snapshot, gathered, &self.how).await?;
         remedy::generate(report, self.who.installer.is_some(), options)
     }
 
     pub async fn excess(&self) -> Result<ExcessReport, RunError> {
         let snapshot = self.snapshot().await?;
-        let gathered = self.without_guesses(&snapshot).named().await?;
+        let gathered = self.gatherer(&snapshot).named().await?;
         remedy::excess(&snapshot, gathered, &self.how).await
     }
 
@@ -268,10 +269,5 @@ impl Started {
             fetcher: &self.fetcher,
             asking: self.how.asking,
         }
-    }
-
-    /// Needs that are guessed from the grants would only repeat them, or excuse them.
-    fn without_guesses<'a>(&'a self, snapshot: &'a Snapshot<'a>) -> Gatherer<'a> {
-        Gatherer { automatic: Automatic { inference: false, ..self.automatic }, ..self.gatherer(snapshot) }
     }
 }

@@ -11,5 +11,6 @@ mod tenant;
 mod upgrade;
 mod warnings;
 
+pub use namespaces::Closed;
 pub use state::Snapshot;
 pub use targets::Targets;

@@ -14,6 +14,13 @@ const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 /// So many get a request of their own. For more, all are listed.
 const MOST_READS: usize = 20;
 
+/// Why nothing can be created in a namespace.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Closed {
+    Absent,
+    Terminating,
+}
+
 impl Snapshot<'_> {
     /// Each namespace with its labels. `None` when the caller may not list them.
     pub async fn namespaces(&self) -> Option<&BTreeMap<String, Labels>> {
@@ -68,6 +75,26 @@ impl Snapshot<'_> {
         }
         let absent = names.iter().zip(exist).filter(|(_, exists)| *exists == Some(false));
         absent.map(|(name, _)| name.to_string()).collect()
+    }
+
+    /// Those of these namespaces that are known to take no new object. Manifests need not hold the
+    /// Namespaces that they are installed into, so without a cluster there are none.
+    pub async fn closed_namespaces(&self, names: &[&str]) -> BTreeMap<String, Closed> {
+        if self.cluster.is_none() || names.is_empty() {
+            return BTreeMap::new();
+        }
+        let if_terminating = |namespace: Object| {
+            (!namespace.text("/metadata/deletionTimestamp").is_empty()).then_some(namespace.name)
+        };
+        let terminating = match self.list_as(Kind::Namespace, "", if_terminating).await {
+            Ok(all) => all,
+            Err(_) => {
+                let reads = names.iter().take(MOST_READS).map(|name| self.get(Kind::Namespace, "", name));
+                join_all(reads).await.into_iter().flatten().flatten().map(if_terminating).collect()
+            }
+        };
+        let absent = self.absent_namespaces(names).await.into_iter().map(|name| (name, Closed::Absent));
+        terminating.into_iter().flatten().map(|name| (name, Closed::Terminating)).chain(absent).collect()
     }
 
     /// Whether each of the first few exists, if that can be told.

@@ -6,7 +6,7 @@ use crate::rbac::{Grants, excess};
 fn found(granted: &str, needed: &[&str], spared: &[&String]) -> Vec<String> {
     let checks: Vec<Check> = needed.iter().map(|text| refused(text)).collect();
     let policy = policy(&[role("r", granted), binding("", "r")]);
-    let found = excess(&Grants::of(&policy, &operator()), &checks, spared);
+    let found = excess(&Grants::of(&policy, &operator()), &operator(), &checks, spared);
     found
         .iter()
         .map(|it| format!("{} {} {} {:?}", it.kind, it.verbs.join(","), it.target, it.enough))
