@@ -1,0 +1,26 @@
+apiVersion: rbac-probe/v1
+kind: Probe
+name: istio-proxy
+description: Istio's proxy, which talks to istiod and not to the API server
+operator:
+  images: [istio/proxyv2, proxyv2]
+  command: proxy
+  sidecar: true
+  versions: ">=1.18.0, <1.31.0"
+  repository: https://github.com/istio/istio
+established:
+  read: [1.18.0, 1.30.0]
+
+# pilot/cmd/pilot-agent and pkg/istio-agent import no Kubernetes client.
+reconcilers:
+  # A gateway runs the same command, with no application beside it.
+  - name: gateway
+    when: {not: {set: ISTIO_META_APP_CONTAINERS}}
+    needs:
+      - resource: secrets
+        verbs: [list]
+        scope: own
+        optional: true
+        effect: degrades
+        reason: istiod asks for this before it hands a gateway the Secret of a credentialName
+        source: pilot/pkg/credentials/kube/secrets.go
