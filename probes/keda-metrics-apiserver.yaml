@@ -28,6 +28,14 @@ informers:
     when: {version: "<2.11.0"}
     reason: start-up waits for this cache
     source: cmd/adapter/main.go
+  - resource: secrets
+    scope: own
+    namespaces: [$(KEDA_CLUSTER_OBJECT_NAMESPACE)]
+    when: {version: ">=2.11.0, <2.11.2"}
+    optional: true
+    effect: degrades
+    reason: starts this cache, and neither waits for it nor reads it
+    source: cmd/adapter/main.go
   - resource: [triggerauthentications.keda.sh, deployments.apps, statefulsets.apps, configmaps]
     lazy: true
     when: &own-scalers {version: "<2.11.0", not: {enabled: KEDA_USE_METRICS_SERVICE_GRPC}}
