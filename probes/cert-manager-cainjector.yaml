@@ -11,6 +11,7 @@ operator:
     - bitnamisecure/cainjector
   module: github.com/cert-manager/cert-manager/cainjector-binary
   serviceAccount: cert-manager-cainjector
+  auxiliary: true
   versions: ">=1.12.0, <1.22.0"
   repository: https://github.com/cert-manager/cert-manager
 established:

@@ -7,6 +7,7 @@ operator:
   images: [jetstack/cert-manager-startupapicheck, cert-manager-startupapicheck, jetstack/cert-manager-ctl]
   command: check
   serviceAccount: cert-manager-startupapicheck
+  auxiliary: true
   versions: ">=1.12.0, <1.22.0"
   repository: https://github.com/cert-manager/cert-manager
 established:

@@ -11,6 +11,7 @@ operator:
     - bitnamisecure/cert-manager-webhook
   module: github.com/cert-manager/cert-manager/webhook-binary
   serviceAccount: cert-manager-webhook
+  auxiliary: true
   versions: ">=1.12.0, <1.22.0"
   repository: https://github.com/cert-manager/cert-manager
 established:

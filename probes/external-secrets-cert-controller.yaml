@@ -7,6 +7,7 @@ operator:
   module: github.com/external-secrets/external-secrets
   command: certcontroller
   serviceAccount: external-secrets-cert-controller
+  auxiliary: true
   versions: ">=0.9.0, <2.10.0"
   repository: https://github.com/external-secrets/external-secrets
 established:

@@ -5,6 +5,7 @@ description: The command `flux check`, which Flux's community chart runs before 
 operator:
   images: [fluxcd/flux-cli]
   command: check
+  auxiliary: true
   versions: ">=2.0.0, <2.10.0"
   repository: https://github.com/fluxcd/flux2
 established:

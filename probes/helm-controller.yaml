@@ -7,6 +7,7 @@ operator:
   images: [fluxcd/helm-controller, flux-helm-controller]
   module: github.com/fluxcd/helm-controller
   serviceAccount: helm-controller
+  auxiliary: true
   versions: ">=1.0.0, <1.7.0"
   repository: https://github.com/fluxcd/helm-controller
 established:

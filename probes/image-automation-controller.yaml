@@ -6,6 +6,7 @@ operator:
   images: [fluxcd/image-automation-controller, image-automation-controller, flux-image-automation-controller]
   module: github.com/fluxcd/image-automation-controller
   serviceAccount: image-automation-controller
+  auxiliary: true
   versions: ">=0.35.0, <1.3.0"
   repository: https://github.com/fluxcd/image-automation-controller
 established:

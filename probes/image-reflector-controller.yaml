@@ -6,6 +6,7 @@ operator:
   images: [fluxcd/image-reflector-controller, image-reflector-controller, flux-image-reflector-controller]
   module: github.com/fluxcd/image-reflector-controller
   serviceAccount: image-reflector-controller
+  auxiliary: true
   versions: ">=0.29.0, <1.3.0"
   repository: https://github.com/fluxcd/image-reflector-controller
 established:

@@ -12,15 +12,3 @@ established:
   read: [1.18.0, 1.30.0]
 
 # pilot/cmd/pilot-agent and pkg/istio-agent import no Kubernetes client.
-reconcilers:
-  # A gateway runs the same command, with no application beside it.
-  - name: gateway
-    when: {not: {set: ISTIO_META_APP_CONTAINERS}}
-    needs:
-      - resource: secrets
-        verbs: [list]
-        scope: own
-        optional: true
-        effect: degrades
-        reason: istiod asks for this before it hands a gateway the Secret of a credentialName
-        source: pilot/pkg/credentials/kube/secrets.go

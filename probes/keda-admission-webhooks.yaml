@@ -5,6 +5,7 @@ description: KEDA's admission webhooks, which validate ScaledObjects
 operator:
   images: [kedacore/keda-admission-webhooks, keda-admission-webhooks]
   serviceAccount: keda-webhook
+  auxiliary: true
   versions: ">=2.10.0, <2.21.0"
   repository: https://github.com/kedacore/keda
 established:

@@ -5,6 +5,7 @@ description: KEDA's metrics server, which serves external.metrics.k8s.io
 operator:
   images: [kedacore/keda-metrics-apiserver, keda-metrics-apiserver]
   serviceAccount: keda-metrics-server
+  auxiliary: true
   versions: ">=2.10.0, <2.21.0"
   repository: https://github.com/kedacore/keda
 established:

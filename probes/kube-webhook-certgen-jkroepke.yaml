@@ -5,6 +5,7 @@ description: The fork of kube-webhook-certgen that kube-prometheus-stack runs
 operator:
   images: [jkroepke/kube-webhook-certgen]
   module: github.com/jkroepke/kube-webhook-certgen
+  auxiliary: true
   versions: ">=1.7.0, <1.8.0"
   repository: https://github.com/jkroepke/kube-webhook-certgen
 established:

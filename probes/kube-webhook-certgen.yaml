@@ -5,6 +5,7 @@ description: ingress-nginx's create and patch Jobs, which give a webhook its cer
 operator:
   # A tag that is a date gives no release, so the chart's label does: 1.4 to 1.9. The requests are the same in all.
   images: [ingress-nginx/kube-webhook-certgen]
+  auxiliary: true
   versions: ">=1.0.0, <1.10.0"
   repository: https://github.com/kubernetes/ingress-nginx
 established:

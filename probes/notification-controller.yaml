@@ -6,6 +6,7 @@ operator:
   images: [fluxcd/notification-controller, flux-notification-controller]
   module: github.com/fluxcd/notification-controller
   serviceAccount: notification-controller
+  auxiliary: true
   versions: ">=1.0.0, <1.10.0"
   repository: https://github.com/fluxcd/notification-controller
 established:

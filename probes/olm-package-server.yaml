@@ -7,6 +7,7 @@ operator:
   module: github.com/operator-framework/operator-lifecycle-manager
   command: package-server
   serviceAccount: olm-operator-serviceaccount
+  auxiliary: true
   versions: ">=0.26.0, <0.47.0"
   repository: https://github.com/operator-framework/operator-lifecycle-manager
 established:

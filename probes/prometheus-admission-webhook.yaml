@@ -5,6 +5,7 @@ description: Prometheus Operator's admission webhook, which asks nothing of the 
 operator:
   images: [prometheus-operator/admission-webhook]
   serviceAccount: prometheus-operator-admission-webhook
+  auxiliary: true
   versions: ">=0.69.0, <0.94.0"
   repository: https://github.com/prometheus-operator/prometheus-operator
 established:

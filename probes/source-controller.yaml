@@ -6,6 +6,7 @@ operator:
   images: [fluxcd/source-controller, flux-source-controller]
   module: github.com/fluxcd/source-controller
   serviceAccount: source-controller
+  auxiliary: true
   versions: ">=1.0.0, <1.10.0"
   repository: https://github.com/fluxcd/source-controller
 established:

@@ -48,7 +48,7 @@ pub struct RunArgs {
 #[derive(Args, Default)]
 #[command(next_help_heading = "Who is checked (by default, the caller)")]
 pub struct Who {
-    /// deploy/NAME, sts/, ds/, pod/, csv/, sa/, or a Helm release/NAME
+    /// deploy/NAME, sts/, ds/, job/, cronjob/, pod/, csv/, sa/, or a Helm release/NAME
     #[arg(value_parser = workload, display_order = 0, conflicts_with_all = ["selector", "all_namespaces"])]
     pub workload: Option<String>,
     /// The workloads with these labels
@@ -72,7 +72,7 @@ pub struct Who {
 }
 
 #[derive(Args, Default)]
-#[command(next_help_heading = "What it needs (these add to the built-in probe for its image)")]
+#[command(next_help_heading = "What it needs (these add to its image or its built-in probe)")]
 pub struct Needs {
     /// A built-in probe or a probe file
     #[arg(short, long, value_name = "NAME|FILE")]

@@ -13,7 +13,7 @@ use crate::cluster::ConnectOptions;
 use crate::model::text::duration;
 use crate::model::{Method, Report, RunError, Selector};
 use crate::render::{self, Format, Options, wording};
-use crate::report::{self, diff::apply_baseline};
+use crate::report;
 use crate::run::Run;
 
 /// The kubelet mounts this file into every container.
@@ -46,8 +46,8 @@ Examples:
   kubectl rbac-probe scan -n ops
   kubectl rbac-probe scan -A -o json
 
-Exit status: 1 if any workload fails; 3 if none could be judged or the server failed for one, and with
---strict if any could not be judged.")]
+Exit status: 1 if any workload fails; 3 if any could not be judged, unless the --baseline could not
+judge it either or --accept names the reason.")]
 pub struct ScanArgs {
     /// Scan every namespace
     #[arg(short = 'A', long)]
@@ -146,13 +146,9 @@ fn report(mut run: Run, args: &ReportArgs) -> Result<Report, RunError> {
     let baseline = args.baseline.clone();
     supervised::execute(run, async move |started| {
         let baseline = baseline.map(report::Report::load).transpose().map_err(|error| error.to_string())?;
-        let attempt = async || {
-            let mut report = if is_scan { started.scan().await? } else { started.check().await? };
-            if let Some(baseline) = &baseline {
-                apply_baseline(&mut report, baseline);
-            }
-            Ok(report)
-        };
+        let baseline = baseline.as_ref();
+        let attempt =
+            async || if is_scan { started.scan(baseline).await } else { started.check(baseline).await };
         let mut awaited = String::new();
         started.until_it_passes(attempt, |report| tell_what_is_awaited(report, &mut awaited)).await
     })

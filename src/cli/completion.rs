@@ -20,7 +20,7 @@ const PATIENCE: Duration = Duration::from_secs(3);
 const WITH_FILES: u8 = 0;
 const NO_SPACE: u8 = 2;
 const NO_FILES: u8 = 4;
-const KINDS: [&str; 7] = ["deploy/", "sts/", "ds/", "pod/", "csv/", "sa/", "release/"];
+const KINDS: [&str; 9] = ["deploy/", "sts/", "ds/", "job/", "cronjob/", "pod/", "csv/", "sa/", "release/"];
 
 /// Print a shell's completion script for kubectl-rbac_probe
 #[derive(Args)]

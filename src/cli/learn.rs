@@ -2,14 +2,16 @@
 
 use anyhow::bail;
 use clap::Args;
+use itertools::Itertools;
 
 use super::args::RunArgs;
 use super::{output, supervised};
+use crate::gather::SubjectNeeds;
 use crate::learn::{Context, probe_text};
 use crate::model::text::list;
-use crate::model::{AccountKind, OmissionKind, Requirement, RunError, Subject};
+use crate::model::{AccountKind, Omission, OmissionKind, Requirement, RunError, Subject};
 use crate::run::{GrantInput, Run};
-use crate::workload::Image;
+use crate::workload::{Container, Image};
 
 /// Print a probe file, learnt from logs, manifests or Go source
 #[derive(Args)]
@@ -43,7 +45,7 @@ pub fn run(args: LearnArgs) -> anyhow::Result<u8> {
     // Source code names no account, and a probe needs none.
     let nobody = Subject::from_username("operator");
     run.who.default_subject = Some(nobody.clone());
-    let has_namespace = run.connect.namespace.is_some();
+    let (has_namespace, accepted) = (run.connect.namespace.is_some(), run.how.accept.clone());
 
     let (mut gathered, discovery) = supervised::execute(run, async |started| started.needs().await)?;
     // An image or an input that could not be read says best why there is no need.
@@ -59,9 +61,16 @@ pub fn run(args: LearnArgs) -> anyhow::Result<u8> {
     };
     let profile = &account.profile;
     let knows_namespace = has_namespace || profile.subject != nobody;
+    let omissions = gathered.omissions.iter().chain(omissions_of(account)).unique().cloned().collect_vec();
+    let mut open = omissions.clone();
+    open.retain(|omission| omission.blocker().is_some() && !accepted.contains(&omission.kind));
+    let container = account.container.as_ref().filter(|container| !container.image.is_empty());
+    let built = account.container.as_ref().and_then(Container::version).map(|version| version.to_string());
     let context = Context {
         name: args.name.as_deref().unwrap_or(profile.subject.name()),
-        image: account.image.as_deref().map(|image| Image::parse(image).path()),
+        image: container.map(|container| Image::parse(&container.image).path()),
+        version: profile.version.as_deref().or(built.as_deref()),
+        omissions: &open,
         own: knows_namespace.then_some(&profile.own),
         watching: &account.watching,
         discovery: &discovery,
@@ -72,13 +81,7 @@ pub fn run(args: LearnArgs) -> anyhow::Result<u8> {
     for note in gathered.notes.iter().chain(&account.notes) {
         output::say(note);
     }
-    let conditional = account.needs.iter().filter_map(|need| match &need.requirement {
-        Requirement::OmittedUnless { omission, .. } if omission.kind != OmissionKind::LimitReached => {
-            Some(omission)
-        }
-        _ => None,
-    });
-    for omission in gathered.omissions.iter().chain(&account.omissions).chain(conditional) {
+    for omission in omissions {
         output::warn(&format!("the probe may lack needs. {} [{}]", omission.message, omission.kind));
     }
     for finding in &account.findings {
@@ -88,4 +91,18 @@ pub fn run(args: LearnArgs) -> anyhow::Result<u8> {
         }
     }
     Ok(0)
+}
+
+/// With those that a grant would close, as the probe may be used where that is not granted. A need whose
+/// names are too many to keep is learnt for any name, and so loses nothing.
+fn omissions_of(account: &SubjectNeeds) -> impl Iterator<Item = &Omission> {
+    let conditional = account.needs.iter().filter_map(|need| match &need.requirement {
+        Requirement::OmittedUnless { omission, .. }
+            if omission.kind != OmissionKind::LimitReached && !need.provenance.is_supplementary =>
+        {
+            Some(omission)
+        }
+        _ => None,
+    });
+    account.omissions.iter().chain(conditional)
 }

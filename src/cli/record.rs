@@ -112,6 +112,8 @@ pub async fn run(mut args: RecordArgs) -> anyhow::Result<u8> {
         let context = Context {
             name: args.name.as_deref().or(subject.map(|subject| subject.name())).unwrap_or(&stem),
             image: None,
+            version: None,
+            omissions: &[],
             own: Some(own),
             watching: &watching,
             discovery: &snapshot.discovery,
@@ -153,7 +155,7 @@ fn check(mut run: Run, needs: Vec<Need>, omissions: Vec<Omission>) -> anyhow::Re
         return Ok(Report::failed("nothing was recorded".into()));
     }
     run.sources.needs = needs;
-    Ok(Report { omissions, ..supervised::execute(run, async |started| started.check().await)? })
+    Ok(Report { omissions, ..supervised::execute(run, async |started| started.check(None).await)? })
 }
 
 fn watch_flag(watching: &Watching) -> String {

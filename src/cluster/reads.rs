@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 use super::client::{Call, Cluster};
 use super::error::ApiError;
 use crate::manifests::{self, Kind, Object};
-use crate::workload::Workload;
+use crate::workload::{JOB_LABEL, Workload};
 
 const METADATA_ONLY: &str =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
@@ -68,7 +68,7 @@ impl Cluster {
         }
         loop {
             let mut call = Call::of(collection(kind, filter.namespace).list(&params))?.in_bulk();
-            if kind == Kind::Namespace {
+            if matches!(kind, Kind::Namespace | Kind::CustomResourceDefinition) {
                 call = call.accepting(METADATA_ONLY);
             }
             let page: Page = match self.json(call).await {
@@ -87,13 +87,19 @@ impl Cluster {
     }
 
     /// Hands over each Pod of a workload.
-    pub async fn pods_of(&self, workload: &Workload, each: impl FnMut(Object)) -> Result<(), ApiError> {
-        let (labels, fields) = match &workload.selector {
-            Some(selector) => (selector.to_string(), String::new()),
-            None => (String::new(), format!("metadata.name={}", workload.id.name)),
+    pub async fn pods_of(&self, workload: &Workload, mut each: impl FnMut(Object)) -> Result<(), ApiError> {
+        let (labels, fields) = match (&workload.selector, workload.kind) {
+            (Some(selector), _) => (selector.to_string(), String::new()),
+            (None, Kind::Job | Kind::CronJob) => (JOB_LABEL.into(), String::new()),
+            (None, _) => (String::new(), format!("metadata.name={}", workload.id.name)),
         };
         let filter = Filter { namespace: &workload.id.namespace, labels: &labels, fields: &fields };
-        self.list(Kind::Pod, filter, each).await
+        let if_its_own = |pod: Object| {
+            if workload.selects(&pod) {
+                each(pod);
+            }
+        };
+        self.list(Kind::Pod, filter, if_its_own).await
     }
 
     /// The end of a container's log, or of the log of its previous run.

@@ -126,7 +126,7 @@ async fn account(snapshot: &Snapshot<'_>, assessment: &mut Assessment, read: Acc
 }
 
 fn has_only_rbac(snapshot: &Snapshot) -> bool {
-    let mut others = Kind::CONTROLLERS.into_iter().chain([Kind::ServiceAccount, Kind::Namespace, Kind::Pod]);
+    let mut others = Kind::WORKLOADS.into_iter().chain([Kind::ServiceAccount, Kind::Namespace, Kind::Pod]);
     !others.any(|kind| snapshot.manifests.has(kind))
 }
 

@@ -29,6 +29,7 @@ pub async fn check(snapshot: &Snapshot<'_>, gathered: Gathered, how: &How) -> Re
         assessed.buffered(SUBJECTS_AT_ONCE).map_ok(|(assessment, _)| assessment).try_collect().await?;
     assessments.extend(gathered.unreadable);
     let mut report = report(snapshot, assessments, gathered.omissions, gathered.notes, how);
+    report.passed_over = gathered.passed_over;
     if how.strict {
         for assessment in &mut report.assessments {
             assessment.make_strict();
@@ -65,10 +66,10 @@ pub fn report(
     }
     let mut report = Report {
         assessments,
-        omissions,
+        omissions: [snapshot.omissions.clone(), omissions].concat(),
         notes: [snapshot.notes.clone(), notes].concat(),
         failure: snapshot.cluster.and_then(|cluster| cluster.halted()),
-        tolerates_unknown_workloads: false,
+        passed_over: None,
     };
     report.accept(&how.accept);
     report

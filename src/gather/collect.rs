@@ -5,83 +5,124 @@ use itertools::Itertools;
 
 use super::gatherer::{Credentials, Gatherer, Operator, SubjectNeeds};
 use crate::manifests::Kind;
-use crate::model::{AccountKind, Coverage, Profile, Subject};
-use crate::probe::{Probe, SecondAccount};
-use crate::sources::{Installation, NamedBy, Source, Uncovered, merge};
+use crate::model::{AccountKind, Coverage, Need, Profile, Provenance, Subject, Trust};
+use crate::probe::SecondAccount;
+use crate::sources::{AppliedProbe, ChosenBy, Installation, NamedBy, Source, Uncovered, merge};
 use crate::workload::{ConfigMaps, Container, Workload};
 
 impl Gatherer<'_> {
     /// The operator's own account, then each second account that its probes name.
     pub(super) async fn collect(&self, operator: &Operator) -> Vec<SubjectNeeds> {
-        let workload = operator.workload.as_ref();
-        let config_maps = self.config_maps(workload).await;
+        let config_maps = self.config_maps(operator.workload.as_ref()).await;
         let installation = self.installation(operator, &config_maps);
-        let own = installation.own;
-        let probes = self.probes_for(workload);
-        let (uncovered, covering): (Vec<&Probe>, Vec<_>) =
-            probes.iter().partition(|probe| Uncovered::is(probe, &installation));
-        let is_replaced = self.replaces_probes(operator, &installation);
-        let uncovered = uncovered.into_iter().map(|probe| Uncovered { probe, is_replaced }).collect_vec();
-        let mut stated: Vec<&dyn Source> = vec![&self.given.needs];
-        stated.extend(covering.iter().map(|probe| *probe as &dyn Source));
-        stated.extend(uncovered.iter().map(|probe| probe as &dyn Source));
-        stated.extend(self.given.inputs_as_sources());
-        let automatic = self.automatic_sources(&installation, &probes, &operator.images).await;
-        let mut automatic = automatic.iter().map(|source| &**source).collect_vec();
-        if operator.images.is_given {
-            stated.push(&operator.images);
-        } else {
-            automatic.insert(0, &operator.images);
+        let (mut uncovered, mut probes): (Vec<_>, Vec<_>) =
+            self.probes_for(operator).into_iter().partition(|probe| probe.is_uncovered(&installation));
+        uncovered.retain(|probe| !probe.is_sidecar());
+        let knowledge = self.knowledge(operator, &installation, &probes);
+        // What a sidecar needs must not make a pass of a workload whose own needs nobody knows.
+        if !knowledge.is_of_a_program {
+            probes.retain(|probe| !probe.is_sidecar());
         }
-        let all = [stated.as_slice(), &automatic].concat();
+        let uncovered = uncovered.iter().map(|applied| Uncovered {
+            applied,
+            is_replaced: self.is_replaced(applied, operator, &probes, &installation),
+        });
+        let uncovered = uncovered.collect_vec();
+        let own_probes = probes.iter().filter(|probe| !probe.is_sidecar()).collect_vec();
 
-        let (watch, findings) = self.watch_scope(&installation, &all).await;
+        let mut stated: Vec<&dyn Source> = Vec::new();
+        if !operator.came_along {
+            stated.push(&self.given.needs);
+        }
+        stated.extend(probes.iter().map(|probe| probe as &dyn Source));
+        stated.extend(uncovered.iter().map(|probe| probe as &dyn Source));
+        if !operator.came_along {
+            stated.extend(self.given.inputs_as_sources());
+        }
+        stated.push(&operator.images);
+        let has_probe = !own_probes.is_empty() || !uncovered.is_empty();
+        let automatic = self.automatic_sources(operator, &installation, has_probe).await;
+        let automatic = automatic.iter().map(|source| &**source).collect_vec();
+
+        let (watch, findings) =
+            self.watch_scope(&installation, &[stated.as_slice(), &automatic].concat()).await;
         let of_stated = self.collect_from(&stated, &installation, &watch.watching).await;
         let of_automatic = self.collect_from(&automatic, &installation, &watch.watching).await;
-        let mut collected = merge(of_stated, of_automatic, best_coverage(&stated, &installation));
+        let is_covered = own_probes.iter().any(|probe| probe.coverage(&installation) == Coverage::Complete);
+        let mut collected = merge(of_stated, of_automatic, is_covered || operator.may_be_idle);
         let second_accounts = std::mem::take(&mut collected.second_accounts);
 
-        let mut first = SubjectNeeds {
-            watching: watch.watching.clone(),
-            findings,
+        let mut first =
+            SubjectNeeds { watching: watch.watching.clone(), findings, ..self.described(operator, &probes) };
+        first.add(collected);
+        first.omissions.extend(knowledge.omission);
+        first.profile.watch = Some(watch);
+        (first.profile.coverage, first.profile.extent) = (knowledge.coverage, knowledge.extent);
+        let mut all = with_second_accounts(first, second_accounts);
+        if operator.named_by == NamedBy::Search {
+            for subject in &mut all {
+                subject.needs = subject.needs.drain(..).map(of_a_stranger).collect();
+            }
+        }
+        all
+    }
+
+    /// All that does not come from a source of needs.
+    fn described(&self, operator: &Operator, probes: &[AppliedProbe]) -> SubjectNeeds {
+        let own = self.own_namespace(operator);
+        let mut subject = SubjectNeeds {
             omissions: operator.omissions.clone(),
             notes: operator.notes.clone(),
             is_caller: operator.named_by == NamedBy::Nothing,
+            container: operator.images.containers.first().map(|image| image.container.clone()),
             ..SubjectNeeds::new(operator.subject.clone(), own)
         };
-        first.add(collected);
-        first.profile.watch = Some(watch);
-        let is_own = |probe: &&Probe| self.given.probes_by_image.iter().any(|own| own.path == probe.path);
-        first.profile.own_probes = probes.iter().filter(is_own).map(|probe| probe.path.clone()).collect();
-        first.profile.may_be_idle = operator.may_be_idle;
-        first.profile.is_named_by_input = matches!(operator.named_by, NamedBy::Input | NamedBy::SharedInput);
-        // Each probe is about one program, so all must be complete for the account's needs to be.
-        let counted = if is_replaced { covering } else { probes.iter().collect() };
-        let of_probes = counted.iter().map(|probe| probe.coverage(&installation)).min();
-        let coverage = of_probes.unwrap_or_else(|| best_coverage(&all, &installation));
-        first.profile.coverage = coverage.max(operator.images.coverage(&installation));
-        if let Some(workload) = workload {
-            first.profile.workload = Some(workload.id.clone());
+        let by_image = probes.iter().filter(|probe| probe.chosen_by == ChosenBy::GivenImage);
+        subject.profile.own_probes = by_image.map(|applied| applied.probe.path.clone()).unique().collect();
+        subject.profile.is_one_of_several = operator.is_one_of_several;
+        subject.profile.may_be_idle = operator.may_be_idle;
+        subject.profile.is_named_by_input =
+            matches!(operator.named_by, NamedBy::Input | NamedBy::SharedInput);
+        if let Some(workload) = &operator.workload {
+            let main = self.main_container(operator);
+            subject.profile.workload = Some(workload.id.clone());
             if workload.subject().as_ref() == Ok(&operator.subject) {
-                first.credentials = Some(credentials(workload, &probes));
+                // Without a probe for its image, any container may be the operator.
+                let is_sure = probes
+                    .iter()
+                    .any(|it| !it.is_sidecar() && it.probe.container_by_image(&workload.pod).is_some());
+                subject.credentials = Some(Credentials {
+                    token: workload.pod.token(main.filter(|_| is_sure)),
+                    has_kubeconfig: main.is_some_and(Container::has_kubeconfig),
+                });
             }
-            let by_probe = probes.iter().find_map(|probe| probe.container_by_image(&workload.pod));
-            first.image =
-                by_probe.or(workload.pod.default_container()).map(|container| container.image.clone());
-            first.labels = vec![workload.labels.clone(), workload.pod.metadata.labels.clone()];
+            subject.container = main.cloned();
+            subject.labels = vec![workload.labels.clone(), workload.pod.metadata.labels.clone()];
         }
-        with_second_accounts(first, second_accounts)
+        subject
     }
 
-    /// Whether the operator's needs are known without a probe that fails to cover its release.
-    fn replaces_probes(&self, operator: &Operator, installation: &Installation) -> bool {
-        operator.images.show_operator()
-            || self.given.probes.iter().any(|probe| !Uncovered::is(probe, installation))
-            || self
-                .given
-                .inputs_as_sources()
-                .into_iter()
-                .any(|input| input.coverage(installation) > Coverage::Partial)
+    /// Whether a program's needs are known without the probe that fails to cover its release.
+    fn is_replaced(
+        &self,
+        uncovered: &AppliedProbe,
+        operator: &Operator,
+        covering: &[AppliedProbe],
+        installation: &Installation,
+    ) -> bool {
+        let mut whole = covering.iter().filter(|probe| probe.coverage(installation) > Coverage::Partial);
+        match &uncovered.container {
+            Some(container) => {
+                whole.any(|probe| probe.is_about(container))
+                    || operator.images.of(container).is_some_and(|image| image.is_client())
+                    || self.given_program(operator, container).is_some()
+            }
+            None => {
+                whole.next().is_some()
+                    || operator.images.show_operator()
+                    || self.given.others().any(|source| source.is_program())
+            }
+        }
     }
 
     async fn config_maps(&self, workload: Option<&Workload>) -> ConfigMaps {
@@ -100,17 +141,12 @@ impl Gatherer<'_> {
     }
 }
 
-fn credentials(workload: &Workload, probes: &[Probe]) -> Credentials {
-    let pod = &workload.pod;
-    let operator = probes.iter().find_map(|probe| probe.container_by_image(pod));
-    Credentials {
-        token: pod.token(operator),
-        has_kubeconfig: operator.or(pod.default_container()).is_some_and(Container::has_kubeconfig),
-    }
-}
-
-fn best_coverage(sources: &[&dyn Source], installation: &Installation) -> Coverage {
-    sources.iter().map(|source| source.coverage(installation)).max().unwrap_or_default()
+/// Only the caller's own word counts for a workload that anybody may have deployed.
+fn of_a_stranger(need: Need) -> Need {
+    need.with_provenance(&|provenance| match provenance.trust {
+        Trust::Caller => provenance,
+        Trust::Workload | Trust::Stranger => Provenance { trust: Trust::Stranger, ..provenance },
+    })
 }
 
 fn with_second_accounts(first: SubjectNeeds, accounts: Vec<SecondAccount>) -> Vec<SubjectNeeds> {

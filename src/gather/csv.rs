@@ -1,13 +1,16 @@
 //! The subjects of a ClusterServiceVersion: each account of the operator, then whoever installs it.
 
+use itertools::Itertools;
+
 use super::gatherer::{Automatic, Gatherer, Operator, SubjectNeeds};
 use crate::manifests::{Kind, Object};
 use crate::model::{
-    AccountKind, Basis, Level, Need, NeedScope, Provenance, RunError, Subject, WatchBasis, Watching,
+    AccountKind, Basis, Extent, Level, Need, NeedScope, Provenance, RunError, Subject, WatchBasis, Watching,
 };
 use crate::olm::{self, Csv, Install};
 use crate::snapshot::Targets;
-use crate::sources::{BySubject, logs_and_events};
+use crate::sources::{BySubject, NamedBy, logs_and_events};
+use crate::workload::ConfigMaps;
 
 const GROUP_HIDDEN: &str =
     "The caller may not list OperatorGroups, so a scoped account that runs the install is not seen.";
@@ -41,6 +44,26 @@ impl Gatherer<'_> {
         Ok(subjects)
     }
 
+    /// Besides its CSV, a bundle may bind roles to accounts that none of the CSV's Deployments runs as.
+    pub(super) fn add_bundled_grants(&self, subjects: &mut Vec<SubjectNeeds>) {
+        let config_maps = ConfigMaps::new();
+        for source in self.given.others() {
+            for account in source.subjects().into_iter().unique() {
+                let is_collected =
+                    |it: &SubjectNeeds| it.profile.subject == account && it.container.is_some();
+                if subjects.iter().any(is_collected) {
+                    continue;
+                }
+                let operator = Operator::new(account.clone(), None, NamedBy::User);
+                let installation = self.installation(&operator, &config_maps);
+                let mut subject = SubjectNeeds::new(account, installation.own);
+                subject.add(source.collect(&installation, &Watching::All));
+                subject.profile.extent = Extent::Given;
+                subjects.push(subject);
+            }
+        }
+    }
+
     async fn operator_accounts(&self, csv: &Csv, targets: &Targets) -> Result<Vec<SubjectNeeds>, RunError> {
         let watching = &targets.scope.watching;
         // The CSV's permissions say more than any guess.
@@ -49,17 +72,20 @@ impl Gatherer<'_> {
         for deployment in csv.deployments(watching) {
             operators.push(self.deployed(csv, &deployment).await?);
         }
-        self.read_images(&mut operators).await?;
+        let unlisted = self.add_other_users(&mut operators).await?;
+        self.read_programs(&mut operators).await?;
         for operator in &operators {
             subjects.extend(gatherer.collect(operator).await);
         }
         self.add_permissions(csv, watching, &mut subjects)?;
         for subject in &mut subjects {
+            subject.omissions.extend(unlisted.iter().cloned());
             if subject.profile.kind == AccountKind::Main {
                 subject.profile.kind = AccountKind::Operator;
             }
             let is_read = |it: &Operator| it.subject == subject.profile.subject && it.images.show_operator();
             if subject.profile.probes.is_empty() && !operators.iter().any(is_read) {
+                subject.profile.extent = Extent::Given;
                 if subject.profile.watch.as_ref().is_none_or(|watch| watch.basis == WatchBasis::Assumed) {
                     subject.watching = watching.clone();
                 }

@@ -3,8 +3,10 @@
 use itertools::Itertools;
 
 use super::gatherer::{Gatherer, Operator, read_workload};
+use super::in_manifests::is_auxiliary;
+use super::users::Users;
 use super::who::WorkloadRef;
-use crate::manifests::{Kind, Object, account_in};
+use crate::manifests::{Kind, Object};
 use crate::model::text::{count, suggestion};
 use crate::model::{
     Basis, Method, Need, Omission, OmissionKind, OmissionStatus, RunError, SourceKind, Subject,
@@ -17,6 +19,8 @@ pub struct Named {
     pub operators: Vec<Operator>,
     /// Each brings its own subjects.
     pub csvs: Vec<Object>,
+    /// What may be missing from them.
+    pub omissions: Vec<Omission>,
 }
 
 impl Gatherer<'_> {
@@ -24,8 +28,8 @@ impl Gatherer<'_> {
         let namespace = &self.who.namespace;
         let mut named = Named { csvs: self.given.csvs.clone(), ..Named::default() };
         if let Some(several) = &self.who.several {
-            named.operators = self.several(several).await?;
-            return Ok(named);
+            let listed = self.several(several).await?;
+            return Ok(Named { operators: listed.found, omissions: listed.omissions, ..named });
         }
         match (&self.who.workload, &self.who.subject) {
             (Some(WorkloadRef { kind: Kind::ServiceAccount, name }), _) => {
@@ -59,11 +63,11 @@ impl Gatherer<'_> {
         }
         let csvs = self.snapshot.manifests.all(Kind::ClusterServiceVersion);
         let csvs = csvs.filter(|csv| olm::copied_from(csv).is_none()).collect_vec();
-        let mut operators = self.in_manifests(!csvs.is_empty())?;
+        let mut operators = self.in_manifests(!csvs.is_empty()).await?;
         if operators.is_empty() && csvs.is_empty() {
             operators.push(self.by_default().await?);
         }
-        Ok(Named { operators, csvs })
+        Ok(Named { operators, csvs, ..Named::default() })
     }
 
     async fn fetch(&self, wanted: &WorkloadRef, namespace: &str) -> Result<Object, RunError> {
@@ -95,38 +99,23 @@ impl Gatherer<'_> {
 
     /// An account is checked through the workloads that run as it.
     async fn of_subject(&self, subject: Subject) -> Result<Vec<Operator>, RunError> {
-        let (mut operators, mut omissions) = (Vec::new(), Vec::new());
-        if let Some(namespace) = subject.namespace()
-            && self.automatic.workloads
-        {
-            let objects = match self.controllers(namespace).await {
-                Err(error) if error.is_forbidden() => {
-                    let message = "The workloads that run as it could not be listed: the caller may not.";
-                    omissions.push(
-                        Omission::new(OmissionKind::Unavailable, message)
-                            .with_status(OmissionStatus::Excused),
-                    );
-                    Vec::new()
-                }
-                objects => objects?,
-            };
-            for object in objects.iter().filter(|object| account_in(&object.body) == subject.name()) {
-                match Operator::running(object) {
-                    Ok(operator) => operators.push(operator),
-                    Err(cause) => {
-                        let message =
-                            format!("A workload of this account cannot be read: {cause}. Correct it.");
-                        omissions.push(
-                            Omission::new(OmissionKind::UnrecognisedInput, message).at(object.origin.clone()),
-                        );
-                    }
-                }
+        let Users { mut operators, unlisted, unreadable } = match subject.namespace() {
+            Some(namespace) if self.automatic.workloads => {
+                self.users_of(namespace, &[subject.name()].into()).await?
+            }
+            _ => Users::default(),
+        };
+        if !operators.iter().all(is_auxiliary) {
+            for operator in &mut operators {
+                operator.came_along = is_auxiliary(operator);
             }
         }
         if operators.is_empty() {
             operators.push(Operator::new(subject, None, NamedBy::User));
         }
-        operators[0].omissions = omissions;
+        // An account that checks itself may not list its workloads, and a pass then says what it covers.
+        let unlisted = unlisted.into_iter().map(|omission| omission.with_status(OmissionStatus::Excused));
+        operators[0].omissions = unlisted.chain(unreadable).collect();
         Ok(operators)
     }
 

@@ -1,16 +1,19 @@
 //! What it takes to find the subjects of a run and their needs, and what comes of it.
 
+use std::sync::LazyLock;
+
 use super::pulling::Pulling;
+use super::rights::Rights;
 use super::who::Who;
 use crate::authorizer::Asking;
 use crate::manifests::Object;
-use crate::model::{Assessment, Finding, Labels, Need, Omission, Profile, Subject, Watching};
+use crate::model::{Assessment, Finding, Labels, Need, Omission, Profile, Subject, Watching, WorkloadId};
 use crate::olm;
+use crate::probe::Probe;
 use crate::snapshot::Snapshot;
-
 use crate::sources::image::{Fetcher, Images};
-use crate::sources::{Collected, Given, Installation, NamedBy, Overrides, WhatIf};
-use crate::workload::{ConfigMaps, Token, Workload};
+use crate::sources::{ChosenBy, Collected, Given, Installation, NamedBy, Overrides, WhatIf};
+use crate::workload::{ConfigMaps, Container, Token, Workload};
 
 /// Requests have their own bound. This one only limits memory.
 pub const WORKLOADS_AT_ONCE: usize = 8;
@@ -45,8 +48,16 @@ pub struct Operator {
     pub subject: Subject,
     pub workload: Option<Workload>,
     pub named_by: NamedBy,
+    /// It came along with the one that was asked about, as another user of its account or another workload
+    /// of its chart. So the needs and settings that the arguments give are not its own.
+    pub came_along: bool,
+    /// What its account is granted, once that has been looked up.
+    pub rights: Option<Rights>,
+    /// The given probes that are for it although they name none of its images.
+    pub probes: Vec<(Probe, ChosenBy)>,
     pub images: Images,
-    /// It is one of several, and shows no sign of using the API server.
+    pub is_one_of_several: bool,
+    /// It is one of several, is granted nothing, and shows no sign of using the API server.
     pub may_be_idle: bool,
     /// What came up while it was looked for.
     pub omissions: Vec<Omission>,
@@ -59,6 +70,8 @@ pub struct Gathered {
     pub subjects: Vec<SubjectNeeds>,
     /// Workloads that may be operators, but that cannot be read.
     pub unreadable: Vec<Assessment>,
+    /// For a scan, the workloads that show no sign of being operators.
+    pub passed_over: Option<Vec<WorkloadId>>,
     /// These concern every subject.
     pub omissions: Vec<Omission>,
     pub notes: Vec<String>,
@@ -74,8 +87,8 @@ pub struct SubjectNeeds {
     pub notes: Vec<String>,
     /// Of its workload, to tell which roles were meant for it.
     pub labels: Vec<Labels>,
-    /// That of its workload's main container.
-    pub image: Option<String>,
+    /// The one that is taken for the operator.
+    pub container: Option<Container>,
     /// `None` unless the subject is the account of a known workload.
     pub credentials: Option<Credentials>,
     pub is_caller: bool,
@@ -94,19 +107,23 @@ pub struct Credentials {
 }
 
 impl<'a> Gatherer<'a> {
-    pub fn installation(&self, operator: &'a Operator, config_maps: &'a ConfigMaps) -> Installation<'a> {
-        let own = match &operator.workload {
+    pub fn own_namespace(&self, operator: &'a Operator) -> &'a str {
+        match &operator.workload {
             Some(workload) => &workload.id.namespace,
             None => operator.subject.namespace().unwrap_or(&self.who.namespace),
-        };
+        }
+    }
+
+    pub fn installation(&self, operator: &'a Operator, config_maps: &'a ConfigMaps) -> Installation<'a> {
+        static NO_OVERRIDES: LazyLock<Overrides> = LazyLock::new(Overrides::default);
         Installation {
             subject: &operator.subject,
             named_by: operator.named_by,
-            own,
+            own: self.own_namespace(operator),
             workload: operator.workload.as_ref(),
             container: None,
             config_maps,
-            overrides: self.overrides,
+            overrides: if operator.came_along { &NO_OVERRIDES } else { self.overrides },
             discovery: &self.snapshot.discovery,
             policy: self.snapshot.policy.as_ref(),
             visible_policy: self.snapshot.visible_policy(),
@@ -126,7 +143,11 @@ impl Operator {
             subject,
             workload,
             named_by,
+            came_along: false,
+            rights: None,
+            probes: Vec::new(),
             images: Images::default(),
+            is_one_of_several: false,
             may_be_idle: false,
             omissions: Vec::new(),
             notes: Vec::new(),
@@ -137,6 +158,15 @@ impl Operator {
     pub fn running(object: &Object) -> Result<Self, String> {
         let workload = read_workload(object)?;
         Ok(Self::new(workload.subject()?, Some(workload), NamedBy::User))
+    }
+
+    /// The same for one that a search came upon.
+    pub fn found(object: &Object) -> Result<Self, String> {
+        Ok(Self { named_by: NamedBy::Search, ..Self::running(object)? })
+    }
+
+    pub fn id(&self) -> Option<&WorkloadId> {
+        self.workload.as_ref().map(|workload| &workload.id)
     }
 }
 
@@ -154,7 +184,7 @@ impl SubjectNeeds {
             omissions: Vec::new(),
             notes: Vec::new(),
             labels: Vec::new(),
-            image: None,
+            container: None,
             credentials: None,
             is_caller: false,
             is_hypothetical: false,

@@ -8,23 +8,27 @@ mod gatherer;
 mod images;
 mod in_manifests;
 mod pods;
+mod programs;
 mod pulling;
+mod rights;
 mod several;
 mod survey;
+mod users;
 mod watch;
 mod who;
+
+use std::collections::HashSet;
 
 use futures::{StreamExt, stream};
 use itertools::Itertools;
 
 pub use gatherer::{Automatic, Credentials, Gathered, Gatherer, SubjectNeeds};
-
 pub use pulling::{Pull, Pulling};
 pub use who::{Several, Who, WorkloadRef};
 
 use self::gatherer::WORKLOADS_AT_ONCE;
-use crate::model::RunError;
 use crate::model::text::{count, list, suggestion};
+use crate::model::{Omission, RunError};
 use crate::olm::Csv;
 use crate::sources::OWNERS_ENFORCED;
 use crate::sources::formats::LOOKED_FOR;
@@ -33,26 +37,32 @@ impl Gatherer<'_> {
     /// The subjects that the arguments or the inputs name.
     pub async fn named(&self) -> Result<Gathered, RunError> {
         if self.who.all_namespaces && self.who.several.is_none() {
-            return self.scanned().await;
+            return self.scanned(&HashSet::new()).await;
         }
         self.refuse_empty_inputs()?;
         let mut named = self.find().await?;
-        self.read_images(&mut named.operators).await?;
+        named.omissions.extend(self.add_other_users(&mut named.operators).await?);
+        self.read_programs(&mut named.operators).await?;
         let mut subjects = Vec::new();
         for operator in &named.operators {
             subjects.extend(self.collect(operator).await);
         }
+        let has_csv = !named.csvs.is_empty();
         for csv in named.csvs {
             subjects.extend(self.collect_csv(&Csv::of(csv)?).await?);
+        }
+        if has_csv {
+            self.add_bundled_grants(&mut subjects);
         }
         self.given.archives.refuse_unread()?;
         self.refuse_other_subject(&subjects)?;
         self.refuse_unknown_features(&subjects)?;
-        Ok(self.gathered(subjects))
+        Ok(self.gathered(subjects, named.omissions))
     }
 
     /// Every workload that looks like an operator, among those that the arguments select.
-    pub async fn scanned(&self) -> Result<Gathered, RunError> {
+    /// `judged` names more, which an earlier scan judged.
+    pub async fn scanned(&self, judged: &HashSet<&str>) -> Result<Gathered, RunError> {
         if let Some(probe) = self.given.probes.first() {
             return Err(format!(
                 "the probe {} names no image, so it is for no workload. Add operator.images",
@@ -60,9 +70,10 @@ impl Gatherer<'_> {
             )
             .into());
         }
-        let survey = self.survey().await?;
+        let survey = self.survey(judged).await?;
         let subjects = stream::iter(&survey.operators).map(|operator| self.collect(operator));
-        let mut gathered = self.gathered(subjects.buffered(WORKLOADS_AT_ONCE).concat().await);
+        let mut gathered =
+            self.gathered(subjects.buffered(WORKLOADS_AT_ONCE).concat().await, survey.omissions);
         gathered.unreadable = survey.unreadable;
         for probe in &self.given.probes_by_image {
             if !gathered
@@ -74,19 +85,19 @@ impl Gatherer<'_> {
                 gathered.notes.push(format!("The probe {} was used for no workload.", probe.name()));
             }
         }
-        if survey.passed_over > 0 {
-            let workloads = count(survey.passed_over, "workload");
+        if !survey.passed_over.is_empty() {
+            let workloads = count(survey.passed_over.len(), "workload");
             gathered.notes.push(format!("Passed over {workloads} with no sign of an operator."));
         }
-        Ok(gathered)
+        Ok(Gathered { passed_over: Some(survey.passed_over), ..gathered })
     }
 
-    fn gathered(&self, subjects: Vec<SubjectNeeds>) -> Gathered {
+    fn gathered(&self, subjects: Vec<SubjectNeeds>, omissions: Vec<Omission>) -> Gathered {
         Gathered {
             subjects,
-            unreadable: Vec::new(),
-            omissions: self.given.omissions.clone(),
+            omissions: self.given.omissions.iter().cloned().chain(omissions).unique().collect(),
             notes: self.given.notes.clone(),
+            ..Gathered::default()
         }
     }
 

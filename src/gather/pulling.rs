@@ -14,7 +14,7 @@ pub struct Pulling {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Pull {
-    /// In a live run, if no needs are given and no probe covers the release
+    /// In a live run, for each container that no complete probe covers
     Auto,
     /// Whatever else is known, and under --manifests too
     Always,

@@ -1,22 +1,24 @@
 //! The workloads of a Helm release, or those with some labels.
 
 use super::gatherer::{Gatherer, Operator};
+use super::users::Listed;
 use super::who::Several;
 use crate::manifests::{Object, Release};
 use crate::model::text::suggestion;
 use crate::model::{Omission, OmissionKind, RunError, Selector};
 
 impl Gatherer<'_> {
-    pub(super) async fn several(&self, several: &Several) -> Result<Vec<Operator>, RunError> {
-        let objects = match several {
+    pub(super) async fn several(&self, several: &Several) -> Result<Listed<Operator>, RunError> {
+        let Listed { found, omissions } = match several {
             Several::Release(name) => self.of_release(name).await?,
             Several::Labelled(selector) => self.labelled(selector).await?,
         };
         let mut operators = Vec::new();
-        for object in &objects {
-            let mut operator = Operator::running(object)?;
-            operator.may_be_idle = !self.looks_like_operator(&operator);
-            operators.push(operator);
+        for object in &found {
+            // Anybody can put a label, or the marks of a release, on a workload of their own.
+            let is_named = matches!(several, Several::Release(_))
+                && (object.namespace == self.who.namespace || object.origin.is_some());
+            operators.push(if is_named { Operator::running(object)? } else { Operator::found(object)? });
         }
         for probe in &self.given.probes_by_image {
             let mut pods =
@@ -29,13 +31,13 @@ impl Gatherer<'_> {
                 operators[0].omissions.push(Omission::new(OmissionKind::UnrecognisedInput, message));
             }
         }
-        Ok(operators)
+        Ok(Listed { found: operators, omissions })
     }
 
-    async fn labelled(&self, selector: &Selector) -> Result<Vec<Object>, RunError> {
-        let mut objects = self.controllers(self.who.searched_namespace()).await?;
-        objects.retain(|object| selector.matches(&object.labels));
-        if objects.is_empty() {
+    async fn labelled(&self, selector: &Selector) -> Result<Listed<Object>, RunError> {
+        let if_labelled = |object: Object| Some(object).filter(|object| selector.matches(&object.labels));
+        let objects = self.workloads(self.who.searched_namespace(), if_labelled).await?;
+        if objects.found.is_empty() {
             let place = if self.who.all_namespaces {
                 "any namespace".into()
             } else {
@@ -47,11 +49,19 @@ impl Gatherer<'_> {
     }
 
     /// Helm marks what it installs, so its Secrets are not needed.
-    async fn of_release(&self, name: &str) -> Result<Vec<Object>, RunError> {
+    async fn of_release(&self, name: &str) -> Result<Listed<Object>, RunError> {
         let release = Release { namespace: self.who.namespace.clone(), name: name.into() };
         // A chart may put a workload in another namespace than its release's.
-        let all = match self.controllers("").await {
-            Err(error) if error.is_forbidden() => self.controllers(&release.namespace).await?,
+        let all = match self.workloads("", Some).await {
+            Err(error) if error.is_forbidden() => {
+                let mut at_home = self.workloads(&release.namespace, Some).await?;
+                let message = format!(
+                    "The release may have workloads outside {}, which the caller may not list.",
+                    release.namespace
+                );
+                at_home.omissions.push(Omission::new(OmissionKind::Unavailable, message));
+                at_home
+            }
             all => all?,
         };
         let is_part = |object: &Object| match object.release() {
@@ -60,9 +70,9 @@ impl Gatherer<'_> {
             None if object.origin.is_some() && self.snapshot.cluster.is_some() => true,
             None => object.is_of_a_chart() && object.labelled_release().as_ref() == Some(&release),
         };
-        let (objects, others): (Vec<_>, Vec<_>) = all.into_iter().partition(is_part);
+        let (objects, others): (Vec<_>, Vec<_>) = all.found.into_iter().partition(is_part);
         if !objects.is_empty() {
-            return Ok(objects);
+            return Ok(Listed { found: objects, omissions: all.omissions });
         }
         let releases: Vec<Release> = others.iter().filter_map(Object::release).collect();
         let hint = match releases.iter().find(|other| other.name == name) {

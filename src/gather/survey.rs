@@ -2,120 +2,82 @@
 
 use std::collections::HashSet;
 
-use futures::future::try_join_all;
-
 use super::gatherer::{Gatherer, Operator};
 use super::pulling::Pull;
+use super::rights::{Rights, has_account, related};
 use super::who::Several;
-use crate::cluster::ApiError;
-use crate::manifests::{Kind, Object};
-use crate::model::{Assessment, Blocker, Failure, Profile, RunError, Subject};
-use crate::olm;
-use crate::probe::catalogue;
-use crate::rbac::{Grants, Policy, RelatedRbac, RoleId, unbound_watchers};
+use crate::manifests::Object;
+use crate::model::{Assessment, Blocker, Failure, Omission, Profile, RunError, Subject, WorkloadId};
+use crate::rbac::{RoleId, unbound_watchers};
 
 #[derive(Default)]
 pub struct Survey {
     pub operators: Vec<Operator>,
     /// Those that cannot be read, and so may be operators.
     pub unreadable: Vec<Assessment>,
-    pub passed_over: usize,
+    pub passed_over: Vec<WorkloadId>,
+    pub omissions: Vec<Omission>,
 }
 
 impl Gatherer<'_> {
-    /// The operators come with their images.
-    pub(super) async fn survey(&self) -> Result<Survey, RunError> {
-        let (mut survey, mut others) = (Survey::default(), Vec::new());
+    /// The operators come with their images. `judged` names the workloads that an earlier scan took for
+    /// operators: one that has since lost every sign of it may have lost its role and its binding.
+    pub(super) async fn survey(&self, judged: &HashSet<&str>) -> Result<Survey, RunError> {
         let read = |object: Object| match &self.who.several {
             Some(Several::Labelled(selector)) if !selector.matches(&object.labels) => None,
-            _ => Some(Operator::running(&object).map_err(|cause| Box::new(unreadable(&object, &cause)))),
+            _ => Some(Operator::found(&object).map_err(|cause| Box::new(unreadable(&object, &cause)))),
         };
-        let lists =
-            Kind::CONTROLLERS.map(|kind| self.snapshot.list_as(kind, self.who.searched_namespace(), read));
-        for found in try_join_all(lists).await?.into_iter().flatten().flatten() {
+        let listed = self.workloads(self.who.searched_namespace(), read).await?;
+        let mut survey = Survey { omissions: listed.omissions, ..Survey::default() };
+        let mut others = Vec::new();
+        for found in listed.found {
             match found {
-                Ok(operator) if self.looks_like_operator(&operator) => survey.operators.push(operator),
-                Ok(other) => others.push(other),
+                Ok(operator) => others.push(operator),
                 Err(assessment) => survey.unreadable.push(*assessment),
             }
         }
-        self.read_images(&mut survey.operators).await?;
-        survey.passed_over = others.len();
+        self.look_up_rights(&mut others).await;
+        let was_judged =
+            |operator: &Operator| operator.id().is_some_and(|id| judged.contains(&*id.to_string()));
+        survey.operators =
+            others.extract_if(.., |it| self.looks_like_operator(it) || was_judged(it)).collect();
+        survey.omissions.extend(self.add_other_users(&mut survey.operators).await?);
+        self.read_programs(&mut survey.operators).await?;
+
+        let taken: HashSet<&WorkloadId> = survey.operators.iter().filter_map(Operator::id).collect();
+        others.retain(|other| other.id().is_none_or(|id| !taken.contains(id)));
         // They come second, so that they take nothing from the operators' download budget.
-        let mut suspects = self.suspects(others, &survey.operators);
-        self.read_images(&mut suspects).await?;
-        for operator in suspects.into_iter().filter(|suspect| suspect.images.run_manager()) {
-            survey.passed_over -= 1;
-            survey.operators.push(operator);
+        let mut suspects = self.take_suspects(&mut others, &survey.operators);
+        self.read_programs(&mut suspects).await?;
+        for suspect in suspects {
+            if suspect.images.run_manager() { survey.operators.push(suspect) } else { others.push(suspect) }
         }
-        survey
-            .operators
-            .sort_by_key(|operator| operator.workload.as_ref().map(|workload| workload.id.clone()));
+        survey.passed_over = others.iter().filter_map(Operator::id).cloned().collect();
+        survey.passed_over.sort();
+        for operator in &mut survey.operators {
+            operator.is_one_of_several = true;
+        }
+        survey.operators.sort_by_key(|operator| operator.id().cloned());
         Ok(survey)
     }
 
     /// Those whose image alone can tell whether they are operators: they have an account that is granted
     /// nothing. Many applications do, so it takes a stray role or `--pull always` to fetch their images.
-    fn suspects(&self, mut others: Vec<Operator>, operators: &[Operator]) -> Vec<Operator> {
+    fn take_suspects(&self, others: &mut Vec<Operator>, operators: &[Operator]) -> Vec<Operator> {
         let Some(policy) = self.snapshot.visible_policy() else { return Vec::new() };
         let owned: HashSet<&RoleId> =
             operators.iter().flat_map(|it| related(policy, it).unused_roles()).map(|role| &role.id).collect();
         let strays = unbound_watchers(policy).into_iter().filter(|role| !owned.contains(&role.id));
         let with_strays: HashSet<Option<&str>> = strays.map(|role| role.id.scope.namespace()).collect();
-        others.retain(|other| {
+        let is_suspect = |other: &mut Operator| {
             let may_have_stray =
                 with_strays.contains(&None) || with_strays.contains(&other.subject.namespace());
-            has_account(other)
+            has_account(&other.subject)
                 && (self.pulling.when == Pull::Always || may_have_stray)
-                && !self.has_own_grants(other)
-        });
-        others
+                && other.rights == Some(Rights::None)
+        };
+        others.extract_if(.., is_suspect).collect()
     }
-
-    pub(super) fn has_own_grants(&self, operator: &Operator) -> bool {
-        let Some(policy) = self.snapshot.visible_policy() else { return false };
-        Grants::of(policy, &operator.subject).own().any(|grant| grant.role.is_some())
-    }
-
-    pub(super) async fn controllers(&self, namespace: &str) -> Result<Vec<Object>, ApiError> {
-        let lists = Kind::CONTROLLERS.map(|kind| self.snapshot.list(kind, namespace));
-        Ok(try_join_all(lists).await?.concat())
-    }
-
-    pub(super) fn looks_like_operator(&self, operator: &Operator) -> bool {
-        if let Some(workload) = &operator.workload
-            && (olm::owner(&workload.labels).is_some()
-                || workload.presents_as_operator()
-                || !catalogue::matching(&workload.pod).is_empty()
-                || self
-                    .given
-                    .probes_by_image
-                    .iter()
-                    .any(|probe| probe.container_by_image(&workload.pod).is_some()))
-        {
-            return true;
-        }
-        let Some(policy) = self.snapshot.visible_policy() else { return false };
-        let grants = Grants::of(policy, &operator.subject);
-        grants.own().any(|grant| grant.rules().iter().any(|rule| rule.matches_verb("watch")))
-            || self.has_lost_rights(operator)
-    }
-
-    /// Whether the role of one of its bindings is gone, or the binding of one of its roles.
-    pub(super) fn has_lost_rights(&self, operator: &Operator) -> bool {
-        let Some(policy) = self.snapshot.visible_policy() else { return false };
-        let related = related(policy, operator);
-        related.grants.own().any(|grant| grant.role.is_none()) || !related.lost_roles().is_empty()
-    }
-}
-
-/// The workloads of a chart share its labels, but one that needs the API server has an account.
-fn has_account(operator: &Operator) -> bool {
-    operator.subject.name() != "default"
-}
-
-fn related<'a>(policy: &'a Policy, operator: &'a Operator) -> RelatedRbac<'a> {
-    RelatedRbac::of(policy, &operator.subject, operator.workload.as_ref())
 }
 
 fn unreadable(object: &Object, cause: &str) -> Assessment {

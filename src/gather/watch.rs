@@ -17,7 +17,7 @@ impl Gatherer<'_> {
     ) -> (WatchScope, Vec<Finding>) {
         let mut opinions = sources.iter().filter_map(|source| source.watched(installation)).collect_vec();
         let adds_own = opinions.iter().any(|opinion| opinion.adds_own);
-        opinions.extend(self.overrides.watch.clone());
+        opinions.extend(installation.overrides.watch.clone());
         let mut surest = opinions.into_iter().max_set_by_key(|opinion| opinion.basis).into_iter();
         let first = surest.next().unwrap_or_else(Watched::assumed);
         let (mut scope, mut findings) = self.resolve(Watched { adds_own, ..first }, installation.own).await;
@@ -39,7 +39,7 @@ impl Gatherer<'_> {
         let mut all = Vec::new();
         for source in sources {
             let own = match source.watched(installation) {
-                Some(own) if self.overrides.watch.is_none() && own.is_of_one_program => {
+                Some(own) if installation.overrides.watch.is_none() && own.is_of_one_program => {
                     self.resolve(own, installation.own).await.0.watching
                 }
                 _ => overall.clone(),

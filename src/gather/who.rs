@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::gatherer::Automatic;
 use crate::manifests::{Focus, Kind};
 use crate::model::{Selector, Subject};
 
@@ -36,7 +37,7 @@ impl Who {
     }
 
     /// Where the workloads and ConfigMaps of the run are.
-    pub fn focus(&self, is_scan: bool) -> Focus {
+    pub fn focus(&self, is_scan: bool, automatic: Automatic) -> Focus {
         let kind = self.workload.as_ref().map(|workload| workload.kind);
         let names_nobody = !is_scan && !self.names_workloads() && self.subject.is_none();
         let is_anywhere = names_nobody
@@ -48,7 +49,7 @@ impl Who {
             namespaces: (!is_anywhere)
                 .then(|| of_subject.into_iter().chain([self.namespace.clone()]).collect()),
             name: self.workload.as_ref().map(|workload| workload.name.clone()),
-            has_pods: names_nobody || kind == Some(Kind::Pod),
+            has_pods: names_nobody || kind == Some(Kind::Pod) || automatic.other_users,
         }
     }
 
@@ -76,15 +77,17 @@ impl FromStr for WorkloadRef {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        const SHORT_NAMES: [(Kind, &str); 6] = [
+        const SHORT_NAMES: [(Kind, &str); 8] = [
             (Kind::Deployment, "deploy"),
             (Kind::StatefulSet, "sts"),
             (Kind::DaemonSet, "ds"),
+            (Kind::Job, "job"),
+            (Kind::CronJob, "cj"),
             (Kind::Pod, "po"),
             (Kind::ClusterServiceVersion, "csv"),
             (Kind::ServiceAccount, "sa"),
         ];
-        let usage = "write deploy/NAME, sts/NAME, ds/NAME, pod/NAME, csv/NAME, sa/NAME or release/NAME";
+        let usage = "write deploy/NAME, sts/NAME, ds/NAME, job/NAME, cronjob/NAME, pod/NAME, csv/NAME, sa/NAME or release/NAME";
         let (kind, name) =
             text.split_once('/').filter(|(_, name)| !name.is_empty() && !name.contains('/')).ok_or(usage)?;
         let word = kind.split('.').next().unwrap_or(kind).to_lowercase();

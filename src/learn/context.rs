@@ -2,13 +2,17 @@
 
 use std::collections::HashSet;
 
-use crate::model::{Discovery, Watching};
+use crate::model::{Discovery, Omission, Watching};
 
 /// The installation that the needs were seen in.
 pub struct Context<'a> {
     pub name: &'a str,
     /// The repository of its image, without a registry.
     pub image: Option<&'a str>,
+    /// The release that the needs are of, where they hold for no other.
+    pub version: Option<&'a str>,
+    /// What could not be read.
+    pub omissions: &'a [Omission],
     pub own: Option<&'a str>,
     pub watching: &'a Watching,
     pub discovery: &'a Discovery,

@@ -11,9 +11,11 @@ mod facts;
 mod general;
 mod splice;
 
-use serde_json::json;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{API_VERSION, Need};
+use serde_json::{Value, json};
+
+use crate::model::{API_VERSION, Level, Need, Provenance};
 use crate::probe::Probe;
 use crate::yaml;
 pub use context::Context;
@@ -24,7 +26,10 @@ use entries::Entries;
 pub fn probe_text(needs: &[Need], context: &Context) -> String {
     let mut head = json!({"apiVersion": API_VERSION, "kind": "Probe", "name": context.name});
     if let Some(image) = context.image {
-        head["operator"] = json!({"images": [image]});
+        head["operator"]["images"] = json!([image]);
+    }
+    if let Some(version) = context.version {
+        head["operator"]["versions"] = format!("={version}").into();
     }
     if let Some(version) = context.recorded {
         head["established"] = json!({"recorded": [version]});
@@ -33,15 +38,44 @@ pub fn probe_text(needs: &[Need], context: &Context) -> String {
         head["partial"] = true.into();
     }
     let mut text = yaml::block_down_to(2, &head);
-    let (facts, left_out) = facts::split(needs, context.discovery);
-    let entries = Entries::of(general::generalise(&facts, context), context);
-    for (key, items) in entries.sections().into_iter().filter(|(_, items)| !items.is_empty()) {
+    if !context.omissions.is_empty() {
+        let entries = context.omissions.iter().map(|it| json!({"kind": it.kind, "message": it.message}));
+        text += &format!("\nomissions:\n{}", entry::block(&Vec::from_iter(entries), "  "));
+    }
+    let mut sections: BTreeMap<&str, Vec<Value>> = BTreeMap::new();
+    let mut left_out = BTreeSet::new();
+    for (undecided, needs) in by_doubt(needs) {
+        let (facts, unsayable) = facts::split(&needs, context.discovery);
+        left_out.extend(unsayable);
+        for (key, mut items) in Entries::of(general::generalise(&facts, context), context).sections() {
+            if let Some(reason) = undecided {
+                items.iter_mut().for_each(|item| item["undecided"] = reason.into());
+            }
+            sections.entry(key).or_default().extend(items);
+        }
+    }
+    for (key, items) in sections.into_iter().filter(|(_, items)| !items.is_empty()) {
         text += &format!("\n{key}:\n{}", entry::block(&items, "  "));
     }
     for what in left_out {
         text += &format!("# Left out, as a probe cannot say it: {}\n", yaml::scalar(&what));
     }
     text
+}
+
+/// The needs by why it is not known whether they apply. Written as optional, those would let a run pass.
+fn by_doubt(needs: &[Need]) -> BTreeMap<Option<&str>, Vec<Need>> {
+    let required = |provenance: Provenance| match provenance.undecided {
+        Some(_) => Provenance { level: Level::Required, undecided: None, ..provenance },
+        None => provenance,
+    };
+    let mut groups: BTreeMap<_, Vec<Need>> = BTreeMap::new();
+    for need in needs {
+        let doubt = need.provenance.undecided.as_deref();
+        let need = if doubt.is_some() { need.clone().with_provenance(&required) } else { need.clone() };
+        groups.entry(doubt).or_default().push(need);
+    }
+    groups
 }
 
 /// The probe with entries added for the needs that it lacks. Every byte of it is kept.

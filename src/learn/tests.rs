@@ -16,6 +16,8 @@ fn context(watching: &Watching) -> Context<'_> {
     Context {
         name: "test",
         image: None,
+        version: None,
+        omissions: &[],
         own: Some("ops"),
         watching,
         discovery: &BUILT_IN_RESOURCES,

@@ -10,7 +10,7 @@ pub struct Focus {
     pub namespaces: Option<Vec<String>>,
     /// The workload that was asked for. It is kept in any namespace, to tell where it is.
     pub name: Option<String>,
-    /// A Pod is checked only by its name, or where nobody is named.
+    /// A Pod counts only by its name, where nobody is named, or as another user of an account.
     pub has_pods: bool,
 }
 
@@ -28,7 +28,7 @@ impl Focus {
     }
 
     pub(super) fn drops(&self, kind: Kind, namespace: &str, name: &str) -> bool {
-        let is_bulk = kind == Kind::Pod || kind == Kind::ConfigMap || Kind::CONTROLLERS.contains(&kind);
+        let is_bulk = kind == Kind::Pod || kind == Kind::ConfigMap || Kind::WORKLOADS.contains(&kind);
         // An odd name is kept for the message that it gets.
         if !is_bulk || !is_dns_subdomain(name) || self.name.as_deref() == Some(name) {
             return false;

@@ -15,7 +15,7 @@ mod wrapping;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use focus::Focus;
-pub use object::{Kind, Object, account_in};
+pub use object::{Kind, Object};
 pub use packaging::Release;
 pub use packed::Packed;
 pub use parse::{Parsed, parse};

@@ -20,6 +20,8 @@ pub enum Kind {
     Deployment,
     StatefulSet,
     DaemonSet,
+    Job,
+    CronJob,
     Role,
     ClusterRole,
     RoleBinding,
@@ -58,7 +60,12 @@ pub struct Object {
 
 impl Kind {
     pub const RBAC: [Self; 4] = [Self::Role, Self::ClusterRole, Self::RoleBinding, Self::ClusterRoleBinding];
+    /// The workloads that keep their Pods running.
     pub const CONTROLLERS: [Self; 3] = [Self::Deployment, Self::StatefulSet, Self::DaemonSet];
+    pub const BATCH: [Self; 2] = [Self::Job, Self::CronJob];
+    /// All that make Pods.
+    pub const WORKLOADS: [Self; 5] =
+        [Self::Deployment, Self::StatefulSet, Self::DaemonSet, Self::Job, Self::CronJob];
 
     pub fn api(self) -> Api {
         let (group, version, plural, namespaced) = match self {
@@ -71,6 +78,8 @@ impl Kind {
             Self::Deployment => ("apps", "v1", "deployments", true),
             Self::StatefulSet => ("apps", "v1", "statefulsets", true),
             Self::DaemonSet => ("apps", "v1", "daemonsets", true),
+            Self::Job => ("batch", "v1", "jobs", true),
+            Self::CronJob => ("batch", "v1", "cronjobs", true),
             Self::Role => (RBAC_GROUP, "v1", "roles", true),
             Self::ClusterRole => (RBAC_GROUP, "v1", "clusterroles", false),
             Self::RoleBinding => (RBAC_GROUP, "v1", "rolebindings", true),
@@ -85,6 +94,15 @@ impl Kind {
             Self::Subscription => ("operators.coreos.com", "v1alpha1", "subscriptions", true),
         };
         Api { group, version, plural, namespaced }
+    }
+
+    /// The JSON pointer to the metadata and spec of a workload's Pods.
+    pub fn pod_template(self) -> &'static str {
+        match self {
+            Self::Pod => "",
+            Self::CronJob => "/spec/jobTemplate/spec/template",
+            _ => "/spec/template",
+        }
     }
 
     /// Whether only a CRD serves it.
@@ -107,7 +125,7 @@ impl Kind {
             Self::OperatorGroup,
             Self::Subscription,
         ];
-        let mut kinds = Self::RBAC.into_iter().chain(Self::CONTROLLERS).chain(others).chain(custom);
+        let mut kinds = Self::RBAC.into_iter().chain(Self::WORKLOADS).chain(others).chain(custom);
         kinds.find(|known| known.api().group == group && known.to_string() == kind)
     }
 }
@@ -160,6 +178,26 @@ impl Object {
         self.body["metadata"]["annotations"][key].as_str()
     }
 
+    /// The account of a workload's Pods.
+    pub fn account(&self) -> String {
+        account_in(self.kind, &self.body)
+    }
+
+    /// The kind and name of the controller that made it.
+    pub fn controller(&self) -> Option<(&str, &str)> {
+        let owners = self.body["metadata"]["ownerReferences"].as_array()?;
+        let owner = owners.iter().find(|owner| owner["controller"] == true)?;
+        Some((owner["kind"].as_str()?, owner["name"].as_str()?))
+    }
+
+    /// Whether it is a Job or a Pod that has done its work.
+    pub fn has_succeeded(&self) -> bool {
+        let mut conditions = self.body["status"]["conditions"].as_array().into_iter().flatten();
+        self.text("/status/phase") == "Succeeded"
+            || self.kind == Kind::Job
+                && conditions.any(|it| it["type"] == "Complete" && it["status"] == "True")
+    }
+
     /// What a CustomResourceDefinition serves, if any of its versions is served.
     pub fn custom_resource(&self) -> Option<ApiResource> {
         let spec = &self.body["spec"];
@@ -190,9 +228,9 @@ impl Object {
     }
 }
 
-/// The account of a controller's pods. Told from the bare body, so that it also holds for one that cannot be read.
-pub fn account_in(controller: &Value) -> String {
-    let spec = &controller["spec"]["template"]["spec"];
+/// The account of a workload's Pods. Told from the bare body, so that it also holds for one that cannot be read.
+pub(super) fn account_in(kind: Kind, workload: &Value) -> String {
+    let spec = &workload.pointer(kind.pod_template()).unwrap_or(&Value::Null)["spec"];
     let mut given = [&spec["serviceAccountName"], &spec["serviceAccount"]].into_iter();
     match given.find(|name| !name.is_null() && *name != "") {
         Some(Value::String(name)) => name.clone(),

@@ -21,6 +21,11 @@ impl Object {
             || self.is_gone("argocd.argoproj.io/hook", &["PreSync", "Sync", "PostSync"], "HookSucceeded")
     }
 
+    /// Whether Helm or Argo CD makes it for an event, such as an install.
+    pub fn is_hook(&self) -> bool {
+        ["helm.sh/hook", "argocd.argoproj.io/hook"].iter().any(|key| self.annotation(key).is_some())
+    }
+
     fn is_gone(&self, key: &str, events: &[&str], on_success: &str) -> bool {
         let lists = |key: &str, wanted: &[&str]| {
             let mut words = self.annotation(key).unwrap_or_default().split(',').map(str::trim);

@@ -11,7 +11,7 @@ use super::object::{Kind, account_in};
 
 /// Over all the files of a run. Each keeps it within 1 GB.
 const MAX_OBJECTS: usize = 200_000;
-const MAX_CONTROLLERS: usize = 50_000;
+const MAX_WORKLOADS: usize = 50_000;
 const MAX_VALUES: usize = 7_000_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -24,7 +24,7 @@ pub struct TypeMeta {
 pub struct Sieve {
     focus: Focus,
     objects: usize,
-    controllers: usize,
+    workloads: usize,
     values: usize,
     /// The types of which an object was dropped, in the file that is being read.
     pub(super) dropped: IndexSet<TypeMeta>,
@@ -67,24 +67,24 @@ impl Sieve {
         }
         let text = |key| body["metadata"][key].as_str().unwrap_or_default();
         let kind = type_meta.known_kind();
-        let is_controller = kind.is_some_and(|kind| Kind::CONTROLLERS.contains(&kind));
+        let workload = kind.filter(|kind| Kind::WORKLOADS.contains(kind));
         // An item without a type takes that of its list, which may come later.
         let is_dropped = type_meta.is_given()
             && kind.is_none_or(|kind| self.focus.drops(kind, text("namespace"), text("name")));
         if !is_dropped {
             self.objects += 1;
-            self.controllers += usize::from(is_controller);
+            self.workloads += usize::from(workload.is_some());
             self.values += values;
         } else if !self.dropped.contains(type_meta) {
             self.objects += 1;
             self.dropped.insert(type_meta.clone());
         }
-        if is_dropped && is_controller {
-            self.dropped_accounts.insert((text("namespace").into(), account_in(body)));
+        if is_dropped && let Some(kind) = workload {
+            self.dropped_accounts.insert((text("namespace").into(), account_in(kind, body)));
         }
         let counts = [
             (self.objects, MAX_OBJECTS, "objects"),
-            (self.controllers, MAX_CONTROLLERS, "workloads"),
+            (self.workloads, MAX_WORKLOADS, "workloads"),
             (self.values, MAX_VALUES, "values"),
         ];
         for (count, limit, what) in counts {
@@ -125,7 +125,7 @@ mod tests {
 
     #[test]
     fn each_count_has_a_limit() {
-        let mut sieve = Sieve { controllers: MAX_CONTROLLERS, objects: MAX_OBJECTS - 1, ..Sieve::default() };
+        let mut sieve = Sieve { workloads: MAX_WORKLOADS, objects: MAX_OBJECTS - 1, ..Sieve::default() };
         assert!(keeps(&mut sieve, "apps/v1 Deployment", "a", 1).unwrap_err().contains("50000 workloads"));
         assert!(keeps(&mut sieve, "v1 Pod", "a", 1).unwrap_err().contains("200000 objects"));
     }

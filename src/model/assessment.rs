@@ -43,6 +43,8 @@ pub struct Assessment {
     /// What was assumed. A note never changes the outcome.
     pub notes: Vec<String>,
     pub failure: Option<Failure>,
+    /// A scan may pass although this one could not be judged, as the caller knows that already.
+    pub is_excused: bool,
 }
 
 /// How the authorizer was asked.
@@ -110,6 +112,7 @@ impl Assessment {
             omissions: Vec::new(),
             notes: Vec::new(),
             failure: None,
+            is_excused: false,
         }
     }
 
@@ -126,7 +129,7 @@ impl Assessment {
         blockers.extend(self.omissions.iter().filter_map(Omission::blocker));
         blockers.extend(self.failure.as_ref().map(|failure| failure.blocker));
         blockers.extend(self.inference_blocker());
-        if self.requires_nothing() {
+        if self.requires_nothing() && !self.is_known_to_need_nothing() {
             blockers.insert(Blocker::NothingRequired);
         }
         blockers.into_iter().collect()
@@ -150,6 +153,10 @@ impl Assessment {
         match self.inference_blocker() {
             Some(Blocker::OnlyInferred) => Some((Blocker::OnlyInferred, ONLY_INFERRED)),
             Some(blocker) => Some((blocker, INFERRED_GAP)),
+            None if self.is_known_to_need_nothing() => None,
+            None if self.profile.coverage != Coverage::Partial && self.requires_nothing() => {
+                Some((Blocker::NothingRequired, NOTHING_REQUIRED))
+            }
             None if self.checks.is_empty() && self.uncovered_release().is_none() => {
                 let advice = if self.profile.workload.is_some() { NEEDS_NOT_KNOWN } else { NOTHING_TO_CHECK };
                 Some((Blocker::NothingRequired, advice))
@@ -160,7 +167,7 @@ impl Assessment {
     }
 
     /// Why nothing may be known of an operator that has a probe.
-    pub fn uncovered_release(&self) -> Option<&Omission> {
+    fn uncovered_release(&self) -> Option<&Omission> {
         self.omissions.iter().find(|omission| omission.kind == OmissionKind::UncoveredRelease)
     }
 
@@ -208,7 +215,14 @@ impl Assessment {
         self.profile.coverage != Coverage::Partial && !self.omissions.iter().any(Omission::may_hide_need)
     }
 
-    fn requires_nothing(&self) -> bool {
+    /// Such as a product's webhook that reads no object. By itself, it would prove nothing.
+    pub fn is_known_to_need_nothing(&self) -> bool {
+        self.profile.is_one_of_several
+            && self.profile.coverage != Coverage::Partial
+            && self.requires_nothing()
+    }
+
+    pub(super) fn requires_nothing(&self) -> bool {
         self.checks.iter().all(|check| check.level != Level::Required)
     }
 

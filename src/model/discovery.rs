@@ -115,6 +115,16 @@ impl Discovery {
         }
     }
 
+    /// Takes a resource away, as deleting its CRD does.
+    pub fn remove(&mut self, group: &str, plural: &str) {
+        let all = std::mem::take(&mut self.resources);
+        self.by_name.clear();
+        self.by_group.clear();
+        for resource in all.into_iter().filter(|it| it.group != group || it.plural != plural) {
+            self.replace(resource);
+        }
+    }
+
     pub fn resources(&self) -> &[ApiResource] {
         &self.resources
     }

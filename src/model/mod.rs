@@ -30,7 +30,7 @@ pub use need::{BindingWrite, Need, NeedScope, Requirement, ResourceName, RoleKin
 pub use omission::{Omission, OmissionKind, OmissionStatus};
 pub use origin::Origin;
 pub use outcome::{Blocker, Failure, Outcome, outcome};
-pub use profile::{AccountKind, Coverage, ProbeUsed, Profile, WatchBasis, WatchScope, WorkloadId};
+pub use profile::{AccountKind, Coverage, Extent, ProbeUsed, Profile, WatchBasis, WatchScope, WorkloadId};
 pub use provenance::{Basis, Effect, Level, NeededBy, Provenance, SourceKind, Trust};
 pub use report::Report;
 pub use rule::PolicyRule;

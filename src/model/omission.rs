@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::origin::Origin;
 use super::outcome::Blocker;
@@ -18,7 +19,20 @@ pub struct Omission {
     pub may_need: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    Deserialize,
+    Serialize,
+    JsonSchema,
+    clap::ValueEnum,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum OmissionKind {
     /// A line shows a request, but is cut short, broken or names nobody
@@ -33,6 +47,8 @@ pub enum OmissionKind {
     UnrecognisedInput,
     /// A source could not be fetched
     Unavailable,
+    /// A container has no probe, and its image was not to be fetched
+    UnreadImage,
     /// The operator's probe does not cover its release, and nothing else gave its needs
     UncoveredRelease,
     /// A log shows requests that never reached the authorizer
@@ -42,7 +58,7 @@ pub enum OmissionKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum OmissionStatus {
     Open,
-    /// Open because the API server failed, so another try may close it.
+    /// Open because the API server or a registry failed, so another try may close it.
     ServerFault,
     /// `--accept` names its kind.
     Accepted,

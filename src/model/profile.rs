@@ -18,13 +18,16 @@ pub struct Profile {
     pub kind: AccountKind,
     /// An input names it, and the user did not.
     pub is_named_by_input: bool,
-    /// It was named only as one of several, and may have no use for the API server.
+    /// The run is about other workloads too, so this one may need nothing.
+    pub is_one_of_several: bool,
+    /// It is one of several, is granted nothing, and shows no sign of using the API server.
     pub may_be_idle: bool,
     pub workload: Option<WorkloadId>,
     pub probes: Vec<ProbeUsed>,
     /// The paths of those that a scan was given, and that are for this workload.
     pub own_probes: Vec<Arc<str>>,
     pub coverage: Coverage,
+    pub extent: Extent,
     pub version: Option<String>,
     /// The namespace that the operator runs in.
     pub own: String,
@@ -126,17 +129,30 @@ pub enum Coverage {
     Complete,
 }
 
+/// What a pass is about.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Extent {
+    /// The program that runs, as its image, its binary or the built-in probe of its image shows it.
+    Program,
+    /// No program was read, so only the needs that the caller gave.
+    Given,
+    /// Nothing was given either, so only the refusals in its logs and events.
+    Logged,
+}
+
 impl Profile {
     pub fn new(subject: Subject, own: &str) -> Self {
         Self {
             subject,
             kind: AccountKind::Main,
             is_named_by_input: false,
+            is_one_of_several: false,
             may_be_idle: false,
             workload: None,
             probes: Vec::new(),
             own_probes: Vec::new(),
             coverage: Coverage::Partial,
+            extent: Extent::Program,
             version: None,
             own: own.into(),
             watch: None,

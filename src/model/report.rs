@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use super::assessment::{Assessment, Summary};
 use super::check::Check;
-use super::omission::{Omission, OmissionKind};
+use super::omission::{Omission, OmissionKind, OmissionStatus};
 use super::outcome::{Blocker, Outcome, outcome};
+use super::profile::WorkloadId;
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {
@@ -16,8 +17,8 @@ pub struct Report {
     pub notes: Vec<String>,
     /// Why the run as a whole could not tell: no connection, an interruption.
     pub failure: Option<String>,
-    /// A scan may pass although too little is known of some workloads. A check may not.
-    pub tolerates_unknown_workloads: bool,
+    /// For a scan, the workloads that show no sign of being operators.
+    pub passed_over: Option<Vec<WorkloadId>>,
 }
 
 impl Report {
@@ -61,7 +62,7 @@ impl Report {
         let mut has_pass = false;
         for assessment in &self.assessments {
             let blockers = assessment.blockers();
-            has_pass |= blockers.is_empty();
+            has_pass |= blockers.is_empty() && !assessment.requires_nothing() || assessment.is_excused;
             counted.extend(blockers.into_iter().filter(|blocker| !self.tolerates(assessment, *blocker)));
         }
         if !has_pass && counted.is_empty() {
@@ -74,10 +75,20 @@ impl Report {
     pub fn tolerates(&self, assessment: &Assessment, blocker: Blocker) -> bool {
         match blocker {
             _ if blocker.is_proof() => false,
-            // Another try could find gaps.
-            Blocker::Unanswered => false,
             Blocker::NothingRequired if assessment.profile.may_need_nothing() => true,
-            _ => self.tolerates_unknown_workloads,
+            _ => assessment.is_excused,
+        }
+    }
+
+    /// For a scan: excuses each workload of which nothing is known, if `--accept` names the reason.
+    pub fn excuse_accepted(&mut self) {
+        for assessment in &mut self.assessments {
+            let blockers = assessment.blockers();
+            let is_unknown =
+                |blocker: &Blocker| matches!(blocker, Blocker::NothingRequired | Blocker::OnlyInferred);
+            assessment.is_excused = !blockers.is_empty()
+                && blockers.iter().all(is_unknown)
+                && assessment.omissions.iter().any(|omission| omission.status == OmissionStatus::Accepted);
         }
     }
 

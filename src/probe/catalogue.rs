@@ -57,12 +57,15 @@ pub fn text(name: &str) -> Option<&'static str> {
     ENTRIES.iter().find(|entry| entry.name == name).map(|entry| entry.text)
 }
 
-/// The probes whose image a pod runs.
+/// The probes that may be about a container of this pod.
+pub fn candidates(pod: &PodTemplate) -> impl Iterator<Item = Probe> {
+    let is_mentioned = |entry: &&Entry| pod.all_containers().any(|container| entry.mentions(container));
+    ENTRIES.iter().filter(is_mentioned).map(Entry::probe)
+}
+
+/// The probes whose image a pod runs, other than as a sidecar.
 pub fn matching(pod: &PodTemplate) -> Vec<Probe> {
-    ENTRIES
-        .iter()
-        .filter(|entry| pod.spec.containers.iter().any(|container| entry.mentions(container)))
-        .map(Entry::probe)
-        .filter(|probe| probe.container_by_image(pod).is_some())
+    candidates(pod)
+        .filter(|probe| !probe.file.operator.sidecar && probe.container_by_image(pod).is_some())
         .collect()
 }

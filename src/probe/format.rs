@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::condition::Condition;
 use super::scalars::{Located, OneOrMany, Parsed};
-use crate::model::{Effect, PolicyRule, ResourceName};
+use crate::model::{Effect, OmissionKind, PolicyRule, ResourceName};
 
 /// What one operator's code asks of the Kubernetes API server.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -29,6 +29,9 @@ pub struct ProbeFile {
     /// The needs are known to be incomplete.
     #[serde(default)]
     pub partial: bool,
+    /// What could not be read when the probe was learnt. Each stops a pass.
+    #[serde(default)]
+    pub omissions: Vec<Located<OmissionEntry>>,
     /// Flags (`--name`) and environment variables that need more than their name.
     #[serde(default)]
     pub settings: BTreeMap<String, Setting>,
@@ -72,6 +75,8 @@ pub struct Operator {
     pub not_commands: Vec<String>,
     /// It runs beside another program, as a proxy does, and says nothing of that one's needs.
     pub sidecar: bool,
+    /// It is one of the lesser workloads of a product, such as its webhook.
+    pub auxiliary: bool,
     /// The container to read when no image matches.
     pub container: Option<String>,
     /// The account to check when nothing else names one.
@@ -80,6 +85,15 @@ pub struct Operator {
     pub versions: Option<Parsed<VersionReq>>,
     /// The upstream source.
     pub repository: Option<String>,
+}
+
+/// Something that may hide a need.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Omission")]
+pub struct OmissionEntry {
+    pub kind: OmissionKind,
+    pub message: String,
 }
 
 /// How the needs were found.
@@ -169,6 +183,8 @@ macro_rules! qualified {
             pub when: Option<Condition>,
             /// A refusal fails a run only under `--strict`.
             pub optional: Option<bool>,
+            /// Why it is not known whether this is needed. A refusal is then inconclusive.
+            pub undecided: Option<String>,
             /// Optional unless `--phase` names it.
             pub phase: Option<Phase>,
             pub effect: Option<Effect>,
@@ -186,6 +202,7 @@ macro_rules! qualified {
                     namespace_selector: self.namespace_selector.as_deref(),
                     when: self.when.iter().collect(),
                     optional: self.optional,
+                    undecided: self.undecided.as_deref(),
                     phase: self.phase,
                     effect: self.effect,
                     reason: self.reason.as_deref(),
@@ -204,6 +221,7 @@ pub struct Qualifiers<'a> {
     pub namespace_selector: Option<&'a str>,
     pub when: Vec<&'a Condition>,
     pub optional: Option<bool>,
+    pub undecided: Option<&'a str>,
     pub phase: Option<Phase>,
     pub effect: Option<Effect>,
     pub reason: Option<&'a str>,
@@ -222,6 +240,7 @@ impl<'a> Qualifiers<'a> {
             namespace_selector: place.namespace_selector,
             when: [outer.when.as_slice(), &self.when].concat(),
             optional: self.optional.or(outer.optional),
+            undecided: self.undecided.or(outer.undecided),
             phase: self.phase.or(outer.phase),
             effect: self.effect.or(outer.effect),
             reason: self.reason.or(outer.reason),

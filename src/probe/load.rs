@@ -97,7 +97,24 @@ impl Probe {
 
     /// The container of a pod that runs this operator's image.
     pub(crate) fn container_by_image<'a>(&self, pod: &'a PodTemplate) -> Option<&'a Container> {
-        pod.spec.containers.iter().find(|container| self.file.operator.runs_in(container))
+        self.containers_in(pod).into_iter().next()
+    }
+
+    /// Every container that runs its image. An init container with an operator's image prepares something,
+    /// and a sidecar's image that is the Pod's own program, as in a gateway, is no sidecar there.
+    pub(crate) fn containers_in<'a>(&self, pod: &'a PodTemplate) -> Vec<&'a Container> {
+        let operator = &self.file.operator;
+        let candidates = if operator.sidecar {
+            pod.all_containers().filter(|container| !pod.is_default(container)).collect()
+        } else {
+            Vec::from_iter(&pod.spec.containers)
+        };
+        candidates.into_iter().filter(|container| operator.runs_in(container)).collect()
+    }
+
+    /// Whether it is about a sidecar, and this container has that one's image.
+    pub(crate) fn is_sidecar_for(&self, container: &Container) -> bool {
+        self.file.operator.sidecar && self.file.operator.runs_in(container)
     }
 
     /// The container whose settings count, once the probe is chosen.

@@ -238,6 +238,9 @@ impl Reader<'_> {
             Ok(false) => return None,
             Err(why_unknown) => provenance = provenance.undecided(&why_unknown),
         }
+        if let Some(why_unknown) = qualifiers.undecided {
+            provenance = provenance.undecided(why_unknown);
+        }
         let need_scope = self.need_scope(qualifiers).unwrap_or_else(|why_unknown| {
             // Whatever is allowed cluster-wide is allowed in the namespace that we cannot name.
             provenance = provenance.clone().undecided(&why_unknown);

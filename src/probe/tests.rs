@@ -72,6 +72,8 @@ fn a_repackaged_image_finds_its_probe() {
         ("rancher/mirrored-library-traefik", "traefik"),
         ("rancher/hardened-traefik", "traefik"),
         ("rancher/mirrored-prometheus-operator-prometheus-operator", "prometheus-operator"),
+        ("bitnami/cert-manager-webhook", "cert-manager-webhook"),
+        ("rancher/mirrored-kedacore-keda-metrics-apiserver", "keda-metrics-apiserver"),
         ("bitnami/fluxcd-kustomize-controller", "kustomize-controller"),
         ("docker.elastic.co/eck/eck-operator-ubi-fips", "eck"),
     ] {
@@ -84,8 +86,6 @@ fn another_program_with_a_similar_name_finds_none() {
     for container in [
         "image: nginx/nginx-ingress",
         "image: mirror.test/nginx-ingress-controller",
-        "image: bitnami/cert-manager-webhook",
-        "image: rancher/mirrored-kedacore-keda-metrics-apiserver",
         "image: godaddy/kubernetes-external-secrets",
         "image: traefik/whoami",
         "image: bitnami/prometheus-operator, command: [/bin/prometheus-config-reloader]",

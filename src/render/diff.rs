@@ -27,18 +27,21 @@ pub fn json(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
 }
 
 pub fn yaml(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
-    let Diff { opened, closed, unknown, still_open, new_errors, omissions, is_blind: _ } = diff;
+    let Diff { opened, closed, unknown, still_open, new_errors, omissions, no_longer_judged, is_blind: _ } =
+        diff;
     data::yaml(out, &serde_json::json!({"apiVersion": API_VERSION, "kind": KIND}))?;
     data::yaml_list(out, "opened", opened)?;
     data::yaml_list(out, "closed", closed)?;
     data::yaml_list(out, "unknown", unknown)?;
     data::yaml_list(out, "stillOpen", still_open)?;
     data::yaml_list(out, "newErrors", new_errors)?;
-    data::yaml_list(out, "omissions", omissions)
+    data::yaml_list(out, "omissions", omissions)?;
+    data::yaml_list(out, "noLongerJudged", no_longer_judged)
 }
 
 pub fn table(out: &mut dyn Write, terminal: &Terminal, diff: &Diff) -> io::Result<()> {
-    let Diff { opened, closed, unknown, still_open, new_errors, omissions, is_blind } = diff;
+    let Diff { opened, closed, unknown, still_open, new_errors, omissions, no_longer_judged, is_blind } =
+        diff;
     let totals = format!(
         "{} opened, {} closed, {} now unknown, {} still open",
         count(opened.len(), "gap"),
@@ -86,6 +89,9 @@ pub fn table(out: &mut dyn Write, terminal: &Terminal, diff: &Diff) -> io::Resul
     }
     for finding in new_errors {
         terminal.paragraph(out, ("new error: ".into(), BAD), &finding.message, PLAIN)?;
+    }
+    for workload in no_longer_judged {
+        terminal.paragraph(out, ("no longer judged: ".into(), DOUBTFUL), workload, PLAIN)?;
     }
     for omission in omissions {
         terminal.paragraph(out, ("not checked: ".into(), DOUBTFUL), &omission.message, PLAIN)?;

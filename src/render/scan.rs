@@ -47,6 +47,7 @@ pub fn detail(assessment: &Assessment) -> String {
     match (&assessment.failure, assessment.inference_blocker()) {
         (Some(failure), _) => failure.message.lines().next().unwrap_or_default().to_owned(),
         (_, Some(Blocker::OnlyInferred)) => wording::tally(assessment),
+        _ if assessment.is_known_to_need_nothing() => wording::tally(assessment),
         _ if assessment.checks.is_empty() && assessment.findings.is_empty() => {
             "its needs are not known".into()
         }

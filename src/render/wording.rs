@@ -6,8 +6,8 @@ use super::matrix::Mark;
 use super::problems;
 use crate::model::text::{count, list};
 use crate::model::{
-    AccountKind, Assessment, Blocker, Check, Method, Omission, Outcome, ProbeUsed, Profile, Report, Severity,
-    Verdict, WatchScope, Watching,
+    AccountKind, Assessment, Blocker, Check, Extent, Method, Omission, Outcome, ProbeUsed, Profile, Report,
+    Severity, Verdict, WatchScope, Watching,
 };
 
 pub fn verdict(outcome: Outcome) -> &'static str {
@@ -55,6 +55,9 @@ fn tally_of(assessments: &[Assessment], shared: &[Omission]) -> String {
         0 if assessments.iter().any(|it| it.inference_blocker().is_some()) => {
             Some("its needs are only inferred".into())
         }
+        0 if assessments.iter().all(Assessment::is_known_to_need_nothing) => {
+            Some("it requires nothing".into())
+        }
         0 => Some("no need is known for certain".into()),
         1 => Some("the 1 required check is allowed".into()),
         _ => Some(format!("all {required} required checks are allowed")),
@@ -86,12 +89,26 @@ pub fn headline(report: &Report) -> String {
     if report.outcome() == Outcome::Inconclusive && 0 < open && open < total {
         return format!("INCONCLUSIVE: {open} of {total} subjects could not be judged; {detail}");
     }
-    format!("{}: {detail}", verdict(report.outcome()))
+    format!("{}: {}{detail}", verdict(report.outcome()), limit_of_pass(report))
+}
+
+/// A pass that rests on no program says so before all else, so that no wrapping takes it off the first line.
+fn limit_of_pass(report: &Report) -> &'static str {
+    let proven = || report.assessments.iter().filter(|assessment| assessment.summary().required > 0);
+    if report.outcome() != Outcome::Pass {
+        ""
+    } else if proven().any(|assessment| assessment.profile.extent == Extent::Given) {
+        "covers only what was given; "
+    } else if proven().any(|assessment| assessment.profile.extent == Extent::Logged) {
+        "covers only what was logged; "
+    } else {
+        ""
+    }
 }
 
 /// Whether a scan passes although it could not judge every workload.
 pub fn is_partial_pass(report: &Report) -> bool {
-    report.tolerates_unknown_workloads
+    report.passed_over.is_some()
         && report.outcome() == Outcome::Pass
         && report.outcomes().any(|(_, outcome)| outcome != Outcome::Pass)
 }
@@ -102,7 +119,8 @@ pub fn scan_headline(report: &Report) -> String {
     let with = |wanted| outcomes.iter().filter(|outcome| **outcome == wanted).count();
     let verdict = if is_partial_pass(report) { "PARTLY JUDGED" } else { verdict(report.outcome()) };
     format!(
-        "{verdict}: of {}, {} failed, {} passed and {} could not be judged",
+        "{verdict}: {}of {}, {} failed, {} passed and {} could not be judged",
+        limit_of_pass(report),
         count(outcomes.len(), "operator"),
         with(Outcome::Fail),
         with(Outcome::Pass),

@@ -31,6 +31,7 @@ impl Report {
             assessments: report.outcomes().map(|(it, outcome)| Assessment::of(it, outcome)).collect(),
             findings: findings.collect(),
             omissions,
+            passed_over: report.passed_over.as_ref().map(|ids| ids.iter().map(ToString::to_string).collect()),
             checks: Vec::new(),
         }
     }
@@ -43,7 +44,7 @@ impl Report {
     }
 }
 
-fn workload(profile: &Profile) -> String {
+pub(super) fn workload(profile: &Profile) -> String {
     profile.workload.as_ref().map(ToString::to_string).unwrap_or_default()
 }
 
@@ -83,6 +84,7 @@ impl Assessment {
             summary: assessment.summary(),
             error,
             method: assessment.method,
+            only_given: profile.extent != model::Extent::Program,
             version: profile.version.clone(),
             probes: profile.probes.clone(),
             watching,

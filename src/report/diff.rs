@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::published::{Check, Finding, Omission, Report, Verdict};
+use super::sight::{Unjudged, judged_workloads};
 use crate::model::{self, Blocker, Level, Outcome, Severity};
 
 #[derive(Serialize)]
@@ -21,6 +22,8 @@ pub struct Diff<'a> {
     pub new_errors: Vec<&'a Finding>,
     /// What the new report could not read, where that stops a pass.
     pub omissions: Vec<&'a Omission>,
+    /// The workloads that the old report judged, and that the new scan passed over or could not judge.
+    pub no_longer_judged: Vec<&'a str>,
     /// A gap may have opened where the new report could not tell.
     #[serde(skip)]
     pub is_blind: bool,
@@ -46,7 +49,7 @@ impl Diff<'_> {
 }
 
 /// The workload is no part of it, so renaming a Deployment opens nothing.
-fn key(check: &Check) -> [&str; 8] {
+pub(super) fn key(check: &Check) -> [&str; 8] {
     let Check { subject, verb, group, resource, subresource, name, namespace, path, .. } = check;
     [subject, verb, group, resource, subresource, name, namespace, path].map(String::as_str)
 }
@@ -91,10 +94,23 @@ pub fn diff<'a>(old: &'a Report, new: &'a Report) -> Diff<'a> {
     let mut unanswered = new.checks.iter().filter(|check| {
         check.undecided.is_some() || check.level == Level::Required && check.result == Verdict::Unknown
     });
-    let is_blind = new.error.is_some()
-        || !failed.is_empty()
-        || unanswered.any(|check| !before.contains(&key(check)))
-        || new.outcome == Outcome::Inconclusive && unknown.is_empty();
+    let mut omissions = new.omissions.iter().filter(|omission| omission.blocking).collect_vec();
+    let mut no_longer_judged = Vec::new();
+    let is_blind = if let Some(passed_over) = &new.passed_over {
+        // A scan is as good as the old one where that could not judge an operator either.
+        let worse = Unjudged::of(new).worse_than(&Unjudged::of(old));
+        omissions.retain(|it| it.subject.is_empty() || worse.contains(&(&it.subject, &it.workload)));
+        let was_judged = judged_workloads(old);
+        let unseen =
+            passed_over.iter().map(String::as_str).chain(worse.iter().map(|(_, workload)| *workload));
+        no_longer_judged = unseen.filter(|workload| was_judged.contains(workload)).sorted().dedup().collect();
+        new.error.is_some() || new.assessments.is_empty() || !worse.is_empty() || !no_longer_judged.is_empty()
+    } else {
+        new.error.is_some()
+            || !failed.is_empty()
+            || unanswered.any(|check| !before.contains(&key(check)))
+            || new.outcome == Outcome::Inconclusive && unknown.is_empty()
+    };
     Diff {
         opened,
         closed,
@@ -106,7 +122,8 @@ pub fn diff<'a>(old: &'a Report, new: &'a Report) -> Diff<'a> {
             .filter(|finding| finding.severity == Severity::Error)
             .filter(is_new)
             .collect(),
-        omissions: new.omissions.iter().filter(|omission| omission.blocking).collect(),
+        omissions,
+        no_longer_judged,
         is_blind,
     }
 }

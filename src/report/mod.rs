@@ -3,6 +3,7 @@
 mod convert;
 pub(crate) mod diff;
 mod published;
+pub(crate) mod sight;
 
 pub use published::{Assessment, Cause, Check, Finding, Need, Omission, Report, Verdict, Watching};
 

@@ -40,6 +40,9 @@ pub struct Report {
     /// What a source of needs could not read.
     #[serde(default)]
     pub omissions: Vec<Omission>,
+    /// Only in the report of a scan: the workloads that show no sign of being operators.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub passed_over: Option<Vec<String>>,
     /// Every cell of the matrix.
     pub checks: Vec<Check>,
 }
@@ -66,6 +69,9 @@ pub struct Assessment {
     /// How the API server was asked. Absent if it was not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub method: Option<Method>,
+    /// No program was read, so a pass covers only the needs that were given or logged.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub only_given: bool,
     /// The operator's version.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,

@@ -65,7 +65,8 @@ impl Run {
     /// Blocks until the run ends, for ten minutes at most. It works on a thread of its own, so it
     /// needs no async runtime and does not disturb one.
     pub fn check(&self) -> Result<Report, Error> {
-        let checked = self.clone().execute(&Control::default(), || (), async |started| started.check().await);
+        let checked =
+            self.clone().execute(&Control::default(), || (), async |started| started.check(None).await);
         let report = checked.map_err(|error| Error::new(error.to_string()))?;
         let mut published = Report::head_of(&report);
         published.checks.extend(Report::checks_of(&report));

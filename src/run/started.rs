@@ -17,6 +17,7 @@ use crate::manifests::{Focus, Manifests};
 use crate::model::{Discovery, Need, Outcome, Report, RunError, Subject, Watching, check_namespace_name};
 use crate::probe::{WatchRequest, Watched};
 use crate::remedy::{self, ExcessReport, FixOptions, GenerateOptions, Proposal};
+use crate::report;
 use crate::snapshot::Snapshot;
 use crate::sources::image::Fetcher;
 use crate::sources::{Found, Given, OWNERS_ENFORCED, Overrides};
@@ -68,7 +69,7 @@ impl Run {
         }
         // A CSV brings namespaces of its own, and an upgrade is told by all of its objects.
         let needs_all = !given.csvs.is_empty() || matches!(self.grants, GrantInput::Live(_));
-        let focus = if needs_all { Focus::default() } else { who.focus(is_scan) };
+        let focus = if needs_all { Focus::default() } else { who.focus(is_scan, automatic) };
         let manifests = manifest_files::read(&self.grants, namespace, focus)?;
         Ok(Started {
             who,
@@ -169,17 +170,30 @@ impl SourceInput {
 }
 
 impl Started {
-    pub async fn check(&self) -> Result<Report, RunError> {
-        self.check_in(&self.snapshot().await?).await
+    pub async fn check(&self, baseline: Option<&report::Report>) -> Result<Report, RunError> {
+        let mut report = self.check_in(&self.snapshot().await?).await?;
+        if let Some(baseline) = baseline {
+            report::diff::apply_baseline(&mut report, baseline);
+        }
+        Ok(report)
     }
 
-    /// Checks every workload that looks like an operator.
-    pub async fn scan(&self) -> Result<Report, RunError> {
+    /// Checks every workload that looks like an operator, or that the baseline judged.
+    pub async fn scan(&self, baseline: Option<&report::Report>) -> Result<Report, RunError> {
         let snapshot = self.snapshot().await?;
-
-        let gathered = self.gatherer(&snapshot).scanned().await?;
-        let report = engine::check(&snapshot, gathered, &self.how).await?;
-        Ok(Report { tolerates_unknown_workloads: !self.how.strict, ..report })
+        let judged = baseline.map(report::sight::judged_workloads).unwrap_or_default();
+        let gathered = self.gatherer(&snapshot).scanned(&judged).await?;
+        let mut report = engine::check(&snapshot, gathered, &self.how).await?;
+        if let Some(baseline) = baseline {
+            report::diff::apply_baseline(&mut report, baseline);
+        }
+        if !self.how.strict {
+            report.excuse_accepted();
+            if let Some(baseline) = baseline {
+                report::sight::excuse_as_unjudged_before(&mut report, baseline);
+            }
+        }
+        Ok(report)
     }
 
     pub async fn fix(&self, options: FixOptions) -> Result<(Proposal, Outcome), RunError> {

@@ -54,7 +54,9 @@ impl Snapshot<'_> {
         if !JUDGED.contains(&object.kind) {
             return Fate::Stored;
         }
-        if object.is_passing_hook(!self.upgraded.is_empty()) {
+        if object.is_passing_hook(!self.upgraded.is_empty())
+            && !self.hook_rbac.contains(&(object.kind, object.namespace.clone(), object.name.clone()))
+        {
             return Fate::PassingHook;
         }
         let (api, api_version) = (object.kind.api(), object.text("/apiVersion"));

@@ -1,6 +1,7 @@
 //! Reads the cluster or the manifests once, so that a whole run sees one state.
 
 mod fate;
+mod hooks;
 mod memo;
 mod namespaces;
 mod objects;

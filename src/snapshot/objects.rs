@@ -7,7 +7,7 @@ use futures::future::try_join_all;
 
 use super::state::Snapshot;
 use crate::cluster::{ApiError, Filter};
-use crate::manifests::{Kind, Object, account_in};
+use crate::manifests::{Kind, Object};
 
 impl Snapshot<'_> {
     /// The manifests' object, or else the cluster's.
@@ -55,8 +55,7 @@ impl Snapshot<'_> {
     /// Whether a workload runs as this ServiceAccount, or that cannot be told.
     pub async fn may_be_in_use(&self, namespace: &str, name: &str) -> bool {
         let read = async {
-            let lists =
-                Kind::CONTROLLERS.map(|kind| self.list_as(kind, namespace, |it| account_in(&it.body)));
+            let lists = Kind::CONTROLLERS.map(|kind| self.list_as(kind, namespace, |it| it.account()));
             Some(Rc::new(try_join_all(lists).await.ok()?.into_iter().flatten().collect()))
         };
         self.manifests.dropped_accounts.contains(&(namespace.into(), name.into()))

@@ -32,7 +32,7 @@ impl<'a> Snapshot<'a> {
             snapshot.refuse_rbac_outside_tenancy()?;
             snapshot.start_what_if();
             snapshot.find_upgrades(cluster, &managed).await?;
-            snapshot.delete_what_upgrades_lack(&managed);
+            snapshot.delete_what_upgrades_lack(cluster, &managed).await?;
         } else {
             snapshot.start_from_built_ins();
         }

@@ -5,11 +5,12 @@ use std::rc::Rc;
 
 use tokio::sync::OnceCell;
 
+use super::hooks;
 use super::memo::Memo;
 use super::warnings::Warnings;
 use crate::cluster::{ApiError, Chosen, Cluster, Filter};
 use crate::manifests::{Kind, Manifests, Release};
-use crate::model::{Discovery, Failure, Finding, Labels, Method, Subject, WorkloadId};
+use crate::model::{Discovery, Failure, Finding, Labels, Method, Omission, Subject, WorkloadId};
 use crate::rbac::Policy;
 
 type Listing = Result<Rc<Warnings>, ApiError>;
@@ -39,7 +40,9 @@ pub struct Snapshot<'a> {
     pub upgraded: BTreeSet<Release>,
     /// The CSVs of the manifests whose objects are among the implied ones.
     pub installed_csvs: BTreeSet<WorkloadId>,
+    pub(super) hook_rbac: hooks::Keys,
     pub findings: Vec<Finding>,
+    pub omissions: Vec<Omission>,
     pub notes: Vec<String>,
     warnings: Memo<String, Listing>,
     pub(super) listed_namespaces: OnceCell<Option<BTreeMap<String, Labels>>>,
@@ -62,7 +65,9 @@ impl<'a> Snapshot<'a> {
             tenancy: None,
             upgraded: BTreeSet::new(),
             installed_csvs: BTreeSet::new(),
+            hook_rbac: hooks::rbac_of_jobs(manifests),
             findings: Vec::new(),
+            omissions: Vec::new(),
             notes: Vec::new(),
             warnings: Memo::new(),
             listed_namespaces: OnceCell::new(),

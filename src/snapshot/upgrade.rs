@@ -8,6 +8,7 @@ use super::state::Snapshot;
 use crate::cluster::{ApiError, Cluster, Filter};
 use crate::manifests::{Kind, Object, Release};
 use crate::model::text::list;
+use crate::model::{Omission, OmissionKind, OmissionStatus};
 
 /// The live roles and bindings that belong to a release, by kind, namespace and name.
 pub type Managed = BTreeMap<(Kind, String, String), Object>;
@@ -20,7 +21,10 @@ impl Snapshot<'_> {
         cluster: &Cluster,
         managed: &Managed,
     ) -> Result<(), ApiError> {
-        let kinds = Kind::RBAC.into_iter().chain(Kind::CONTROLLERS).chain([Kind::ServiceAccount]);
+        let kinds = Kind::RBAC
+            .into_iter()
+            .chain(Kind::CONTROLLERS)
+            .chain([Kind::ServiceAccount, Kind::CustomResourceDefinition]);
         let rendered =
             kinds.flat_map(|kind| self.manifests.all(kind)).filter(|object| object.is_rendered_by_helm());
         let files = rendered.into_group_map_by(|object| match &object.origin {
@@ -37,21 +41,52 @@ impl Snapshot<'_> {
         Ok(())
     }
 
-    pub(super) fn delete_what_upgrades_lack(&mut self, managed: &Managed) {
-        let deleted = managed.values().filter(|object| self.is_deleted(object)).collect_vec();
+    pub(super) async fn delete_what_upgrades_lack(
+        &mut self,
+        cluster: &Cluster,
+        managed: &Managed,
+    ) -> Result<(), ApiError> {
+        if self.upgraded.is_empty() {
+            return Ok(());
+        }
+        let crds = self.deleted_crds(cluster).await?;
+        for (plural, group) in crds.iter().filter_map(|crd| crd.name.split_once('.')) {
+            self.discovery.remove(group, plural);
+        }
+        let grants = managed.values().filter(|object| self.is_deleted(object)).collect_vec();
         if let Some(policy) = self.visible_policy_mut() {
-            for object in &deleted {
+            for object in &grants {
                 policy.remove(object.kind, &object.namespace, &object.name);
             }
         }
-        if !self.upgraded.is_empty() {
-            let which =
-                if deleted.is_empty() { String::new() } else { format!(", such as {}", list(deleted, 4)) };
-            self.notes.push(format!(
-                "--with is taken for the next revision of the Helm release {}, so what it lacks is deleted{which}.",
-                list(&self.upgraded, 3)
-            ));
+        let deleted = list(crds.iter().chain(grants), 4);
+        let which = if deleted.is_empty() { deleted } else { format!(", such as {deleted}") };
+        self.notes.push(format!(
+            "--with is taken for the next revision of the Helm release {}, so what it lacks is deleted{which}.",
+            list(&self.upgraded, 3)
+        ));
+        Ok(())
+    }
+
+    /// Helm marks and deletes the CRDs of a chart's templates. It leaves those of `crds/` alone.
+    async fn deleted_crds(&mut self, cluster: &Cluster) -> Result<Vec<Object>, ApiError> {
+        let mut deleted = Vec::new();
+        let note = |crd: Object| {
+            if self.is_deleted(&crd) {
+                deleted.push(crd);
+            }
+        };
+        match cluster.list(Kind::CustomResourceDefinition, Filter::default(), note).await {
+            Err(error) if error.is_forbidden() => {
+                let message = "Whether the upgrade deletes a CRD is not known: the caller may not list them.";
+                // The upgrade of a tenant, who has no right on CRDs, cannot delete one.
+                let status =
+                    if self.tenancy.is_some() { OmissionStatus::Excused } else { OmissionStatus::Open };
+                self.omissions.push(Omission::new(OmissionKind::Unavailable, message).with_status(status));
+            }
+            listed => listed?,
         }
+        Ok(deleted)
     }
 
     /// Whether a live object is gone after the upgrade.
@@ -78,8 +113,10 @@ async fn releases_of(
         return Ok(releases);
     }
     for object in objects.iter().filter(|object| !Kind::RBAC.contains(&object.kind)) {
-        let live = cluster.get(object.kind, &object.namespace, &object.name).await?;
-        releases.extend(live.and_then(|live| live.release()));
+        match cluster.get(object.kind, &object.namespace, &object.name).await {
+            Err(error) if error.is_forbidden() && object.kind == Kind::CustomResourceDefinition => {}
+            live => releases.extend(live?.and_then(|live| live.release())),
+        }
     }
     if releases.is_empty() {
         // Everything was renamed, or this is a first install.

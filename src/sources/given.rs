@@ -81,7 +81,12 @@ impl Given {
 
     /// All but the needs and the probes.
     pub fn inputs_as_sources(&self) -> impl Iterator<Item = &dyn Source> {
-        self.others.iter().map(|source| &**source).chain([&self.extract as &dyn Source])
+        self.others().chain([&self.extract as &dyn Source])
+    }
+
+    /// The roles and the programs, which hold for whoever they are asked about.
+    pub fn others(&self) -> impl Iterator<Item = &dyn Source> {
+        self.others.iter().map(|source| &**source)
     }
 
     /// Whether the user said what is needed, so that nothing has to be guessed.

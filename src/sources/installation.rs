@@ -25,6 +25,8 @@ pub struct Overrides {
 pub enum NamedBy {
     /// The arguments or the manifests.
     User,
+    /// A search by labels or a scan came upon its workload, which anybody may have deployed.
+    Search,
     /// Nothing named a subject, so it is the caller.
     Nothing,
     /// An input that names no other.
@@ -77,12 +79,17 @@ impl<'a> Installation<'a> {
     /// What a probe's conditions are decided on.
     pub fn facts(&self, probe: &Probe) -> Facts<'a> {
         let container = self.container.or_else(|| probe.container(&self.workload?.pod));
-        let running =
-            self.workload.zip(container).and_then(|(workload, container)| workload.version(container));
+        // A sidecar is released apart from the operator, whose version the flag and the labels give.
+        let version = if probe.file.operator.sidecar && self.workload.is_some() {
+            container.and_then(Container::version)
+        } else {
+            let running = self.workload.zip(container).and_then(|(workload, it)| workload.version(it));
+            self.overrides.version.clone().or(running)
+        };
         let because = if container.is_some() { ", because its image has none in its tag" } else { "" };
         let unknown = || format!("the operator's version is not known{because}. Pass --operator-version");
         Facts {
-            version: self.overrides.version.clone().or(running).ok_or_else(unknown),
+            version: version.ok_or_else(unknown),
             settings: self.settings(container),
             own: self.own,
             discovery: self.discovery,

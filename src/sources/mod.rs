@@ -2,6 +2,7 @@
 //! [`Extract`], and one entry in a list: `formats.rs` for an input of `--from`, or
 //! `gather/automatic.rs` for what is read unasked.
 
+mod applied;
 pub mod archive;
 pub mod attributes;
 pub mod audit;
@@ -24,6 +25,7 @@ mod probes;
 mod roles;
 mod source;
 
+pub use applied::{AppliedProbe, ChosenBy, Uncovered};
 pub use by_subject::BySubject;
 pub use given::Given;
 pub use infer::Inference;
@@ -31,7 +33,7 @@ pub use input::{Found, Input};
 pub use installation::{Installation, NamedBy, OWNERS_ENFORCED, Overrides};
 pub use names::{can_be_lock, is_lock, is_sample_name};
 pub use need_set::NeedSet;
-pub use probes::{Conventions, Uncovered};
+pub use probes::Conventions;
 pub use source::{Collected, Source, WhatIf, merge};
 
 #[cfg(test)]

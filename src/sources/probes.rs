@@ -8,7 +8,7 @@ use super::input::{Format, Found, Head, Input, pattern, unlabelled};
 use super::installation::Installation;
 use super::source::{Collected, Source, WhatIf};
 use crate::model::text::list;
-use crate::model::{Coverage, Finding, FindingCode, Omission, OmissionKind, WatchBasis, Watching};
+use crate::model::{Coverage, Omission, Origin, Watching};
 use crate::probe::{Facts, Probe, WatchRequest, Watched};
 
 pub const FORMAT: Format = Format { recognises, read };
@@ -62,6 +62,7 @@ impl Source for Probe {
             needs: needs.own,
             second_accounts: needs.others,
             probes: vec![self.usage()],
+            omissions: self.omissions(),
             features: self.file.features.keys().cloned().collect(),
             ..version_and_what_ifs(self, &facts, watching)
         };
@@ -89,48 +90,13 @@ impl Source for Probe {
     }
 }
 
-/// A probe for other releases than the one that runs. It proves nothing, so it gives no need.
-pub struct Uncovered<'a> {
-    pub probe: &'a Probe,
-    /// The image or another source gives the needs instead.
-    pub is_replaced: bool,
-}
-
-impl Uncovered<'_> {
-    pub fn is(probe: &Probe, installation: &Installation) -> bool {
-        let version = installation.facts(probe).version;
-        probe.file.operator.versions.as_ref().zip(version.ok()).is_some_and(|(range, it)| !range.matches(&it))
-    }
-}
-
-impl Source for Uncovered<'_> {
-    /// Its setting is still a better guess than none.
-    fn watched(&self, installation: &Installation) -> Option<Watched> {
-        let Watched { request, basis, source, .. } = self.probe.watched(installation)?;
-        Some(Watched::new(request, basis.min(WatchBasis::Convention), source))
-    }
-
-    fn collect(&self, installation: &Installation, _: &Watching) -> Collected {
-        let name = self.probe.name();
-        let range = self.probe.usage().versions.unwrap_or_default();
-        let version = installation.facts(self.probe).version.map(|it| it.to_string()).unwrap_or_default();
-        let unused = format!("The probe {name} covers {range}, and this is {version}, so it was not used.");
-        let unknown = format!(
-            "What {name} {version} needs is not known. Read its image with --pull always, give a probe for it \
-             with -p, or check it as a covered release with --operator-version."
-        );
-        let mut collected = Collected {
-            version: Some(version),
-            features: self.probe.file.features.keys().cloned().collect(),
-            ..Collected::default()
-        };
-        if self.is_replaced {
-            collected.notes.push(unused);
-        } else {
-            collected.findings.push(Finding::new(FindingCode::UncoveredVersion, unused));
-            collected.omissions.push(Omission::new(OmissionKind::UncoveredRelease, unknown));
-        }
-        collected
+impl Probe {
+    fn omissions(&self) -> Vec<Omission> {
+        let omissions = self.file.omissions.iter().map(|entry| {
+            let message = format!("The probe {} may lack needs. {}", self.name(), entry.message);
+            Omission::new(entry.kind, message).at(Some(Origin { file: self.path.clone(), line: entry.line }))
+        });
+        omissions.collect()
     }
 }
 

@@ -24,6 +24,11 @@ pub trait Source {
         Coverage::Partial
     }
 
+    /// Whether it is the operator's very program, and so takes the place of its image.
+    fn is_program(&self) -> bool {
+        false
+    }
+
     fn collect(&self, installation: &Installation, watching: &Watching) -> Collected;
 }
 
@@ -60,15 +65,15 @@ impl Source for Vec<Need> {
     }
 }
 
-/// Adds up what the user gave and what was read unasked. Where the first holds all the needs of the
-/// release, nothing depends on the second, so what could not be read of it stops no pass.
-pub fn merge(given: Vec<Collected>, automatic: Vec<Collected>, coverage: Coverage) -> Collected {
+/// Adds up what the user gave and what was read unasked. Where the first `suffices`, as a complete
+/// probe of the release does, what could not be read of the second stops no pass.
+pub fn merge(given: Vec<Collected>, automatic: Vec<Collected>, suffices: bool) -> Collected {
     let mut all = Collected::default();
     for collected in given {
         all.extend(collected);
     }
     for mut collected in automatic {
-        if coverage == Coverage::Complete {
+        if suffices {
             collected.mark_supplementary();
         }
         all.extend(collected);
@@ -89,7 +94,8 @@ impl Collected {
         self.second_accounts.extend(other.second_accounts);
     }
 
-    fn mark_supplementary(&mut self) {
+    /// The run can do without this source, so what could not be read of it stops no pass.
+    pub fn mark_supplementary(&mut self) {
         // No list of needs, however complete, says that the operator can authenticate.
         for omission in self.omissions.iter_mut().filter(|it| it.kind != OmissionKind::NotAuthenticated) {
             omission.status = OmissionStatus::Excused;
@@ -104,8 +110,8 @@ impl Collected {
 mod tests {
     use super::*;
 
-    fn blocks(given: Vec<Collected>, automatic: Vec<Collected>, coverage: Coverage) -> bool {
-        merge(given, automatic, coverage).omissions[0].blocker().is_some()
+    fn blocks(given: Vec<Collected>, automatic: Vec<Collected>, suffices: bool) -> bool {
+        merge(given, automatic, suffices).omissions[0].blocker().is_some()
     }
 
     fn unread() -> Vec<Collected> {
@@ -117,13 +123,12 @@ mod tests {
 
     #[test]
     fn an_omission_in_what_the_user_gave_always_blocks() {
-        assert!(blocks(unread(), Vec::new(), Coverage::Complete));
+        assert!(blocks(unread(), Vec::new(), true));
     }
 
     #[test]
     fn an_omission_in_an_automatic_source_blocks_unless_a_probe_covers_the_release() {
-        assert!(blocks(Vec::new(), unread(), Coverage::Partial));
-        assert!(blocks(Vec::new(), unread(), Coverage::Claimed));
-        assert!(!blocks(Vec::new(), unread(), Coverage::Complete));
+        assert!(blocks(Vec::new(), unread(), false));
+        assert!(!blocks(Vec::new(), unread(), true));
     }
 }

@@ -52,12 +52,6 @@ impl<'a> Image<'a> {
         }
     }
 
-    /// The repository without its last part, unless that leaves only a registry.
-    pub fn publisher(&self) -> Option<&'a str> {
-        let (parent, _) = self.repository.rsplit_once('/')?;
-        (parent.contains('/') || !parent.contains(['.', ':'])).then_some(parent)
-    }
-
     /// Whether this is the repository `path`: on any host, under any mirror's prefix, or renamed as
     /// a mirror or a rebuild does it.
     pub fn is(&self, path: &str) -> bool {

@@ -8,7 +8,7 @@ mod settings;
 mod token;
 
 pub use image::{GoModule, Image, parse_version};
-pub use object::Workload;
+pub use object::{JOB_LABEL, Workload};
 pub use pod::{ConfigMaps, Container, PodTemplate, Reference, Startup};
 pub use settings::{Settings, Value};
 pub use token::Token;

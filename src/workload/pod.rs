@@ -3,9 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use semver::Version;
 use serde::Deserialize;
 
-use super::image::GoModule;
+use super::image::{GoModule, Image};
 use super::nodes::NodeChoice;
 use crate::model::Labels;
 
@@ -47,6 +48,7 @@ pub struct PodSpec {
 pub struct Container {
     pub name: String,
     pub image: String,
+    pub image_pull_policy: String,
     pub command: Vec<String>,
     pub args: Vec<String>,
     pub env: Vec<EnvVar>,
@@ -56,6 +58,9 @@ pub struct Container {
     /// Set once its image has been read.
     #[serde(skip)]
     pub startup: Option<Startup>,
+    /// A probe says that its image is a sidecar's.
+    #[serde(skip)]
+    pub is_sidecar: bool,
 }
 
 /// What an image adds to a container's settings.
@@ -154,9 +159,32 @@ impl PodTemplate {
         self.spec.containers.iter().chain(&self.spec.init_containers)
     }
 
+    pub fn all_containers_mut(&mut self) -> impl Iterator<Item = &mut Container> {
+        self.spec.containers.iter_mut().chain(&mut self.spec.init_containers)
+    }
+
     pub fn container_mut(&mut self, name: &str) -> Option<&mut Container> {
-        let PodSpec { containers, init_containers, .. } = &mut self.spec;
-        containers.iter_mut().chain(init_containers).find(|container| container.name == name)
+        self.all_containers_mut().find(|container| container.name == name)
+    }
+
+    pub fn has_container(&self, name: &str) -> bool {
+        self.all_containers().any(|container| container.name == name)
+    }
+
+    /// Takes over the containers that admission added to a Pod which was made from the template `source`.
+    pub fn add_injected(&mut self, source: &Self, pod: Self) {
+        let is_injected = |it: &Container| !source.has_container(&it.name) && !self.has_container(&it.name);
+        let PodSpec { mut containers, mut init_containers, mut volumes, .. } = pod.spec;
+        containers.retain(is_injected);
+        init_containers.retain(is_injected);
+        let mounts = containers.iter().chain(&init_containers).flat_map(|it| &it.volume_mounts);
+        let mounted: BTreeSet<&str> = mounts.map(|mount| mount.name.as_str()).collect();
+        volumes.retain(|new| {
+            mounted.contains(&*new.name) && self.spec.volumes.iter().all(|it| it.name != new.name)
+        });
+        self.spec.containers.extend(containers);
+        self.spec.init_containers.extend(init_containers);
+        self.spec.volumes.extend(volumes);
     }
 
     /// The operator among its sidecars, when no image is known.
@@ -166,7 +194,12 @@ impl PodTemplate {
             .and_then(|name| self.container(name))
             // Kubebuilder's scaffold lists its metrics proxy first.
             .or_else(|| self.container("manager"))
+            .or_else(|| self.spec.containers.iter().find(|container| !container.is_sidecar))
             .or(self.spec.containers.first())
+    }
+
+    pub fn is_default(&self, container: &Container) -> bool {
+        self.default_container().is_some_and(|default| default.name == container.name)
     }
 
     /// Every ConfigMap that a setting could come from.
@@ -187,6 +220,20 @@ impl Container {
         let words = self.command.iter().chain(&self.args).take(self.command.len().min(1) + 1);
         let started = self.startup.iter().flat_map(|startup| startup.words.iter().take(2));
         words.chain(started).filter_map(|word| word.rsplit('/').next())
+    }
+
+    /// Of its program, or else of its image's tag.
+    pub fn version(&self) -> Option<Version> {
+        let built = self.module().and_then(|module| module.version.clone());
+        built.or_else(|| Image::parse(&self.image).version())
+    }
+
+    /// Whether a new Pod asks the registry what the tag names, even if its node has an image of that name.
+    pub fn is_always_pulled(&self) -> bool {
+        match self.image_pull_policy.as_str() {
+            "" => Image::parse(&self.image).tag.is_none_or(|tag| tag == "latest"),
+            policy => policy == "Always",
+        }
     }
 
     /// Known once its image has been read.

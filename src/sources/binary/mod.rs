@@ -8,6 +8,7 @@
 //! | `requests.rs` | Turn calls into requests, and leave omissions where that fails |
 //! | `weigh.rs` | Decide what is required, with the operator's roles as further evidence |
 
+mod grants;
 mod requests;
 mod resources;
 mod scopes;

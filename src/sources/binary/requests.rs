@@ -323,9 +323,9 @@ impl<'a> Requests<'a> {
         }
     }
 
-    /// Whoever grants a right must hold it, and the code does not show which rights it grants.
-    pub fn writes_rbac(&self) -> bool {
-        self.all.iter().any(|request| {
+    /// The requests that write a role or a binding.
+    pub fn rbac_writes(&self) -> impl Iterator<Item = &Request> {
+        self.all.iter().filter(|request| {
             request.resource.group.as_deref() == Some(RBAC_GROUP)
                 && ["create", "update", "patch"].contains(&request.verb)
         })
@@ -389,9 +389,6 @@ impl<'a> Requests<'a> {
         );
         if !kinds.is_empty() {
             notes.push(format!("Not checked, as no served resource has that kind: {kinds}."));
-        }
-        if self.writes_rbac() {
-            notes.push("It writes roles or bindings, so it must also hold the rights that they grant. Those are not read from a binary.".into());
         }
         if !self.startup.has_container && !self.startup.program.flags.is_empty() {
             notes.push("No workload was read, so what the operator's default settings turn off is optional. --set changes them.".into());

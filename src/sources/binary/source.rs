@@ -4,9 +4,9 @@ use std::io::Read;
 use std::sync::Arc;
 
 use super::requests::Requests;
-use super::scopes;
 use super::startup::Startup;
 use super::weigh::weigh;
+use super::{grants, scopes};
 use crate::gobinary::{self, Program, Unreadable};
 use crate::image::limits::PROGRAM_BYTES;
 use crate::model::{Coverage, Omission, OmissionKind, Watching};
@@ -47,10 +47,13 @@ impl Source for Binary {
     }
 
     fn coverage(&self, installation: &Installation) -> Coverage {
-        match Requests::of(&self.startup(installation), installation).writes_rbac() {
-            true => Coverage::Partial,
-            false => Coverage::Claimed,
-        }
+        let startup = self.startup(installation);
+        let writes_rbac = Requests::of(&startup, installation).rbac_writes().next().is_some();
+        if writes_rbac { Coverage::Partial } else { Coverage::Claimed }
+    }
+
+    fn is_program(&self) -> bool {
+        true
     }
 
     fn collect(&self, installation: &Installation, watching: &Watching) -> Collected {
@@ -68,7 +71,9 @@ impl Source for Binary {
             );
             collected.omissions.push(Omission::new(OmissionKind::UnrecognisedInput, message));
         }
+        let unread = grants::unread_rules(&requests.rbac_writes().collect::<Vec<_>>());
         collected.needs = weigh(requests.all, installation, watching);
+        collected.needs.extend(unread);
         collected.needs.extend(requests.framework);
         collected
     }

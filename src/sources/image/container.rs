@@ -17,6 +17,8 @@ pub struct ContainerImage {
     /// The image's, or its archive's.
     name: String,
     reading: Reading,
+    /// The run can do without it, so what cannot be read of it stops no pass.
+    pub is_supplementary: bool,
 }
 
 /// What a container is to the API server.
@@ -34,7 +36,16 @@ pub enum Part {
 impl ContainerImage {
     pub fn new(mut container: Container, name: String, reading: Reading) -> Self {
         container.startup = reading.as_ref().ok().map(|contents| contents.startup.clone());
-        Self { container, name, reading }
+        Self { container, name, reading, is_supplementary: false }
+    }
+
+    /// Whether it shows requests to the API server.
+    pub fn is_client(&self) -> bool {
+        matches!(self.part(), Part::Manager | Part::Client)
+    }
+
+    pub fn is_read(&self) -> bool {
+        self.part() != Part::Unread
     }
 
     pub(super) fn part(&self) -> Part {
@@ -135,8 +146,8 @@ impl Source for ContainerImage {
 
     fn coverage(&self, installation: &Installation) -> Coverage {
         match self.program() {
+            _ if self.part() == Part::Bystander => Coverage::Complete,
             Some(program) => program.coverage(&self.within(installation)),
-            None if self.part() == Part::Bystander => Coverage::Complete,
             None => Coverage::Partial,
         }
     }

@@ -7,22 +7,24 @@ use crate::model::{Coverage, Watching};
 use crate::probe::Watched;
 use crate::sources::installation::Installation;
 use crate::sources::source::{Collected, Source};
+use crate::workload::Container;
 
 #[derive(Default)]
 pub struct Images {
     /// The one that is taken for the operator comes first.
     pub containers: Vec<ContainerImage>,
-    /// The containers whose images were not to be fetched.
-    pub skipped: Vec<String>,
-    /// The user named one of them, so no probe excuses what is not read.
-    pub is_given: bool,
+    /// The operator is not among them, so each may watch other namespaces than it does, or make no request.
+    pub are_all_sidecars: bool,
 }
 
 impl Images {
+    pub fn of(&self, container: &Container) -> Option<&ContainerImage> {
+        self.containers.iter().find(|image| image.container.name == container.name)
+    }
+
     /// Whether they show an operator's needs, so that nothing has to be guessed.
     pub fn show_operator(&self) -> bool {
-        let operator = self.containers.get(self.operator());
-        operator.is_some_and(|image| matches!(image.part(), Part::Manager | Part::Client))
+        self.operator().is_some_and(|at| self.containers[at].is_client())
     }
 
     /// An application may call the API server too, but only an operator runs a manager.
@@ -31,46 +33,40 @@ impl Images {
     }
 
     /// Its place among the containers. It may be listed after its sidecars.
-    fn operator(&self) -> usize {
+    fn operator(&self) -> Option<usize> {
+        if self.are_all_sidecars || self.containers.is_empty() {
+            return None;
+        }
         let parts = self.containers.iter().map(ContainerImage::part).collect_vec();
         let manager = parts.iter().position(|part| *part == Part::Manager);
-        manager.or(parts.iter().position(|part| *part != Part::Bystander)).unwrap_or(0)
+        manager.or(parts.iter().position(|part| *part != Part::Bystander)).or(Some(0))
     }
 }
 
 impl Source for Images {
     fn watched(&self, installation: &Installation) -> Option<Watched> {
-        self.containers.get(self.operator())?.watched(installation)
+        self.containers[self.operator()?].watched(installation)
     }
 
     fn coverage(&self, installation: &Installation) -> Coverage {
-        let least = self.containers.iter().map(|image| image.coverage(installation)).min();
-        if self.skipped.is_empty() { least.unwrap_or_default() } else { Coverage::Partial }
+        self.containers.iter().map(|image| image.coverage(installation)).min().unwrap_or_default()
     }
 
     fn collect(&self, installation: &Installation, watching: &Watching) -> Collected {
         let mut all = Collected::default();
         for (index, image) in self.containers.iter().enumerate() {
-            if index == self.operator() {
-                all.extend(image.collect(installation, watching));
+            let mut collected = if Some(index) == self.operator() {
+                image.collect(installation, watching)
             } else {
-                all.extend(image.collect_as_sidecar(installation, watching));
+                image.collect_as_sidecar(installation, watching)
+            };
+            if image.is_supplementary {
+                collected.mark_supplementary();
             }
-        }
-        for container in &self.skipped {
-            all.notes.push(format!(
-                "The image of the container {container} was not read; --pull always reads it."
-            ));
+            all.extend(collected);
         }
         all.omissions = all.omissions.into_iter().unique().collect();
         all.notes = all.notes.into_iter().unique().collect();
-        if !self.is_given {
-            // Following that advice would otherwise turn the image off, and check next to nothing.
-            for omission in all.omissions.iter_mut().filter(|omission| omission.message.ends_with("--need."))
-            {
-                omission.message += " Add --pull always, so that the image is still read.";
-            }
-        }
         all
     }
 }
