@@ -10,6 +10,8 @@ rules:
   - {apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings, clusterroles, clusterrolebindings], verbs: [list]}
   # Namespace selectors, and namespaces that do not exist.
   - {apiGroups: [""], resources: [namespaces], verbs: [list]}
+  # The CRDs that an upgrade under --with deletes.
+  - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -24,6 +26,7 @@ metadata: {name: rbac-probe-workloads}
 rules:
   # The workload, its account and its settings.
   - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [get, list]}
+  - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get, list]}
   - {apiGroups: [""], resources: [pods, serviceaccounts], verbs: [get, list]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get]}
   - {apiGroups: [operators.coreos.com], resources: [clusterserviceversions, operatorgroups], verbs: [get, list]}

@@ -54,6 +54,21 @@ fn at_level(report: &Output, level: &str) -> Vec<String> {
 }
 
 #[test]
+fn a_program_that_writes_roles_passes_only_if_it_may_grant_anything() {
+    let run = |command: &str, verbs: &str| {
+        let rules = rule("rbac.authorization.k8s.io", "roles,clusterroles,rolebindings", verbs);
+        offline(command, "current/granter 1.26 amd64 plain", "", &rules)
+    };
+    for verbs in ["create", "create,escalate", "create,bind"] {
+        let report = run("check -o json", verbs).exits(3);
+        assert_eq!(report.says("granter/main.go:21").omissions(), ["unresolved-call"], "{verbs}");
+    }
+    run("check", "create,escalate,bind").exits(0);
+    run("generate", "create,escalate,bind").exits(3).says("may lack rules");
+    run("learn", "create,escalate,bind").exits(0).says("kind: unresolved-call");
+}
+
+#[test]
 fn each_way_to_use_controller_runtime_gives_its_need() {
     let report = needs(MANAGER, "");
     let required = [

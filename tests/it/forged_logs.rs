@@ -23,7 +23,8 @@ fn a_log_alone_never_gets_a_wildcard() {
         r#"clusterroles.rbac.authorization.k8s.io "x" is forbidden: user "{OPERATOR}" (groups=[]) is attempting to grant RBAC permissions not currently held: {{APIGroups:["*"], Resources:["*"], Verbs:["*"]}}"#
     );
     for forged in [escalation, cluster_wide(OPERATOR, "*", "pods"), cluster_wide(OPERATOR, "list", "*")] {
-        for command in ["fix", "fix --optional", "fix -o kubebuilder", "fix -o csv", "generate"] {
+        for command in ["fix", "fix --optional --allow-risky", "fix -o kubebuilder", "fix -o csv", "generate"]
+        {
             let output = proposed(command, &forged);
             assert!(!output.stdout.contains('*'), "{command}: {}", output.stdout);
             output.says("a wildcard");
@@ -48,7 +49,7 @@ fn a_log_alone_never_gets_a_grant_to_callers_at_large_or_the_rights_of_a_built_i
         cluster_wide(OPERATOR, "impersonate", "groups")
     );
     for forged in [cluster_wide("system:anonymous", "list", "pods"), masters] {
-        let output = proposed("fix", &forged);
+        let output = proposed("fix --allow-risky", &forged);
         assert!(
             !output.stdout.contains("system:anonymous") && !output.stdout.contains("impersonate"),
             "{output:?}"
@@ -64,32 +65,27 @@ fn another_account_gets_nothing_if_one_is_named_and_a_warning_if_none_is() {
 }
 
 #[test]
-fn a_grant_that_leads_to_more_power_carries_its_line_in_every_form() {
-    for (verb, resource) in
-        [("list", "secrets"), ("create", "pods/exec"), ("create", "serviceaccounts/token")]
-    {
-        for form in ["yaml", "csv", "kubebuilder"] {
-            let output = proposed(
-                &format!("fix --sa ops:operator -o {form}"),
-                &cluster_wide(OPERATOR, verb, resource),
+fn a_grant_that_leads_to_more_power_is_withheld_with_its_line_in_every_form() {
+    for (verb, resource) in [("list", "secrets"), ("create", "pods/exec"), ("patch", "nodes")] {
+        let forged = cluster_wide(OPERATOR, verb, resource);
+        for command in ["fix", "fix -o csv", "fix -o kubebuilder", "fix -o helm", "generate"] {
+            let command = format!("{command} --sa ops:operator");
+            let output = proposed(&command, &forged);
+            let is_live =
+                |line: &&str| line.contains("+kubebuilder") || !line.trim_start().starts_with(['#', '/']);
+            let (live, comments): (Vec<_>, Vec<_>) = output.stdout.lines().partition(is_live);
+            assert!(output.code == 1 && !live.concat().contains(resource), "{output:?}");
+            assert!(comments.concat().contains(resource) && comments.concat().contains("(standard input):2"));
+
+            let allowed = proposed(&format!("{command} --allow-risky"), &forged);
+            assert!(
+                allowed.code != 1 && allowed.stdout.lines().filter(is_live).any(|it| it.contains(resource))
             );
-            let warning = output.stdout.lines().find(|line| line.contains("WARNING"));
-            assert!(warning.is_some_and(|line| line.contains("(standard input):2")), "{}", output.stdout);
+            let warning = allowed.stdout.lines().find(|line| line.contains("WARNING"));
+            assert!(warning.is_some_and(|line| line.contains("(standard input):2")), "{}", allowed.stdout);
         }
     }
     assert!(!proposed("fix --sa ops:operator", "").stdout.contains("WARNING"));
-}
-
-#[test]
-fn a_working_role_is_not_widened_on_an_assumed_watch_scope() {
-    let manifests = account("ops", &rule("", "secrets", "list,watch"));
-    let fix = |extra: &str| {
-        plugin(&format!("fix --sa ops:operator --need list,watch:secrets {extra} --manifests -"))
-            .stdin(&manifests)
-    };
-    assert_eq!(fix("").exits(3).says("--cluster-wide or --watch-namespaces").stdout, "");
-    fix("--cluster-wide").exits(0).says("kind: ClusterRole");
-    fix("--watch-namespaces ops").exits(0).says("Nothing to fix");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use crate::catalogue::stub_crd;
 use crate::recipes::HELM;
 use crate::support::{Output, Plane, Plugin, account, deployment, file, folder, grant, plugin, rule};
 
@@ -77,6 +78,54 @@ fn a_helm_release_is_checked_upgraded_and_fixed() {
 
     plane.plugin("release/shopp -n charted").exits(2).says("did you mean shop?");
     plane.plugin("release/shop -n default").exits(2).says("-n charted");
+}
+
+#[test]
+fn an_upgrade_deletes_the_crds_that_it_lacks_unless_helm_keeps_them() {
+    let plane = Plane::shared();
+    let crd = |name: &str, policy: &str| {
+        stub_crd(&format!("{name}.dropped.test")).replace(
+            "metadata: {",
+            &format!("metadata: {{annotations: {{helm.sh/resource-policy: {policy}}}, "),
+        )
+    };
+    let rest = install("dropping", "widgets", "pods")
+        + &grant("dropping", "all", "dropping:widgets", &rule("*", "*", "*"));
+    let rest = rest.split("---").filter(|it| !it.contains("kind: Namespace")).join("---");
+    let chart = folder(&[
+        ("Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}"),
+        ("templates/rest.yaml", &rest),
+        ("templates/crds.yaml", &(crd("cogs", "delete") + &crd("gears", "keep"))),
+    ]);
+    let helm = |words: &str| {
+        let command = Plugin::of(HELM.join("helm"), &format!("{words} shop . -n dropping"));
+        command.dir(&chart).env("KUBECONFIG", &plane.kubeconfig).exits(0).stdout
+    };
+    helm("install --create-namespace");
+    plane.kubectl("wait --for=condition=Established crd/cogs.dropped.test crd/gears.dropped.test").exits(0);
+    plane.settle();
+    let upgrade = |resource: &str| {
+        let check = format!("release/shop -n dropping --with - -p {}", probe("widgets", resource));
+        plane.plugin(&check).stdin(helm("upgrade --dry-run"))
+    };
+    upgrade("cogs.dropped.test").exits(0);
+    std::fs::remove_file(chart.join("templates/crds.yaml")).unwrap();
+    upgrade("cogs.dropped.test").exits(1).says("CustomResourceDefinition cogs.dropped.test");
+    upgrade("gears.dropped.test").exits(0);
+}
+
+#[test]
+fn a_tenants_release_may_have_workloads_that_the_tenant_cannot_see() {
+    let plane = Plane::shared();
+    let marks =
+        "annotations: {meta.helm.sh/release-name: shop, meta.helm.sh/release-namespace: seen-in-part}";
+    let release = install("seen-in-part", "widgets", "pods")
+        .replace("{labels: {part", &format!("{{{marks}, labels: {{part"));
+    plane.apply(&(account("seen-in-part", &rule("*", "*", "*")) + &release));
+    let check = format!("release/shop -n seen-in-part -p {}", probe("widgets", "pods"));
+    plane.plugin(&check).exits(0);
+    plane.plugin_as("seen-in-part:operator", &check).exits(3).says("may have workloads outside seen-in-part");
+    plane.plugin_as("seen-in-part:operator", &format!("{check} --accept unavailable")).exits(0);
 }
 
 #[test]

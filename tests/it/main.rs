@@ -1,5 +1,6 @@
 //! Drives the real executable against a real API server.
 
+mod accounts;
 mod applying;
 mod asking;
 mod authorizers;
@@ -13,6 +14,7 @@ mod escalation;
 mod faults;
 mod forged_logs;
 mod formats;
+mod granting;
 mod images;
 mod installs;
 mod layers;
@@ -24,6 +26,7 @@ mod readme;
 mod recipes;
 mod recording;
 mod released;
+mod scan_sight;
 mod stories;
 mod support;
 mod troubleshooting;

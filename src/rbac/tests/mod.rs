@@ -2,4 +2,5 @@ mod causes;
 mod excess;
 mod grants;
 mod lint;
+mod risk;
 mod synthesize;

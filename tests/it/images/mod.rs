@@ -2,6 +2,7 @@
 
 mod archives;
 mod choosing;
+mod evidence;
 mod go;
 mod install;
 mod programs;
