@@ -17,8 +17,8 @@ pub struct Registries {
         hide_env_values = true
     )]
     pull: Pull,
-    /// Fetch from this mirror instead: every image, or those of one registry
-    #[arg(long, value_name = "[REGISTRY=]HOST[/PREFIX]")]
+    /// Fetch from this mirror instead: every image, or those of one registry or repository
+    #[arg(long, value_name = "[SOURCE=]HOST[/PATH]")]
     registry_mirror: Vec<Mirror>,
     /// Read the Pod's imagePullSecrets, and sign in with them
     #[arg(long)]

@@ -24,3 +24,4 @@ pub use identity::Chosen;
 pub use kubeconfig::{ConnectError, ConnectOptions, Endpoint};
 pub use reads::Filter;
 pub use review::{Reviewer, RulesReview};
+pub use tls::trust_only;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kube::Config;
 use kube::client::ConfigExt;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{WebPkiServerVerifier, verify_server_name};
+use rustls::client::{VerifierBuilderError, WebPkiServerVerifier, verify_server_name};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
@@ -30,12 +30,7 @@ pub fn client_config(config: &Config, identity: Option<&Identity>) -> Result<Cli
     if !config.accept_invalid_certs
         && let Some(roots) = config.root_cert.clone()
     {
-        let mut store = RootCertStore::empty();
-        store.add_parsable_certificates(roots.iter().map(|der| CertificateDer::from_slice(der)));
-        let chains =
-            WebPkiServerVerifier::builder_with_provider(store.into(), tls.crypto_provider().clone()).build();
-        let chains = chains.map_err(|error| format!("certificate-authority: {error}"))?;
-        tls.dangerous().set_certificate_verifier(Arc::new(Verifier { chains, roots }));
+        trust_only(&mut tls, roots).map_err(|error| format!("certificate-authority: {error}"))?;
     }
     if let Some(Identity { certificate, key }) = identity {
         let chain = certificates("client-certificate", certificate)?.into_iter().map(Into::into).collect();
@@ -53,6 +48,16 @@ pub fn client_config(config: &Config, identity: Option<&Identity>) -> Result<Cli
         tls.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(CertifiedKey::new(chain, key)));
     }
     Ok(tls)
+}
+
+/// Makes these certificates, each in DER, the authorities. It fails if none can be parsed.
+pub fn trust_only(tls: &mut ClientConfig, roots: Vec<Vec<u8>>) -> Result<(), VerifierBuilderError> {
+    let mut store = RootCertStore::empty();
+    store.add_parsable_certificates(roots.iter().map(|der| CertificateDer::from_slice(der)));
+    let chains =
+        WebPkiServerVerifier::builder_with_provider(store.into(), tls.crypto_provider().clone()).build()?;
+    tls.dangerous().set_certificate_verifier(Arc::new(Verifier { chains, roots }));
+    Ok(())
 }
 
 /// Whether a key or a certificate names the curve by its OID, 1.3.132.0.35.

@@ -146,9 +146,11 @@ impl Gatherer<'_> {
         for container in containers {
             let (mut name, launch) = (container.image.clone(), launch(&container));
             let is_named = self.pulling.image.as_ref() == Some(&name);
+            let pod = operator.workload.as_ref().map(|workload| &workload.pod);
+            let architectures = pod.map(|pod| pod.spec.nodes.architectures()).unwrap_or_default();
             let step = if let Some(archived) = self.given.archives.find(&name).or(stand_in.take()) {
                 name = archived.name().into();
-                Step::Done(archived.read(launch)?)
+                Step::Done(archived.read(launch, architectures)?)
             } else if !is_due && !is_named {
                 Step::Skip
             } else if self.pulling.when == Pull::Never {
@@ -157,8 +159,6 @@ impl Gatherer<'_> {
                 ));
             } else {
                 let running = running.remove(&container.name).filter(|_| !is_named);
-                let pod = operator.workload.as_ref().map(|workload| &workload.pod);
-                let architectures = pod.map(|pod| pod.spec.nodes.architectures()).unwrap_or_default();
                 Step::Fetch(Box::new(Wanted { name: name.clone(), running, architectures, launch }))
             };
             plan.push(Planned { container, name, step });

@@ -1,11 +1,12 @@
 //! Images on disk: what `docker save` writes, and OCI layouts as a folder or a tar.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 use itertools::Itertools;
-use oci_client::manifest::{ImageIndexEntry, OciImageIndex, OciManifest};
+use oci_spec::image::{Descriptor, ImageIndex};
 use serde::Deserialize;
 
 use super::cache::Cache;
@@ -14,7 +15,7 @@ use super::error::Error;
 use super::files::{Files, Layers};
 use super::layer;
 use super::limits::Deadline;
-use super::manifest::{self, ConfigFile};
+use super::manifest::{self, ConfigFile, Document};
 use super::opened::Image;
 use super::reference::{Reference, parse_reference};
 use super::store::{Store, blob_path};
@@ -109,8 +110,8 @@ impl Archive {
         .or_else(|| only(&|name| self.images.len() > 1 && wanted.tag() == Some(name)))
     }
 
-    /// One of the images, by its place in [`Self::names`].
-    pub fn open(&self, index: usize) -> Result<Image<'_>, Error> {
+    /// One of the images, by its place in [`Self::names`], for nodes of these architectures or of any.
+    pub fn open(&self, index: usize, architectures: &[String]) -> Result<Image<'_>, Error> {
         let (config_bytes, members) = match &self.images[index].parts {
             Parts::Saved(saved) => {
                 let bytes = self.store.document(&saved.config)?.ok_or_else(|| missing(&saved.config))?;
@@ -122,7 +123,7 @@ impl Archive {
                 }
                 (bytes, saved.layers.clone().unwrap_or_default())
             }
-            Parts::Layout(digest) => self.layout_parts(digest)?,
+            Parts::Layout(digest) => self.layout_parts(digest, architectures)?,
         };
         manifest::check_layer_count(members.len())?;
         let file: ConfigFile = manifest::parse("config", &config_bytes)?;
@@ -146,15 +147,15 @@ impl Archive {
     }
 
     /// The config's bytes, and the member that holds each layer.
-    fn layout_parts(&self, top: &Digest) -> Result<(Vec<u8>, Vec<String>), Error> {
-        let document = |digest: &Digest| -> Result<Option<OciManifest>, Error> {
+    fn layout_parts(&self, top: &Digest, architectures: &[String]) -> Result<(Vec<u8>, Vec<String>), Error> {
+        let document = |digest: &Digest| -> Result<Option<Document>, Error> {
             self.store.blob(digest)?.map(|bytes| manifest::parse("manifest", &bytes)).transpose()
         };
         let top = match self.store.document("index.json")? {
             Some(index) if Digest::of(&index) == *top => manifest::parse("index.json", &index)?,
             _ => document(top)?.ok_or_else(|| missing(top.short()))?,
         };
-        let manifest = manifest::choose(top, None, document)?;
+        let manifest = manifest::choose(top, None, architectures, document)?;
         let config = &manifest.config.digest;
         let bytes = self.store.blob(config)?.ok_or_else(|| missing(config.short()))?;
         Ok((bytes, manifest.layers.iter().map(|layer| blob_path(&layer.digest)).collect()))
@@ -163,20 +164,20 @@ impl Archive {
 
 /// An index whose entries have no names is one image, in its platforms.
 fn list_layout(index: &[u8]) -> Result<Vec<Listed>, Error> {
-    let entries = manifest::parse::<OciImageIndex>("index.json", index)?.manifests;
-    let names = |entry: &ImageIndexEntry| -> Vec<String> {
-        NAME_ANNOTATIONS.iter().filter_map(|key| entry.annotations.as_ref()?.get(*key).cloned()).collect()
+    let parsed: ImageIndex = manifest::parse("index.json", index)?;
+    let entries = parsed.manifests();
+    let names = |entry: &Descriptor| -> Vec<String> {
+        NAME_ANNOTATIONS.iter().filter_map(|key| entry.annotations().as_ref()?.get(*key).cloned()).collect()
     };
     if entries.iter().map(names).all_equal() {
         let names = entries.first().map(names).unwrap_or_default();
         return Ok(vec![Listed { names, parts: Parts::Layout(Digest::of(index)) }]);
     }
-    let by_digest = entries.iter().map(|entry| (entry.digest.clone(), names(entry))).into_group_map();
-    let mut images = Vec::new();
-    for (digest, names) in by_digest.into_iter().sorted() {
-        images.push(Listed { names: names.concat(), parts: Parts::Layout(manifest::checked(&digest)?) });
+    let mut by_digest: BTreeMap<Digest, Vec<String>> = BTreeMap::new();
+    for entry in entries {
+        by_digest.entry(manifest::digest_of(entry)?).or_default().extend(names(entry));
     }
-    Ok(images)
+    Ok(by_digest.into_iter().map(|(digest, names)| Listed { names, parts: Parts::Layout(digest) }).collect())
 }
 
 fn missing(member: &str) -> Error {

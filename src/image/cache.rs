@@ -1,8 +1,8 @@
 //! What was learnt from images, kept between runs. It is only ever a shortcut: an entry that is
-//! missing or damaged is worked out again, and one that cannot be written is not.
+//! missing, damaged or another user's is worked out again, and one that cannot be written is not.
 
 use std::collections::HashMap;
-use std::fs;
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -35,10 +35,11 @@ impl Cache {
         if let Some(json) = self.unwritten.get(&name) {
             return serde_json::from_str(json).ok();
         }
-        let text = fs::read_to_string(self.folder.as_ref()?.join(name.hex())).ok()?;
-        // Damage that leaves valid JSON could drop a need, so each entry starts with its digest.
-        let (digest, json) = text.split_once('\n')?;
-        Digest::parse(digest)?.verify(json.as_bytes()).ok()?;
+        let text = io::read_to_string(open_own(&self.folder.as_ref()?.join(name.hex()))?).ok()?;
+        let (stated, json) = text.split_once('\n')?;
+        if stated != checksum(&name, json).as_str() {
+            return None;
+        }
         serde_json::from_str(json).ok()
     }
 
@@ -55,6 +56,10 @@ impl Cache {
 
     pub fn remove_old_entries(&self) {
         for entry in self.folder.iter().flat_map(fs::read_dir).flatten().flatten() {
+            // Someone else may have made the folder a link to one that holds other files.
+            if Digest::parse(&format!("sha256:{}", entry.file_name().display())).is_none() {
+                continue;
+            }
             let written = entry.metadata().and_then(|metadata| metadata.modified());
             if written.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > MAX_AGE)) {
                 let _ = fs::remove_file(entry.path());
@@ -67,6 +72,33 @@ fn name(key: &impl Serialize) -> Digest {
     Digest::of(to_json(&(env!("CARGO_PKG_VERSION"), key)).as_bytes())
 }
 
+/// Each entry starts with this. Damage that leaves valid JSON could drop a need, and so could an entry
+/// that someone has renamed to another's name.
+fn checksum(name: &Digest, json: &str) -> Digest {
+    Digest::of(format!("{name}{json}").as_bytes())
+}
+
+/// `None` unless only this user can have written it. Others may be able to write to the folder.
+#[cfg(unix)]
+fn open_own(path: &Path) -> Option<File> {
+    use std::os::unix::fs::MetadataExt;
+
+    use rustix::fs::{Mode, OFlags};
+
+    // Opening a pipe would wait for a writer.
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let file = File::from(rustix::fs::open(path, flags, Mode::empty()).ok()?);
+    let metadata = file.metadata().ok()?;
+    let is_own = metadata.uid() == rustix::process::geteuid().as_raw();
+    (metadata.is_file() && is_own && metadata.mode() & 0o022 == 0).then_some(file)
+}
+
+/// The folder is in the user's profile, which Windows keeps private.
+#[cfg(not(unix))]
+fn open_own(path: &Path) -> Option<File> {
+    File::open(path).ok()
+}
+
 fn to_json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("what is cached has only strings as the keys of its maps")
 }
@@ -75,7 +107,7 @@ fn to_json(value: &impl Serialize) -> String {
 fn write(folder: &Path, name: &Digest, json: &str) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    write!(file, "{}\n{json}", Digest::of(json.as_bytes()))?;
+    write!(file, "{}\n{json}", checksum(name, json))?;
     file.persist(folder.join(name.hex()))?;
     Ok(())
 }
@@ -107,6 +139,38 @@ mod tests {
     }
 
     #[test]
+    fn a_renamed_entry_is_a_miss() {
+        let (folder, cache) = cache();
+        let [from, to] = ["key", "other"].map(|key| folder.path().join("new").join(name(&key).hex()));
+        fs::rename(from, to).unwrap();
+        assert_eq!(cache.get::<[u8; 2]>(&"other"), None);
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn an_entry_that_someone_else_can_have_written_is_a_miss() {
+        use std::os::unix::fs::{PermissionsExt, chown, symlink};
+
+        let after = |change: &dyn Fn(&Path)| {
+            let (folder, cache) = cache();
+            change(&folder.path().join("new").join(name(&"key").hex()));
+            cache.get::<[u8; 2]>(&"key")
+        };
+        assert_eq!(after(&|path| fs::set_permissions(path, PermissionsExt::from_mode(0o666)).unwrap()), None);
+        let link = |path: &Path| {
+            fs::rename(path, path.with_extension("real")).unwrap();
+            symlink(path.with_extension("real"), path).unwrap();
+        };
+        assert_eq!(after(&link), None);
+        // Only root can give a file away. To anyone else, root's files are another's.
+        if rustix::process::geteuid().is_root() {
+            assert_eq!(after(&|path| chown(path, Some(1), None).unwrap()), None);
+        } else {
+            assert!(open_own(Path::new("/etc/passwd")).is_none());
+        }
+    }
+
+    #[test]
     fn what_cannot_be_written_lasts_for_the_run() {
         let mut cache = Cache { folder: Some("/dev/null/images".into()), ..Cache::default() };
         cache.put(&"key", &1);
@@ -117,7 +181,7 @@ mod tests {
     fn only_old_entries_are_removed() {
         let (folder, mut cache) = cache();
         cache.put(&"old", &1);
-        let file = fs::File::open(folder.path().join("new").join(name(&"old").hex())).unwrap();
+        let file = File::open(folder.path().join("new").join(name(&"old").hex())).unwrap();
         file.set_modified(std::time::SystemTime::now() - MAX_AGE * 2).unwrap();
         cache.remove_old_entries();
         assert_eq!((cache.get::<u8>(&"old"), cache.get(&"key")), (None, Some([1, 2])));

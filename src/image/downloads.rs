@@ -1,11 +1,14 @@
 //! What the pulls of one run share: a connection to each registry, and a budget.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::address::Scheme;
 use super::error::Error;
 use super::limits;
+use super::mirror::Location;
 use super::reference::Reference;
 use super::registry::Registry;
 
@@ -20,7 +23,9 @@ pub enum Event<'a> {
 
 pub struct Downloads {
     pub listener: Box<dyn Fn(Event) + Send + Sync>,
-    registries: Mutex<HashMap<String, Result<Arc<Registry>, Error>>>,
+    /// By name, and by the scheme that a mirror was given.
+    registries: Mutex<HashMap<(String, Option<Scheme>), Arc<Registry>>>,
+    /// Those that have arrived. A size that is only stated uses up nothing.
     bytes: AtomicU64,
 }
 
@@ -29,23 +34,39 @@ impl Downloads {
         Self { listener: Box::new(listener), registries: Mutex::default(), bytes: 0.into() }
     }
 
-    pub(super) fn registry(&self, image: &Reference) -> Result<Arc<Registry>, Error> {
-        let mut registries = self.registries.lock().unwrap_or_else(PoisonError::into_inner);
-        let connect = || {
-            (self.listener)(Event::Contacting(image));
-            Registry::of(image).map(Arc::new)
-        };
-        registries.entry(image.registry().into()).or_insert_with(connect).clone()
+    /// Lets the registries that could not be reached be asked again.
+    pub fn forget_failures(&self) {
+        for registry in self.registries.lock().unwrap_or_else(PoisonError::into_inner).values() {
+            registry.forget_failure();
+        }
     }
 
-    pub(super) fn charge(&self, bytes: u64) -> Result<(), Error> {
-        let add = |total: u64| total.checked_add(bytes).filter(|total| *total <= limits::RUN_BYTES);
-        match self.bytes.fetch_update(Relaxed, Relaxed, add) {
-            Ok(_) => Ok(()),
-            Err(_) => {
-                Err(Error::Budget(format!("one run downloads at most {} GiB", limits::RUN_BYTES >> 30)))
+    pub(super) fn registry(&self, location: &Location) -> Result<Arc<Registry>, Error> {
+        let mut registries = self.registries.lock().unwrap_or_else(PoisonError::into_inner);
+        let name = location.image.registry();
+        match registries.entry((name.into(), location.scheme)) {
+            Entry::Occupied(known) => Ok(known.get().clone()),
+            Entry::Vacant(place) => {
+                let registry = Arc::new(Registry::new(name, location.scheme)?);
+                (self.listener)(Event::Contacting(&location.image));
+                Ok(place.insert(registry).clone())
             }
         }
+    }
+
+    /// Whether a download of this size would fit what is left.
+    pub(super) fn check_room(&self, bytes: u64) -> Result<(), Error> {
+        if self.bytes.load(Relaxed).saturating_add(bytes) > limits::RUN_BYTES {
+            return Err(Error::Budget(format!("one run downloads at most {} GiB", limits::RUN_BYTES >> 30)));
+        }
+        Ok(())
+    }
+
+    pub(super) fn count_received(&self, bytes: u64) -> Result<(), Error> {
+        self.check_room(bytes)?;
+        self.bytes.fetch_add(bytes, Relaxed);
+        (self.listener)(Event::Received(bytes));
+        Ok(())
     }
 }
 
@@ -56,8 +77,9 @@ mod tests {
     #[test]
     fn what_does_not_fit_the_budget_leaves_room_for_what_does() {
         let downloads = Downloads::new(|_| ());
-        assert_eq!(downloads.charge(limits::RUN_BYTES - 1), Ok(()));
-        assert!(matches!(downloads.charge(2), Err(Error::Budget(_))));
-        assert_eq!(downloads.charge(1), Ok(()));
+        assert_eq!(downloads.count_received(limits::RUN_BYTES - 1), Ok(()));
+        assert!(matches!(downloads.check_room(2), Err(Error::Budget(_))));
+        assert!(matches!(downloads.count_received(2), Err(Error::Budget(_))));
+        assert_eq!(downloads.count_received(1), Ok(()));
     }
 }

@@ -70,7 +70,7 @@ impl<'a> Files<'a> {
     /// A program is handed over, so that it is in memory once, and never beside another.
     fn read_program(&mut self, file: &File) -> Result<Vec<u8>, Error> {
         for (depth, layer) in self.layers.iter_mut().enumerate() {
-            if let Some((entry, bytes)) = layer.program.take()
+            if let Some((entry, bytes, _permit)) = layer.program.take()
                 && (depth, entry) == (file.depth, file.entry)
             {
                 return Ok(bytes);

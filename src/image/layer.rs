@@ -6,6 +6,7 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use itertools::Itertools;
 use tar::EntryType;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::error::Error;
 use super::limits::{self, Deadline, HEADER_BYTES};
@@ -16,6 +17,9 @@ const KEPT_TEXT_BYTES: u64 = 32 << 20;
 /// How much is kept when a layer is read again after all.
 const NEIGHBOUR_BYTES: u64 = 16 << 20;
 const TEXT_ENDINGS: [&str; 7] = [".yaml", ".yml", ".j2", ".tpl", ".tgz", ".sh", "entrypoint"];
+
+/// Many slow images may be under way at once. A program that finds no room is read again in its turn.
+static KEPT_PROGRAMS: Semaphore = Semaphore::const_new(limits::AT_ONCE);
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Node {
@@ -42,7 +46,7 @@ pub struct Layer {
     /// Small files.
     pub kept: Contents,
     /// The one large file that was wanted, and its entry.
-    pub program: Option<(usize, Vec<u8>)>,
+    pub program: Option<(usize, Vec<u8>, SemaphorePermit<'static>)>,
 }
 
 /// By entry.
@@ -150,9 +154,12 @@ impl Layer {
                         if (name == wanted || is_text(name)) && usage.has_room_for_text(size) {
                             layer.kept.insert(number, content(entry)?);
                         }
-                    } else if name == wanted && size <= limits::SMALL_PROGRAM_BYTES && layer.program.is_none()
+                    } else if name == wanted
+                        && size <= limits::SMALL_PROGRAM_BYTES
+                        && layer.program.is_none()
+                        && let Ok(permit) = KEPT_PROGRAMS.try_acquire()
                     {
-                        layer.program = Some((number, content(entry)?));
+                        layer.program = Some((number, content(entry)?, permit));
                     }
                     let is_executable = entry.header().mode().is_ok_and(|mode| mode & 0o111 != 0);
                     Node::File { entry: number, size, is_executable }

@@ -2,10 +2,14 @@
 
 use std::time::{Duration, Instant};
 
+use tokio::runtime::Handle;
+
 use super::error::Error;
 
 /// A manifest, an index or a config. The distribution spec asks that 4 MB work.
 pub const DOCUMENT_BYTES: u64 = 4 << 20;
+/// The answer of a token service.
+pub const TOKEN_BYTES: u64 = 1 << 20;
 /// The most manifests that are read to find the one for Linux.
 pub const MANIFESTS: usize = 16;
 /// overlayfs stops at 128.
@@ -27,6 +31,8 @@ pub const HEADER_BYTES: u64 = 1 << 20;
 pub const PROGRAM_BYTES: u64 = 512 << 20;
 /// Several images are read at once, but a larger program than this is in memory only in its turn.
 pub const SMALL_PROGRAM_BYTES: u64 = 128 << 20;
+/// How many images are started at once, and how many small programs are analysed side by side.
+pub const AT_ONCE: usize = 3;
 /// A start-up script.
 pub const SCRIPT_BYTES: u64 = 64 << 10;
 /// What variables and arguments add to a script or a watches file.
@@ -36,27 +42,50 @@ pub const TEXT_BYTES: u64 = 4 << 20;
 /// Linux's own limit.
 pub const LINKS: usize = 40;
 
-/// For a registry's first answer.
-pub const ANSWER_TIME: Duration = Duration::from_secs(5);
-/// Once it has answered, it may be silent for this long, as a mirror is while it fetches for itself.
+/// For the name lookup, the connection and the TLS handshake. One dead name server costs 5 s.
+pub const CONNECT_TIME: Duration = Duration::from_secs(30);
+/// Until an answer starts. A pull-through mirror may first fetch for itself.
+pub const ANSWER_TIME: Duration = Duration::from_secs(60);
+/// A silence within an answer.
 pub const STALL_TIME: Duration = Duration::from_secs(15);
+/// The longest `Retry-After` that is waited for.
+pub const PAUSE_TIME: Duration = Duration::from_secs(60);
 pub const HELPER_TIME: Duration = Duration::from_secs(10);
 pub const IMAGE_TIME: Duration = Duration::from_secs(300);
 
 /// When the work on one image must end.
 #[derive(Clone, Copy)]
-pub struct Deadline(Instant);
+pub struct Deadline {
+    end: Instant,
+    /// It is the run's, which comes before the image's own.
+    is_of_run: bool,
+}
 
 impl Deadline {
     pub fn start() -> Self {
-        Self(Instant::now() + IMAGE_TIME)
+        Self { end: Instant::now() + IMAGE_TIME, is_of_run: false }
     }
 
-    pub fn check(self) -> Result<(), Error> {
-        if Instant::now() > self.0 {
-            return Err(Error::Limit(format!("it took longer than the limit of {} s", IMAGE_TIME.as_secs())));
+    pub fn at_most(self, end_of_run: Instant) -> Self {
+        if end_of_run < self.end { Self { end: end_of_run, is_of_run: true } } else { self }
+    }
+
+    /// The time that is left.
+    pub fn check(self) -> Result<Duration, Error> {
+        match self.end.checked_duration_since(Instant::now()) {
+            Some(left) => Ok(left),
+            None if self.is_of_run => Err(Error::OutOfTime),
+            None => Err(Error::TooSlow { seconds: IMAGE_TIME.as_secs() }),
         }
-        Ok(())
+    }
+
+    /// `None` if `work` takes longer than `limit`. It blocks, since layers are read by blocking
+    /// decoders, and so is for a runtime's blocking threads.
+    pub(super) fn wait<T>(self, limit: Duration, work: impl Future<Output = T>) -> Result<Option<T>, Error> {
+        let limit = limit.min(self.check()?);
+        let done = Handle::current().block_on(async { tokio::time::timeout(limit, work).await });
+        self.check()?;
+        Ok(done.ok())
     }
 }
 

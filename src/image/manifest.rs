@@ -1,6 +1,6 @@
 //! Indexes, manifests and configs, in their OCI and Docker forms, and the choice of a platform.
 
-use oci_client::manifest::{self as oci, ImageIndexEntry, OciDescriptor, OciImageManifest, OciManifest};
+use oci_spec::image::{Descriptor, ImageIndex, ImageManifest, Os};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -9,12 +9,21 @@ use super::error::Error;
 use super::limits;
 
 pub const MEDIA_TYPES: [&str; 4] = [
-    oci::OCI_IMAGE_INDEX_MEDIA_TYPE,
-    oci::OCI_IMAGE_MEDIA_TYPE,
-    oci::IMAGE_MANIFEST_LIST_MEDIA_TYPE,
-    oci::IMAGE_MANIFEST_MEDIA_TYPE,
+    "application/vnd.oci.image.index.v1+json",
+    "application/vnd.oci.image.manifest.v1+json",
+    "application/vnd.docker.distribution.manifest.list.v2+json",
+    "application/vnd.docker.distribution.manifest.v2+json",
 ];
-const CONFIG_TYPES: [&str; 2] = [oci::IMAGE_CONFIG_MEDIA_TYPE, oci::IMAGE_DOCKER_CONFIG_MEDIA_TYPE];
+const CONFIG_TYPES: [&str; 2] =
+    ["application/vnd.oci.image.config.v1+json", "application/vnd.docker.container.image.v1+json"];
+
+/// What a tag or a digest leads to. Its fields tell which, since it need not state its media type.
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub enum Document {
+    Image(Box<ImageManifest>),
+    Index(Box<ImageIndex>),
+}
 
 /// A container image's manifest, once it is checked.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -72,26 +81,28 @@ pub fn check_layer_count(count: usize) -> Result<(), Error> {
     Ok(())
 }
 
-/// The Linux image under `top`: the one whose config is `running` if there is one, else amd64, else
-/// arm64. `fetch` gives `None` for a manifest that is absent, as other platforms' are in an archive.
+/// The Linux image under `top` for one of `architectures`, or for any if that is empty: the one whose
+/// config is `running` if there is one, else amd64, else arm64. `fetch` gives `None` for a manifest
+/// that is absent, as other platforms' are in an archive.
 pub fn choose(
-    top: OciManifest,
+    top: Document,
     running: Option<&Digest>,
-    mut fetch: impl FnMut(&Digest) -> Result<Option<OciManifest>, Error>,
+    architectures: &[String],
+    mut fetch: impl FnMut(&Digest) -> Result<Option<Document>, Error>,
 ) -> Result<Manifest, Error> {
     let mut pending = match top {
-        OciManifest::Image(manifest) => return image(&manifest),
-        OciManifest::ImageIndex(index) => candidates(index.manifests),
+        Document::Image(manifest) => return image(&manifest),
+        Document::Index(index) => candidates(&index, architectures),
     };
     let mut first = None;
     for _ in 0..limits::MANIFESTS {
         let Some(entry) = pending.pop() else { break };
-        let manifest = match fetch(&checked(&entry.digest)?)? {
-            Some(OciManifest::ImageIndex(index)) => {
-                pending.extend(candidates(index.manifests));
+        let manifest = match fetch(&digest_of(&entry)?)? {
+            Some(Document::Index(index)) => {
+                pending.extend(candidates(&index, architectures));
                 continue;
             }
-            Some(OciManifest::Image(manifest)) if is_image(&manifest) => image(&manifest)?,
+            Some(Document::Image(manifest)) if is_image(&manifest) => image(&manifest)?,
             _ => continue,
         };
         if running.is_none_or(|digest| *digest == manifest.config.digest) {
@@ -101,45 +112,55 @@ pub fn choose(
     }
     match first {
         Some(manifest) => Ok(manifest),
-        None if pending.is_empty() => Err(Error::Unsuitable("it has no image for Linux".into())),
-        None => Err(limits::too_many("manifests to search", limits::MANIFESTS)),
+        None if !pending.is_empty() => Err(limits::too_many("manifests to search", limits::MANIFESTS)),
+        None if architectures.is_empty() => Err(Error::Unsuitable("it has no image for Linux".into())),
+        None => Err(Error::Unsuitable(format!(
+            "it has no image for Linux on {}, which the Pod selects",
+            architectures.join(" or ")
+        ))),
     }
 }
 
-/// The entries that can be Linux images, with the best last. Attestations have the system `unknown`.
-fn candidates(mut entries: Vec<ImageIndexEntry>) -> Vec<ImageIndexEntry> {
-    entries.retain(|entry| {
-        MEDIA_TYPES.contains(&entry.media_type.as_str())
-            && entry.platform.as_ref().is_none_or(|platform| platform.os.to_string() == "linux")
-    });
-    entries.sort_by_key(|entry| {
-        match entry.platform.as_ref().map(|platform| platform.architecture.to_string()).as_deref() {
-            Some("amd64") => 0,
-            None => 1,
-            Some("arm64") => 2,
-            Some(_) => 3,
+/// The entries that the nodes can run, with the best last. Attestations have the system `unknown`.
+fn candidates(index: &ImageIndex, architectures: &[String]) -> Vec<Descriptor> {
+    let mut ranked = Vec::new();
+    for entry in index.manifests().iter().filter(|entry| MEDIA_TYPES.contains(&entry.media_type().as_ref())) {
+        let Some(platform) = entry.platform() else {
+            // A runtime takes an entry that names the node's platform before one that names none.
+            ranked.push((if architectures.is_empty() { 1 } else { 4 }, entry));
+            continue;
+        };
+        let architecture = platform.architecture().to_string();
+        if *platform.os() == Os::Linux && (architectures.is_empty() || architectures.contains(&architecture))
+        {
+            let rank = match architecture.as_str() {
+                "amd64" => 0,
+                "arm64" => 2,
+                _ => 3,
+            };
+            ranked.push((rank, entry));
         }
-    });
-    entries.reverse();
-    entries
+    }
+    ranked.sort_by_key(|(rank, _)| *rank);
+    ranked.into_iter().rev().map(|(_, entry)| entry.clone()).collect()
 }
 
-fn is_image(manifest: &OciImageManifest) -> bool {
-    CONFIG_TYPES.contains(&manifest.config.media_type.as_str())
+fn is_image(manifest: &ImageManifest) -> bool {
+    CONFIG_TYPES.contains(&manifest.config().media_type().as_ref())
 }
 
-fn image(manifest: &OciImageManifest) -> Result<Manifest, Error> {
+fn image(manifest: &ImageManifest) -> Result<Manifest, Error> {
     if !is_image(manifest) {
         return Err(Error::Unsuitable("it is an artifact such as a chart, not a container image".into()));
     }
-    check_layer_count(manifest.layers.len())?;
-    let blob = |it: &OciDescriptor| Ok(Blob { digest: checked(&it.digest)?, size: it.size.unsigned_abs() });
-    let layers: Result<_, Error> = manifest.layers.iter().map(blob).collect();
-    Ok(Manifest { config: blob(&manifest.config)?, layers: layers? })
+    check_layer_count(manifest.layers().len())?;
+    let blob = |it: &Descriptor| Ok(Blob { digest: digest_of(it)?, size: it.size() });
+    let layers: Result<_, Error> = manifest.layers().iter().map(blob).collect();
+    Ok(Manifest { config: blob(manifest.config())?, layers: layers? })
 }
 
-pub fn checked(digest: &str) -> Result<Digest, Error> {
-    Digest::parse(digest)
+pub fn digest_of(descriptor: &Descriptor) -> Result<Digest, Error> {
+    Digest::parse(descriptor.digest().as_ref())
         .ok_or_else(|| Error::Damaged("it has a digest that is not SHA-256 or SHA-512".into()))
 }
 
@@ -162,8 +183,13 @@ mod tests {
         json!({"schemaVersion": 2, "config": {"mediaType": media_type, "digest": config, "size": 1}, "layers": []})
     }
 
-    /// Each platform's config has the digest of its name. The entry `nested` is an index.
     fn chosen(platforms: &[&str], running: Option<&str>) -> Result<Digest, Error> {
+        chosen_for(&[], platforms, running)
+    }
+
+    /// Each platform's config has the digest of its name. The entry `nested` is an index.
+    fn chosen_for(nodes: &[&str], platforms: &[&str], running: Option<&str>) -> Result<Digest, Error> {
+        let nodes: Vec<String> = nodes.iter().map(ToString::to_string).collect();
         let fetch = |digest: &Digest| {
             let manifest = manifest(digest, CONFIG_TYPES[0]);
             let document = if *digest == Digest::of(b"nested") { index(&["linux/amd64"]) } else { manifest };
@@ -171,7 +197,7 @@ mod tests {
         };
         let running = running.map(|platform| Digest::of(platform.as_bytes()));
         let top = serde_json::from_value(index(platforms)).unwrap();
-        choose(top, running.as_ref(), fetch).map(|manifest| manifest.config.digest)
+        choose(top, running.as_ref(), &nodes, fetch).map(|manifest| manifest.config.digest)
     }
 
     #[test]
@@ -180,6 +206,15 @@ mod tests {
         assert_eq!(chosen(&platforms, None), Ok(Digest::of(b"linux/amd64")));
         assert_eq!(chosen(&platforms[..3], None), Ok(Digest::of(b"linux/arm64")));
         assert!(matches!(chosen(&platforms[..2], None), Err(Error::Unsuitable(_))));
+    }
+
+    #[test]
+    fn the_nodes_architectures_narrow_the_choice() {
+        let platforms = ["no platform", "linux/amd64", "linux/s390x", "linux/arm64"];
+        assert_eq!(chosen_for(&["s390x"], &platforms, None), Ok(Digest::of(b"linux/s390x")));
+        assert_eq!(chosen_for(&["s390x", "arm64"], &platforms, None), Ok(Digest::of(b"linux/arm64")));
+        let error = chosen_for(&["arm64"], &["nested", "linux/amd64"], None).unwrap_err();
+        assert!(error.to_string().contains("no image for Linux on arm64"));
     }
 
     #[test]
@@ -205,7 +240,7 @@ mod tests {
     fn a_search_that_is_cut_short_names_the_limit() {
         let error = |count| {
             let top = serde_json::from_value(index(&vec!["linux/amd64"; count])).unwrap();
-            choose(top, None, |_| Ok(None)).unwrap_err().to_string()
+            choose(top, None, &[], |_| Ok(None)).unwrap_err().to_string()
         };
         assert!(error(limits::MANIFESTS).contains("no image for Linux"));
         assert!(error(limits::MANIFESTS + 1).contains("limit of 16 manifests"));

@@ -1,14 +1,17 @@
 //! Reads container images from registries and archives, and owns the disk cache.
 //!
-//! It knows nothing of needs, and imports nothing from the rest of the crate. Nothing in an image
-//! is executed or unpacked.
+//! It knows nothing of needs, and of the rest of the crate only how to verify a certificate.
+//! Nothing in an image is executed or unpacked.
 //!
 //! [`pull`] and [`Archive`] give an [`Image`], whose [`Files`] read layers on demand. A [`Launch`]
 //! finds the program among them.
 
+mod address;
 mod archive;
+mod authorities;
 mod cache;
 mod challenge;
+mod client;
 mod credentials;
 mod digest;
 mod downloads;
@@ -18,6 +21,7 @@ mod launch;
 mod layer;
 pub mod limits;
 mod manifest;
+mod mirror;
 mod opened;
 mod process;
 mod pull;
@@ -26,6 +30,7 @@ mod reference;
 mod registry;
 mod remote;
 mod repository;
+mod retry;
 mod shell;
 mod spool;
 mod store;
@@ -36,9 +41,10 @@ pub use downloads::{Downloads, Event};
 pub use error::Error;
 pub use files::Files;
 pub use launch::{Launch, Program};
+pub use mirror::Mirror;
 pub use opened::Image;
 pub use process::Process;
-pub use pull::pull;
+pub use pull::{Request, pull};
 pub use pull_secrets::PullSecrets;
-pub use reference::{Mirror, Reference, Running, parse_reference};
+pub use reference::{Running, parse_reference};
 pub use store::is_tar;

@@ -10,11 +10,12 @@ use super::digest::Digest;
 use super::downloads::Downloads;
 use super::error::Error;
 use super::files::Files;
-use super::limits;
+use super::limits::{self, Deadline};
 use super::manifest::{self, Blob, Config, ConfigFile, Manifest};
+use super::mirror::{Location, Mirror};
 use super::opened::Image;
 use super::pull_secrets::PullSecrets;
-use super::reference::{Reference, Running};
+use super::reference::{Reference, Running, parse_reference};
 use super::remote::Remote;
 use super::spool::Spooled;
 
@@ -26,17 +27,54 @@ struct Resolved {
     config: Config,
 }
 
-/// The image that `running` identifies, or failing that the one that `name` does. It blocks.
+/// Which image is wanted, and where it may be.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Request {
+    /// Where its name leads.
+    pub location: Location,
+    /// Where the node found it, if its name leaves that open. It is tried first.
+    on_node: Option<Location>,
+    running: Option<Running>,
+    /// Those of the nodes. Empty for any.
+    architectures: Vec<String>,
+}
+
+impl Request {
+    pub fn new(
+        name: &str,
+        running: Option<Running>,
+        architectures: Vec<String>,
+        mirrors: &[Mirror],
+    ) -> Result<Self, Error> {
+        let location = Mirror::locate(mirrors, parse_reference(name)?);
+        let on_node = running.as_ref().and_then(|running| running.found_elsewhere(name));
+        let on_node = on_node.map(|image| Mirror::locate(mirrors, image));
+        Ok(Self { location, on_node, running, architectures })
+    }
+}
+
+/// The image that runs, or failing that the one that its name identifies. It blocks.
 pub fn pull<'a>(
     downloads: &'a Downloads,
-    name: &Reference,
-    running: Option<&Running>,
+    request: &Request,
     secrets: &PullSecrets,
+    deadline: Deadline,
 ) -> Result<Image<'a>, Error> {
-    let remote = Remote::new(downloads, name.clone(), secrets.clone());
-    let mut resolver = Resolver { remote, cache: Cache::of_user() };
-    let (resolved, stands_in_for) = resolver.what_runs(name, running)?;
-    let (Resolver { remote, cache }, Resolved { digest, manifest, config }) = (resolver, resolved);
+    let from = |location: &Location| {
+        open(Remote::new(downloads, location.clone(), secrets.clone(), deadline), &location.image, request)
+    };
+    let Some(on_node) = &request.on_node else { return from(&request.location) };
+    // The node's may be a mirror that is out of reach from here. Only the same digest will do instead.
+    from(on_node).or_else(|error| {
+        from(&request.location).ok().filter(|image| image.stands_in_for.is_none()).ok_or(error)
+    })
+}
+
+fn open<'a>(remote: Remote<'a>, name: &Reference, request: &Request) -> Result<Image<'a>, Error> {
+    let mut resolver =
+        Resolver { remote, cache: Cache::of_user(), architectures: request.architectures.clone() };
+    let (resolved, stands_in_for) = resolver.what_runs(name, request.running.as_ref())?;
+    let (Resolver { remote, cache, .. }, Resolved { digest, manifest, config }) = (resolver, resolved);
     let deadline = remote.deadline;
     let files = Files::new(Box::new(Spooled::new(remote, manifest.layers)), deadline);
     Ok(Image { digest, config, stands_in_for, files, config_digest: manifest.config.digest, cache })
@@ -45,6 +83,7 @@ pub fn pull<'a>(
 struct Resolver<'a> {
     remote: Remote<'a>,
     cache: Cache,
+    architectures: Vec<String>,
 }
 
 impl Resolver<'_> {
@@ -66,7 +105,7 @@ impl Resolver<'_> {
                 let is_same = [&resolved.manifest.config.digest, &resolved.digest].contains(&digest);
                 Ok((resolved, (!is_same).then(|| digest.clone())))
             }
-            Some(Running::Manifest(digest)) => match self.resolve(digest.as_str(), None) {
+            Some(Running::Manifest { digest, .. }) => match self.resolve(digest.as_str(), None) {
                 // An image that was imported onto the node has a digest that no registry knows.
                 Err(Error::NotFound { .. }) => Ok((self.resolve(tag, None)?, Some(digest.clone()))),
                 resolved => Ok((resolved?, None)),
@@ -83,7 +122,7 @@ impl Resolver<'_> {
                 (Digest::of(&body), Some(body))
             }
         };
-        let key = ("image", &digest, preferred);
+        let key = ("image", &digest, preferred, self.architectures.clone());
         if let Some(resolved) = self.cache.get(&key) {
             return Ok(resolved);
         }
@@ -93,7 +132,8 @@ impl Resolver<'_> {
             Err(Error::NotFound { .. }) => Ok(None),
             body => manifest::parse("manifest", &body?).map(Some),
         };
-        let manifest = manifest::choose(manifest::parse("manifest", &body)?, preferred, fetch)?;
+        let manifest =
+            manifest::choose(manifest::parse("manifest", &body)?, preferred, &self.architectures, fetch)?;
         let config = self.config(&manifest.config)?;
         let resolved = Resolved { digest: digest.clone(), manifest, config };
         // It looks at every entry, and a scan adds some for each image.

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use super::contents::{self, Reading};
+use super::contents::{self, Reading, catching_panics};
 use crate::image::{Archive, Error, Launch};
 use crate::model::text::list;
 
@@ -15,8 +15,11 @@ struct GivenArchive {
     name: String,
     archive: Archive,
     /// So that `--wait` does not read it again on each try.
-    readings: RefCell<HashMap<(usize, Launch), Reading>>,
+    readings: RefCell<HashMap<Use, Reading>>,
 }
+
+/// An image by its place in the archive, the architectures of its nodes, and how it is started.
+type Use = (usize, Vec<String>, Launch);
 
 /// One image of an archive.
 #[derive(Clone, Copy)]
@@ -67,11 +70,15 @@ impl Archived<'_> {
     }
 
     /// A damaged archive is an unreadable input, and so an error.
-    pub fn read(&self, launch: Launch) -> Result<Reading, String> {
-        let read =
-            |(index, launch): &(usize, Launch)| contents::read(&mut self.given.archive.open(*index)?, launch);
-        match self.given.readings.borrow_mut().entry((self.index, launch)).or_insert_with_key(read) {
-            Err(error @ (Error::Damaged(_) | Error::Limit(_))) => Err(format!("{}: {error}", self.name())),
+    pub fn read(&self, launch: Launch, architectures: Vec<String>) -> Result<Reading, String> {
+        let read = |(index, architectures, launch): &Use| {
+            catching_panics(|| contents::read(&mut self.given.archive.open(*index, architectures)?, launch))
+        };
+        let mut readings = self.given.readings.borrow_mut();
+        match readings.entry((self.index, architectures, launch)).or_insert_with_key(read) {
+            Err(error @ (Error::Damaged(_) | Error::Limit(_) | Error::TooSlow { .. })) => {
+                Err(format!("{}: {error}", self.name()))
+            }
             reading => Ok(reading.clone()),
         }
     }

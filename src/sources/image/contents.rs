@@ -1,6 +1,10 @@
 //! What one container runs of its image.
 
-use std::sync::{Arc, RwLock};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use tokio::sync::Semaphore;
+use tokio::task::coop;
 
 use super::advice::OTHER_SOURCES;
 use super::sdk::{self, Base, Watch};
@@ -22,7 +26,7 @@ const INTERPRETERS: [(&str, &str); 9] = [
 ];
 
 /// Small programs are analysed side by side, and a large one alone, so that together they fit in memory.
-static TURN: RwLock<()> = RwLock::new(());
+static TURNS: Semaphore = Semaphore::const_new(limits::AT_ONCE);
 
 pub type Reading = Result<Arc<Contents>, Error>;
 
@@ -58,6 +62,11 @@ pub fn launch(container: &Container) -> Launch {
         env: variables.collect(),
         mounts: container.volume_mounts.iter().map(|mount| mount.mount_path.clone()).collect(),
     }
+}
+
+/// A fault of the plugin's own costs the image that it was reading, and not the run.
+pub fn catching_panics<T>(read: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    catch_unwind(AssertUnwindSafe(read)).unwrap_or(Err(Error::Panicked))
 }
 
 pub fn read(image: &mut Image, launch: &Launch) -> Reading {
@@ -129,12 +138,10 @@ fn code(image: &mut Image, program: Program) -> Result<Code, Error> {
 /// Why a file is no readable Go program is an answer too, so that it is not fetched again.
 fn analyse(files: &mut Files, path: &str) -> Result<Result<gobinary::Program, String>, Error> {
     let file = files.file(path)?.ok_or_else(|| Error::Damaged(format!("{path} is missing from it")))?;
-    let (_alone, _shared);
-    if file.size > limits::SMALL_PROGRAM_BYTES && file.size <= limits::PROGRAM_BYTES {
-        _alone = TURN.write();
-    } else {
-        _shared = TURN.read();
-    }
+    let is_large = file.size > limits::SMALL_PROGRAM_BYTES && file.size <= limits::PROGRAM_BYTES;
+    let turns = TURNS.acquire_many(if is_large { limits::AT_ONCE as u32 } else { 1 });
+    // An archive is read on the runtime's own thread, which cannot be yielded to from here.
+    let _turns = futures::executor::block_on(coop::unconstrained(turns));
     let bytes = files.read(&file, limits::PROGRAM_BYTES)?;
     if file.size > limits::SCRIPT_BYTES && (bytes.starts_with(b"#!") || path.ends_with(".sh")) {
         return Err(limits::too_large(&format!("the script {path}"), limits::SCRIPT_BYTES));

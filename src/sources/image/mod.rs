@@ -1,7 +1,7 @@
 //! The images of a workload's containers, as a source of needs.
 //!
-//! `fetcher` gets each image once. `contents` finds what a container runs of it, which is cached and
-//! depends on no cluster. `container` turns that into needs, and `pod` adds them up.
+//! `fetcher` gets each image once, when `schedule` says. `contents` finds what a container runs of it,
+//! which is cached and depends on no cluster. `container` turns that into needs, and `pod` adds them up.
 
 mod advice;
 mod archives;
@@ -9,6 +9,7 @@ mod container;
 mod contents;
 mod fetcher;
 mod pod;
+mod schedule;
 mod sdk;
 
 pub use archives::Archives;
