@@ -38,7 +38,7 @@ pub enum Program {
     Chores,
     /// A tool such as `kubectl`, whose requests depend on its arguments.
     ClusterTool(String),
-    /// Why it is not known, as a clause.
+    /// Why it is not known, as a clause. It holds no variable's value.
     Unknown(String),
 }
 
@@ -67,7 +67,7 @@ impl Launch {
         env.extend(self.env.clone());
         let folder = self.working_dir.as_ref().or(config.working_dir.as_ref());
         env.insert("PWD".into(), absolute("/", folder.map_or("", String::as_str)));
-        Process { words, env, is_exact: true, also_runs: None }
+        Process { words: words.into_iter().map(Into::into).collect(), env, is_exact: true, also_runs: None }
     }
 
     pub fn is_mounted(&self, path: &str) -> bool {
@@ -106,10 +106,10 @@ impl Launch {
         let unknown = |cause: String| Ok(Some(Program::Unknown(cause)));
         process.drop_wrappers();
         let Some(first) = process.words.first().cloned() else { return unknown("it has no command".into()) };
-        let step = match base_name(&first) {
+        let step = match base_name(&first.text) {
             name if is_known(name) => return Ok(Some(Program::Named(name.into()))),
             name if shell::is_cluster_tool(name) => return Ok(Some(Program::ClusterTool(name.into()))),
-            _ if shell::is_chore(&first) => Step::Chores,
+            _ if shell::is_chore(&first.text) => Step::Chores,
             _ if process.is_shell() => process.enter_shell()?,
             _ => {
                 let paths = process.candidates();
@@ -153,6 +153,7 @@ fn find(files: &mut Files, candidates: &[String]) -> Result<Target, Error> {
 
 #[cfg(test)]
 mod tests {
+    use itertools::Itertools;
     use serde_json::json;
 
     use super::*;
@@ -165,7 +166,9 @@ mod tests {
     fn followed(launch: Launch, entries: &[&str]) -> String {
         let config = json!({"Env": ["PATH=/first:/bin", "OPERATOR=/manager"], "WorkingDir": "/app"});
         match launch.follow(&mut Image::of(config, entries), |name| name.starts_with("python")) {
-            Ok((process, program)) => format!("{program:?} {}", process.words[1..].join(" ")).trim().into(),
+            Ok((process, program)) => {
+                format!("{program:?} {}", process.texts().skip(1).join(" ")).trim().into()
+            }
             Err(error) => error.to_string(),
         }
     }
@@ -178,7 +181,11 @@ mod tests {
     fn command_replaces_both_and_args_only_cmd() {
         let config = Config { entrypoint: Some(words("e")), cmd: Some(words("c")), ..Config::default() };
         let process = |command, args| {
-            Launch { command: words(command), args: words(args), ..Launch::default() }.process(&config).words
+            Launch { command: words(command), args: words(args), ..Launch::default() }
+                .process(&config)
+                .texts()
+                .map(String::from)
+                .collect_vec()
         };
         assert_eq!(process("", ""), ["e", "c"]);
         assert_eq!(process("", "a"), ["e", "a"]);
@@ -246,6 +253,43 @@ mod tests {
     #[test]
     fn a_script_that_runs_itself_ends() {
         assert!(run("/a", &["a=#!/bin/sh\nexec /a"]).contains("limit of 10 shells and scripts"));
+    }
+
+    #[test]
+    fn no_message_holds_a_value() {
+        let scripts = [
+            "exec $V",
+            "exec /opt/$V/op",
+            "A=$V; exec tini -- \"$A\"",
+            "exec /mnt/$V",
+            "exec env A=$V",
+            "/bin/$V/hook; exec /missing",
+            "cd $V; exec sh start",
+            "exec sh $V",
+            "exec sh -c \"$V\"",
+            "exec sh -c \"/x/$V; exec /missing\"",
+            "exec /pass $V",
+            "exec /first \"$V\"",
+            "exec /missing \"$V",
+        ];
+        let entries = ["pass=#!/bin/sh\nexec \"$@\"", "first=#!/bin/sh\nexec $1"];
+        for script in scripts {
+            for value in
+                ["hunter2", "it's /hunter2", "a\n/hunter2", "hunter2=x; exec $hunter2", "/hunter2/sh"]
+            {
+                let launch = Launch {
+                    command: vec!["sh".into(), "-c".into(), script.into()],
+                    env: [("V".into(), value.into())].into(),
+                    mounts: vec!["/mnt".into()],
+                    ..Launch::default()
+                };
+                let (process, program) =
+                    launch.follow(&mut Image::of(json!({}), &entries), |_| false).unwrap();
+                let told = format!("{program:?} {}", process.also_runs.unwrap_or_default());
+                assert!(!told.contains("hunter2"), "{script} with {value}: {told}");
+            }
+        }
+        assert!(run("sh -c 'exec $OPERATOR'", &[]).contains("its command <from $OPERATOR> is not in it"));
     }
 
     #[test]

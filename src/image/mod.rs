@@ -20,6 +20,7 @@ mod files;
 mod launch;
 mod layer;
 pub mod limits;
+mod lines;
 mod manifest;
 mod mirror;
 mod opened;
@@ -34,6 +35,7 @@ mod retry;
 mod shell;
 mod spool;
 mod store;
+mod word;
 
 pub use archive::{Archive, is_layout};
 pub use digest::Digest;

@@ -6,10 +6,10 @@ use itertools::Itertools;
 
 use super::error::Error;
 use super::layer::base_name;
-use super::shell::{self, Command, absolute};
+use super::shell::{self, Command, SHELLS, absolute};
+use super::word::Word;
 
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-const SHELLS: [&str; 5] = ["sh", "bash", "ash", "dash", "zsh"];
 
 /// Programs that run the rest of their command line: their name, their options that take a value,
 /// and how many operands come before the command.
@@ -34,13 +34,13 @@ const WRAPPERS: [(&str, &[&str], usize); 14] = [
 #[derive(Clone, Debug, PartialEq)]
 pub struct Process {
     /// Its first word is the program, as it was named.
-    pub words: Vec<String>,
+    pub words: Vec<Word>,
     /// With the working folder under `PWD`.
     pub env: BTreeMap<String, String>,
     /// No script on the way works out any of the words.
     pub is_exact: bool,
     /// Another program that a script on the way runs.
-    pub also_runs: Option<String>,
+    pub also_runs: Option<Word>,
 }
 
 /// What came of reading a script.
@@ -56,17 +56,21 @@ impl Process {
         absolute(self.env.get("PWD").map_or("/", String::as_str), path)
     }
 
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.words.iter().map(|word| word.text.as_str())
+    }
+
     /// The last value of `--name=VALUE` or `--name VALUE`.
     pub fn flag(&self, name: &str) -> Option<&str> {
-        self.words.iter().enumerate().rev().find_map(|(index, word)| match word.strip_prefix(name)? {
-            "" => self.words.get(index + 1).map(String::as_str),
+        self.words.iter().enumerate().rev().find_map(|(index, word)| match word.text.strip_prefix(name)? {
+            "" => self.words.get(index + 1).map(|value| value.text.as_str()),
             rest => rest.strip_prefix('='),
         })
     }
 
     /// Where the first word may be, in order.
     pub(super) fn candidates(&self) -> Vec<String> {
-        let first = &self.words[0];
+        let first = &self.words[0].text;
         if first.contains('/') {
             return vec![self.absolute(first)];
         }
@@ -75,17 +79,19 @@ impl Process {
     }
 
     pub(super) fn is_shell(&self) -> bool {
-        SHELLS.contains(&base_name(&self.words[0]))
+        SHELLS.contains(&base_name(&self.words[0].text))
     }
 
     pub(super) fn drop_wrappers(&mut self) {
         let mut words = std::mem::take(&mut self.words).into_iter().peekable();
-        while let Some(first) = words.peek() {
+        while let Some(Word { text: first, .. }) = words.peek() {
             if base_name(first) == "dlv" {
                 // `dlv [OPTIONS] exec [OPTIONS] PROGRAM [-- ARGUMENTS]`.
-                let rest = words.skip_while(|word| word != "exec").skip(1);
-                self.words =
-                    rest.skip_while(|word| word.starts_with('-')).filter(|word| word != "--").collect();
+                let rest = words.skip_while(|word| word.text != "exec").skip(1);
+                self.words = rest
+                    .skip_while(|word| word.text.starts_with('-'))
+                    .filter(|word| word.text != "--")
+                    .collect();
                 return;
             }
             let Some(&(_, valued, operands)) = WRAPPERS.iter().find(|(name, ..)| *name == base_name(first))
@@ -94,11 +100,11 @@ impl Process {
             };
             words.next();
             while let Some(word) =
-                words.next_if(|word| word.starts_with('-') || shell::assignment(word).is_some())
+                words.next_if(|word| word.text.starts_with('-') || shell::assignment(&word.text).is_some())
             {
-                if let Some((name, value)) = shell::assignment(&word) {
+                if let Some((name, value)) = shell::assignment(&word.text) {
                     self.env.insert(name.into(), value.into());
-                } else if valued.contains(&word.as_str()) {
+                } else if valued.contains(&word.text.as_str()) {
                     words.next();
                 }
             }
@@ -113,7 +119,7 @@ impl Process {
         let mut is_inline = false;
         let operand = loop {
             let Some(word) = words.next() else { return Ok(Step::Unclear) };
-            match word.strip_prefix('-') {
+            match word.text.strip_prefix('-') {
                 None => break word,
                 Some(long) if long.starts_with('-') => {}
                 Some(letters) => {
@@ -129,35 +135,38 @@ impl Process {
         if is_inline {
             return self.run(&operand, &arguments);
         }
-        self.words = [vec![self.absolute(&operand)], arguments].concat();
+        // A shell does not look for its script in the PATH.
+        let text = if operand.text.contains('/') { operand.text } else { format!("./{}", operand.text) };
+        self.words = [vec![Word { text, ..operand }], arguments].concat();
         Ok(Step::Entered)
     }
 
     pub(super) fn enter_script(&mut self, text: &str) -> Result<Step, Error> {
         let line = text.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or("sh");
-        let interpreter: Vec<String> = line.split_whitespace().map(Into::into).collect();
-        if interpreter.iter().any(|word| SHELLS.contains(&base_name(word))) {
-            return self.run(text, &self.words.clone());
+        let interpreter: Vec<Word> = line.split_whitespace().map(Into::into).collect();
+        if interpreter.iter().any(|word| SHELLS.contains(&base_name(&word.text))) {
+            return self.run(&text.into(), &self.words.clone());
         }
         self.words.splice(..0, interpreter);
         Ok(Step::Entered)
     }
 
     /// Branches may end in different commands, as long as the program is the same.
-    fn run(&mut self, text: &str, arguments: &[String]) -> Result<Step, Error> {
-        let script = shell::read(text, arguments, &self.env)?;
+    fn run(&mut self, source: &Word, arguments: &[Word]) -> Result<Step, Error> {
+        let script = shell::read(&source.text, arguments, &self.env)?;
         self.env = script.variables;
-        self.also_runs = self.also_runs.take().or(script.also_runs);
+        self.also_runs = self.also_runs.take().or(script.also_runs.map(|program| program.within(source)));
         let mut ending: Option<Self> = None;
         for Command { words, is_exact } in script.endings {
             let is_exact = self.is_exact && is_exact;
+            let words = words.into_iter().map(|word| word.within(source)).collect();
             let mut next = Self { words, env: BTreeMap::new(), is_exact, also_runs: None };
             next.drop_wrappers();
             if let Some(earlier) = ending {
-                if earlier.words.first() != next.words.first() {
+                if earlier.texts().next() != next.texts().next() {
                     return Ok(Step::Unclear);
                 }
-                next.is_exact &= earlier.is_exact && earlier.words == next.words;
+                next.is_exact &= earlier.is_exact && earlier.texts().eq(next.texts());
             }
             ending = Some(next);
         }

@@ -90,6 +90,8 @@ impl Registry {
     fn note(&self, first: &Result<Answer, Error>) {
         let mut contact = self.contact();
         match first {
+            // That may be a TLS server's answer to plain HTTP, which settles nothing.
+            Ok(answer) if answer.status() == StatusCode::BAD_REQUEST => {}
             Ok(Answer { from, .. }) => {
                 self.scheme
                     .get_or_init(|| if from.url.scheme() == "http" { Scheme::Http } else { Scheme::Https });

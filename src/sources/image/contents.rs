@@ -99,10 +99,14 @@ pub fn read(image: &mut Image, launch: &Launch) -> Reading {
         defaults: image.config.variables().map(|(name, value)| (name.into(), value.into())).collect(),
         scripted_variables: changed.map(|(name, _)| name.clone()).collect(),
         has_scripted_flags: !process.is_exact,
-        words: if is_followed && process.is_exact { process.words } else { given.words },
+        words: if is_followed && process.is_exact { &process } else { &given }
+            .texts()
+            .map(Into::into)
+            .collect(),
     };
     let (digest, stands_in_for) = (image.digest.clone(), image.stands_in_for.clone());
-    Ok(Arc::new(Contents { digest, stands_in_for, startup, code, also_runs: process.also_runs }))
+    let also_runs = process.also_runs.map(|program| program.to_string());
+    Ok(Arc::new(Contents { digest, stands_in_for, startup, code, also_runs }))
 }
 
 /// `None` if the image has no watches file.

@@ -59,7 +59,8 @@ pub fn steps(
     let watches_dependents = entry["watchDependentResources"] != false;
     let mut reader = Reader { steps, watches_dependents, budget };
     let chart = reader.load(files, &folder)?;
-    reader.chart(&chart, &folder, &values, Certainty::On, 0)?;
+    // A folder that is missing is not named, since a variable may have filled in the working folder.
+    reader.chart(&chart, if chart.is_empty() { file } else { &folder }, &values, Certainty::On, 0)?;
     Ok(reader.steps)
 }
 
@@ -128,7 +129,7 @@ impl Reader<'_> {
         depth: usize,
     ) -> Result<(), Error> {
         if !chart.contains_key("Chart.yaml") {
-            return self.unread("there is no chart there", certainty, folder);
+            return self.unread("its chart is missing", certainty, folder);
         }
         if depth > MAX_DEPTH {
             let what = format!("subcharts are nested deeper than the limit of {MAX_DEPTH}");

@@ -12,7 +12,7 @@ use super::{ansible, helm, text};
 use crate::image::{Error, Files, Image, Launch, Process, limits};
 
 /// Raise it when the same files would give other steps.
-const READER_VERSION: u32 = 2;
+const READER_VERSION: u32 = 3;
 
 static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\$\{([A-Za-z0-9_]+)\}|\$([A-Za-z0-9_]+)").unwrap());
@@ -42,18 +42,32 @@ pub fn read(
 ) -> Result<Option<Vec<Watch>>, Error> {
     let path = process.absolute(process.flag("--watches-file").unwrap_or("watches.yaml"));
     if launch.is_mounted(&path) {
-        return Err(Error::Unsuitable(format!("a volume replaces {path}, which says what it does")));
+        // A variable may have filled in the path.
+        return Err(Error::Unsuitable("a volume replaces its watches file, which says what it does".into()));
     }
     let found =
         image.remember(&("text", &path), |files| Ok(files.small(&path)?.as_deref().map(text::decoded)))?;
-    let Some(mut content): Option<String> = found else { return Ok(None) };
-    if base == Base::Ansible {
-        content = with_variables(&content, &path, process)?;
-    }
+    let Some(written): Option<String> = found else { return Ok(None) };
+    let content =
+        if base == Base::Ansible { with_variables(&written, &path, process)? } else { written.clone() };
     let folders =
         ["PWD", "HOME", "ANSIBLE_ROLES_PATH", "ANSIBLE_COLLECTIONS_PATH"].map(|name| process.env.get(name));
     let question = ("watches", READER_VERSION, base, &path, &content, folders);
-    image.remember(&question, |files| watches(base, &content, &path, process, files)).map(Some)
+    let read = |files: &mut Files| {
+        let found = watches(base, &content, &path, process, files)?;
+        Ok(if content == written { found } else { without_missing_names(found, &path) })
+    };
+    image.remember(&question, read).map(Some)
+}
+
+/// The name of a role that is missing may be a variable's value, which is neither shown nor cached.
+fn without_missing_names(mut watches: Vec<Watch>, path: &str) -> Vec<Watch> {
+    for step in watches.iter_mut().flat_map(|watch| &mut watch.steps) {
+        if step.file == path && matches!(step.action, Action::Unread(_)) {
+            step.action = Action::Unread("a role or playbook that it names is not in the image".into());
+        }
+    }
+    watches
 }
 
 fn with_variables(content: &str, path: &str, process: &Process) -> Result<String, Error> {
