@@ -18,7 +18,7 @@ pub use operator::operator;
 pub use plane::Plane;
 pub use plugin::{BINARY, Output, Plugin, plugin};
 pub use registry::Registry;
-pub use relay::{Answer, Relay};
+pub use relay::{Answer, Relay, Request};
 
 static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());
 

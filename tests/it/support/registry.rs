@@ -17,8 +17,8 @@ use super::{RUNTIME, root};
 pub const USER: &str = "reader";
 pub const PASSWORD: &str = "s3cret-pw";
 pub const IDENTITY_TOKEN: &str = "s3cret-identity";
-/// Another name of the registry with TLS, which the plugin does not take for loopback.
-pub const PROXIED_NAME: &str = "registry.localhost";
+/// Another name of the registry with TLS. Only a test's own proxy is ever asked for it.
+pub const PROXIED_NAME: &str = "registry.test";
 const PASSWORD_BCRYPT: &str = "$2b$04$1Q8MMHyf.EDJCnW/pm./c.i7aJJLWew.KEP4QLnDp8D2Liafl4qzi";
 
 pub static PROGRAM: LazyLock<String> = LazyLock::new(|| {
@@ -76,10 +76,24 @@ impl Registry {
             .unwrap()
             .signed_by(&key, &authority)
             .unwrap();
+        (Self::with_certificate(&own, &key), authority.pem())
+    }
+
+    /// Its certificate is its own authority, as `openssl req -x509` makes one. Also gives that.
+    pub fn self_signed(name: &str) -> (Self, String) {
+        let mut params = rcgen::CertificateParams::new([name.into()]).unwrap();
+        params.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+        let key = rcgen::KeyPair::generate().unwrap();
+        let own = params.self_signed(&key).unwrap();
+        (Self::with_certificate(&own, &key), own.pem())
+    }
+
+    fn with_certificate(certificate: &rcgen::Certificate, key: &rcgen::KeyPair) -> Self {
         let http = json!({"tls": {"certificate": "crt", "key": "key"}});
-        let registry =
-            Self::beside_shared(&[("crt", &own.pem()), ("key", &key.serialize_pem())], json!({"http": http}));
-        (registry, authority.pem())
+        Self::beside_shared(
+            &[("crt", &certificate.pem()), ("key", &key.serialize_pem())],
+            json!({"http": http}),
+        )
     }
 
     fn beside_shared(files: &[(&str, &str)], mut config: Value) -> Self {

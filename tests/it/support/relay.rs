@@ -9,6 +9,7 @@ pub struct Request {
     /// With its query.
     pub path: String,
     pub authorization: String,
+    pub range: String,
     /// That of a POST.
     pub form: String,
 }
@@ -17,6 +18,8 @@ pub struct Request {
 pub enum Answer {
     Pass,
     Status(u16, String),
+    /// A status with this header line.
+    Header(u16, String),
     /// To the same path on this host.
     Redirect(String),
     /// A 401 that names the token service on this host.
@@ -25,6 +28,8 @@ pub enum Answer {
     Silence,
     /// A body that never ends.
     Endless,
+    /// A body that comes a byte at a time, and never ends.
+    Drip,
     /// The real answer, with one bit of its body changed.
     Alter,
     /// The real answer, without its last bytes.
@@ -82,6 +87,7 @@ fn serve(mut client: TcpStream, upstream: &str, decide: &dyn Fn(&Request) -> Ans
     let request = Request {
         path: head[0].split(' ').nth(1).unwrap().into(),
         authorization: header("authorization: ").into(),
+        range: header("range: ").into(),
         form: io::read_to_string(reader.take(header("content-length: ").parse().unwrap_or(0)))?,
     };
     let real = || -> io::Result<Vec<u8>> {
@@ -93,6 +99,7 @@ fn serve(mut client: TcpStream, upstream: &str, decide: &dyn Fn(&Request) -> Ans
     let answer = match decide(&request) {
         Answer::Pass => real()?,
         Answer::Status(status, body) => format!("{}\r\n{body}", start(status)).into(),
+        Answer::Header(status, line) => format!("{}{line}\r\n\r\n", start(status)).into(),
         Answer::Redirect(host) => {
             format!("{}location: http://{host}{}?signature=signed-url\r\n\r\n", start(307), request.path)
                 .into()
@@ -104,6 +111,13 @@ fn serve(mut client: TcpStream, upstream: &str, decide: &dyn Fn(&Request) -> Ans
         Answer::Endless => {
             write!(client, "{}\r\n", start(200))?;
             return io::copy(&mut io::repeat(b' '), &mut client).map(drop);
+        }
+        Answer::Drip => {
+            write!(client, "{}\r\n", start(200))?;
+            loop {
+                client.write_all(b" ")?;
+                std::thread::sleep(std::time::Duration::from_millis(200));
+            }
         }
         Answer::Alter => {
             let mut answer = real()?;
