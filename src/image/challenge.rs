@@ -1,8 +1,8 @@
 //! What a 401 asks for, and how to get it: the password itself, or a token from the service that it names.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use reqwest::Url;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue, WWW_AUTHENTICATE};
-use reqwest::{StatusCode, Url};
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 
@@ -108,10 +108,12 @@ impl TokenService {
             answer.from.url.host_str().unwrap_or_default(),
             answer.status()
         );
-        match answer.status() {
-            StatusCode::OK => {}
-            // The first is OAuth's answer to an identity token that has expired.
-            StatusCode::BAD_REQUEST | StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => return Ok(None),
+        match answer.status().as_u16() {
+            200 => {}
+            408 | 429 => return Err(client.refusal(&answer)),
+            // Not only 401: OAuth answers 400 to an identity token that has expired, and a service
+            // without OAuth 404 or 405.
+            400..500 => return Ok(None),
             _ => return Err(client.refusal(&answer)),
         }
         let body = client.body(answer, "the answer of its token service", limits::TOKEN_BYTES, deadline)?;

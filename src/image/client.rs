@@ -128,7 +128,7 @@ impl Client {
             let message = message_for(&url);
             answer = self.send(self.referral(&answer.from, url, deadline)?, message, deadline)?;
         }
-        Err(self.unusable("it redirects without end"))
+        if answer.redirect().is_some() { Err(self.unusable("it redirects without end")) } else { Ok(answer) }
     }
 
     /// The next part of a body.

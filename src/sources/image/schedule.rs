@@ -12,7 +12,7 @@ use crate::image::limits::AT_ONCE;
 
 const LONGEST_SHARE: Duration = Duration::from_secs(10);
 /// Even an image that only waits has a thread, a connection and the lists of its layers.
-const MOST_UNDER_WAY: usize = 32;
+const MOST_UNDER_WAY: usize = 64;
 
 /// A registry, and a repository in it.
 pub type Repository = (String, String);
