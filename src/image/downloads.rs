@@ -21,10 +21,12 @@ pub enum Event<'a> {
     Received(u64),
 }
 
+/// By name, and by the scheme that a mirror was given.
+type Registries = HashMap<(String, Option<Scheme>), Arc<Registry>>;
+
 pub struct Downloads {
     pub listener: Box<dyn Fn(Event) + Send + Sync>,
-    /// By name, and by the scheme that a mirror was given.
-    registries: Mutex<HashMap<(String, Option<Scheme>), Arc<Registry>>>,
+    registries: Mutex<Registries>,
     /// Those that have arrived. A size that is only stated uses up nothing.
     bytes: AtomicU64,
 }
