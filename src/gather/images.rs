@@ -146,6 +146,8 @@ impl Gatherer<'_> {
         // An image is often built under another name than it is deployed with.
         let names = containers.iter().map(|container| container.image.as_str()).collect_vec();
         let mut stand_in = self.given.archives.only_other(&names).filter(|_| is_alone);
+        let nodes = operator.workload.as_ref().map(|workload| &workload.pod.spec.nodes);
+        let architectures = nodes.map(|nodes| nodes.architectures()).unwrap_or_default();
         let mut plan = Vec::new();
         for container in containers {
             let (mut name, launch) = (container.image.clone(), launch(container));
@@ -154,7 +156,7 @@ impl Gatherer<'_> {
             let is_given = is_named || archived.is_some();
             let step = if let Some(archived) = archived {
                 name = archived.name().into();
-                Step::Done(archived.read(launch)?)
+                Step::Done(archived.read(launch, architectures.clone())?)
             } else if !is_named && due.iter().all(|due| due.name != container.name) {
                 continue;
             } else if self.pulling.when == Pull::Never {
@@ -163,8 +165,7 @@ impl Gatherer<'_> {
                 ));
             } else {
                 let running = running.remove(&container.name).filter(|_| !is_named);
-                let pod = operator.workload.as_ref().map(|workload| &workload.pod);
-                let architectures = pod.map(|pod| pod.spec.nodes.architectures()).unwrap_or_default();
+                let architectures = architectures.clone();
                 Step::Fetch(Box::new(Wanted { name: name.clone(), running, architectures, launch }))
             };
             plan.push(Planned { container: container.clone(), name, is_given, step });

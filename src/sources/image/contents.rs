@@ -1,6 +1,10 @@
 //! What one container runs of its image.
 
-use std::sync::{Arc, RwLock};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use tokio::sync::Semaphore;
+use tokio::task::coop;
 
 use super::advice::OTHER_SOURCES;
 use super::sdk::{self, Base, Watch};
@@ -22,7 +26,7 @@ const INTERPRETERS: [(&str, &str); 9] = [
 ];
 
 /// Small programs are analysed side by side, and a large one alone, so that together they fit in memory.
-static TURN: RwLock<()> = RwLock::new(());
+static TURNS: Semaphore = Semaphore::const_new(limits::AT_ONCE);
 
 pub type Reading = Result<Arc<Contents>, Error>;
 
@@ -60,6 +64,11 @@ pub fn launch(container: &Container) -> Launch {
     }
 }
 
+/// A fault of the plugin's own costs the image that it was reading, and not the run.
+pub fn catching_panics<T>(read: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    catch_unwind(AssertUnwindSafe(read)).unwrap_or(Err(Error::Panicked))
+}
+
 pub fn read(image: &mut Image, launch: &Launch) -> Reading {
     let is_interpreter = |name: &str| language(name).is_some();
     let (mut process, mut program) =
@@ -90,10 +99,14 @@ pub fn read(image: &mut Image, launch: &Launch) -> Reading {
         defaults: image.config.variables().map(|(name, value)| (name.into(), value.into())).collect(),
         scripted_variables: changed.map(|(name, _)| name.clone()).collect(),
         has_scripted_flags: !process.is_exact,
-        words: if is_followed && process.is_exact { process.words } else { given.words },
+        words: if is_followed && process.is_exact { &process } else { &given }
+            .texts()
+            .map(Into::into)
+            .collect(),
     };
     let (digest, stands_in_for) = (image.digest.clone(), image.stands_in_for.clone());
-    Ok(Arc::new(Contents { digest, stands_in_for, startup, code, also_runs: process.also_runs }))
+    let also_runs = process.also_runs.map(|program| program.to_string());
+    Ok(Arc::new(Contents { digest, stands_in_for, startup, code, also_runs }))
 }
 
 /// `None` if the image has no watches file.
@@ -129,12 +142,10 @@ fn code(image: &mut Image, program: Program) -> Result<Code, Error> {
 /// Why a file is no readable Go program is an answer too, so that it is not fetched again.
 fn analyse(files: &mut Files, path: &str) -> Result<Result<gobinary::Program, String>, Error> {
     let file = files.file(path)?.ok_or_else(|| Error::Damaged(format!("{path} is missing from it")))?;
-    let (_alone, _shared);
-    if file.size > limits::SMALL_PROGRAM_BYTES && file.size <= limits::PROGRAM_BYTES {
-        _alone = TURN.write();
-    } else {
-        _shared = TURN.read();
-    }
+    let is_large = file.size > limits::SMALL_PROGRAM_BYTES && file.size <= limits::PROGRAM_BYTES;
+    let turns = TURNS.acquire_many(if is_large { limits::AT_ONCE as u32 } else { 1 });
+    // An archive is read on the runtime's own thread, which cannot be yielded to from here.
+    let _turns = futures::executor::block_on(coop::unconstrained(turns));
     let bytes = files.read(&file, limits::PROGRAM_BYTES)?;
     if file.size > limits::SCRIPT_BYTES && (bytes.starts_with(b"#!") || path.ends_with(".sh")) {
         return Err(limits::too_large(&format!("the script {path}"), limits::SCRIPT_BYTES));
