@@ -67,10 +67,15 @@ struct LocalGrants<'a> {
 
 impl<'a> LocalGrants<'a> {
     fn of(checks: &'a [Check], profile: &Profile, policy: Option<&'a Policy>) -> Self {
-        let allowed =
-            checks.iter().filter(|check| check.scope != Scope::Cluster && check.verdict.is_allowed());
+        let (wide, mut local): (Vec<_>, Vec<_>) = checks
+            .iter()
+            .filter(|check| check.verdict.is_allowed())
+            .partition(|it| it.scope == Scope::Cluster);
+        // What is granted cluster-wide is allowed in each namespace too, and says nothing of Roles.
+        let wide: HashSet<&Access> = wide.into_iter().map(|check| &*check.access).collect();
+        local.retain(|check| !wide.contains(&*check.access));
         Self {
-            answered: allowed.map(|check| (&*check.access, &check.scope)).into_group_map(),
+            answered: local.into_iter().map(|check| (&*check.access, &check.scope)).into_group_map(),
             grants: policy.map(|policy| Grants::of(policy, &profile.subject)),
         }
     }

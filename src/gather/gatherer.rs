@@ -3,7 +3,6 @@
 use std::sync::LazyLock;
 
 use super::pulling::Pulling;
-use super::rights::Rights;
 use super::who::Who;
 use crate::authorizer::Asking;
 use crate::manifests::Object;
@@ -43,6 +42,15 @@ pub struct Automatic {
     pub other_users: bool,
 }
 
+/// What an account is granted beyond what all are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rights {
+    None,
+    Some,
+    /// It may `watch` something, as every operator does.
+    Watch,
+}
+
 /// A subject, and the workload that runs as it if one is known.
 pub struct Operator {
     pub subject: Subject,
@@ -59,6 +67,8 @@ pub struct Operator {
     pub is_one_of_several: bool,
     /// It is one of several, is granted nothing, and shows no sign of using the API server.
     pub may_be_idle: bool,
+    /// The baseline of a scan has required checks of it, so it is an operator whatever it looks like now.
+    pub was_judged: bool,
     /// What came up while it was looked for.
     pub omissions: Vec<Omission>,
     pub notes: Vec<String>,
@@ -149,6 +159,7 @@ impl Operator {
             images: Images::default(),
             is_one_of_several: false,
             may_be_idle: false,
+            was_judged: false,
             omissions: Vec::new(),
             notes: Vec::new(),
         }

@@ -5,8 +5,7 @@
 
 use itertools::Itertools;
 
-use super::gatherer::{Gatherer, Operator};
-use super::rights::Rights;
+use super::gatherer::{Gatherer, Operator, Rights};
 use crate::model::text::list;
 use crate::model::{Coverage, Extent, Omission, OmissionKind, RunError};
 use crate::probe::{Probe, catalogue};

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use futures::{StreamExt, stream};
 use itertools::Itertools;
 
-use super::gatherer::{Gatherer, Operator, WORKLOADS_AT_ONCE};
+use super::gatherer::{Gatherer, Operator, Rights, WORKLOADS_AT_ONCE};
 use crate::model::{PolicyRule, Scope, Subject};
 use crate::probe::catalogue;
 use crate::rbac::{Grant, Grants, Policy, RelatedRbac};
@@ -13,15 +13,6 @@ use crate::{authorizer, olm};
 
 /// An account that nobody has bound, and so has just what every account is granted.
 const NOBODY: &str = "rbac-probe-nobody";
-
-/// What an account is granted beyond what all are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Rights {
-    None,
-    Some,
-    /// It may `watch` something, as every operator does.
-    Watch,
-}
 
 impl Rights {
     fn of<'a>(rules: impl IntoIterator<Item = &'a PolicyRule>) -> Self {
@@ -89,7 +80,7 @@ impl Gatherer<'_> {
 
     /// Whether it is granted nothing, and nothing says that it should be.
     pub(super) fn is_idle(&self, operator: &Operator) -> bool {
-        operator.rights == Some(Rights::None) && !self.looks_like_operator(operator)
+        operator.rights == Some(Rights::None) && !operator.was_judged && !self.looks_like_operator(operator)
     }
 
     /// Whether one of its roles has no rule left or is gone, or the binding of one is.

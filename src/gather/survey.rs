@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::gatherer::{Gatherer, Operator};
+use super::gatherer::{Gatherer, Operator, Rights};
 use super::pulling::Pull;
-use super::rights::{Rights, has_account, related};
+use super::rights::{has_account, related};
 use super::who::Several;
 use crate::manifests::Object;
 use crate::model::{Assessment, Blocker, Failure, Omission, Profile, RunError, Subject, WorkloadId};
@@ -37,10 +37,11 @@ impl Gatherer<'_> {
             }
         }
         self.look_up_rights(&mut others).await;
-        let was_judged =
-            |operator: &Operator| operator.id().is_some_and(|id| judged.contains(&*id.to_string()));
+        for other in &mut others {
+            other.was_judged = other.id().is_some_and(|id| judged.contains(&*id.to_string()));
+        }
         survey.operators =
-            others.extract_if(.., |it| self.looks_like_operator(it) || was_judged(it)).collect();
+            others.extract_if(.., |it| it.was_judged || self.looks_like_operator(it)).collect();
         survey.omissions.extend(self.add_other_users(&mut survey.operators).await?);
         self.read_programs(&mut survey.operators).await?;
 

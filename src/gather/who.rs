@@ -3,7 +3,6 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::gatherer::Automatic;
 use crate::manifests::{Focus, Kind};
 use crate::model::{Selector, Subject};
 
@@ -37,7 +36,7 @@ impl Who {
     }
 
     /// Where the workloads and ConfigMaps of the run are.
-    pub fn focus(&self, is_scan: bool, automatic: Automatic) -> Focus {
+    pub fn focus(&self, is_scan: bool, with_other_users: bool) -> Focus {
         let kind = self.workload.as_ref().map(|workload| workload.kind);
         let names_nobody = !is_scan && !self.names_workloads() && self.subject.is_none();
         let is_anywhere = names_nobody
@@ -49,7 +48,7 @@ impl Who {
             namespaces: (!is_anywhere)
                 .then(|| of_subject.into_iter().chain([self.namespace.clone()]).collect()),
             name: self.workload.as_ref().map(|workload| workload.name.clone()),
-            has_pods: names_nobody || kind == Some(Kind::Pod) || automatic.other_users,
+            has_pods: names_nobody || kind == Some(Kind::Pod) || with_other_users,
         }
     }
 

@@ -220,7 +220,11 @@ pub fn is_takeover(granted: &Access) -> bool {
 pub fn score(access: &Access, scope: &Scope, holder: &Subject) -> u8 {
     let is_everything =
         access.resource().is_some_and(|resource| resource.plural == "*" && resource.group == "*");
-    let power = risk(access, scope, holder).map(|risk| risk.power);
+    let mut power = risk(access, scope, holder).map(|risk| risk.power);
+    // A wildcard is ranked by what it matches today, so that `list` on `apps/*` stays below Secrets.
+    if is_wildcard(access) && !is_takeover(access) {
+        power = (*scope == Scope::Cluster).then_some(Power::More);
+    }
     let factors = [
         is_everything,
         power == Some(Power::Admin),

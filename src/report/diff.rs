@@ -48,14 +48,8 @@ impl Diff<'_> {
     }
 }
 
-/// The workload is no part of it, so renaming a Deployment opens nothing.
-pub(super) fn key(check: &Check) -> [&str; 8] {
-    let Check { subject, verb, group, resource, subresource, name, namespace, path, .. } = check;
-    [subject, verb, group, resource, subresource, name, namespace, path].map(String::as_str)
-}
-
 fn gaps(report: &Report) -> impl Iterator<Item = &Check> {
-    report.checks.iter().filter(|check| check.is_gap()).unique_by(|check| key(check))
+    report.checks.iter().filter(|check| check.is_gap()).unique_by(|check| check.key())
 }
 
 /// Each by its code and message. A warning that has become an error is news, so warnings are left out.
@@ -65,15 +59,15 @@ fn errors(report: &Report) -> HashSet<(&str, &str)> {
 }
 
 pub fn diff<'a>(old: &'a Report, new: &'a Report) -> Diff<'a> {
-    let before: HashSet<_> = gaps(old).map(key).collect();
-    let (still_open, opened): (Vec<_>, Vec<_>) = gaps(new).partition(|check| before.contains(&key(check)));
-    let open: HashSet<_> = still_open.iter().map(|check| key(check)).collect();
+    let before: HashSet<_> = gaps(old).map(Check::key).collect();
+    let (still_open, opened): (Vec<_>, Vec<_>) = gaps(new).partition(|check| before.contains(&check.key()));
+    let open: HashSet<_> = still_open.iter().map(|check| check.key()).collect();
     let is_unanswered = |check: &Check| {
         check.result == Verdict::Unknown && check.level != Level::Context || check.undecided.is_some()
     };
     let mut after: HashMap<_, bool> = HashMap::new();
-    for check in new.checks.iter().filter(|check| before.contains(&key(check))) {
-        *after.entry(key(check)).or_default() |= is_unanswered(check) || check.result == Verdict::Unknown;
+    for check in new.checks.iter().filter(|check| before.contains(&check.key())) {
+        *after.entry(check.key()).or_default() |= is_unanswered(check) || check.result == Verdict::Unknown;
     }
     let failed: HashSet<&str> =
         new.assessments.iter().filter(|a| a.error.is_some()).map(|a| a.subject.as_str()).collect();
@@ -83,11 +77,11 @@ pub fn diff<'a>(old: &'a Report, new: &'a Report) -> Diff<'a> {
         new.omissions.iter().filter(|it| it.blocking).map(|it| it.subject.as_str()).collect();
     let is_omitted = |subject: &str| omitted.contains(subject) || omitted.contains("");
     let (unknown, closed): (Vec<_>, _) =
-        gaps(old).filter(|check| !open.contains(&key(check))).partition(|check| {
+        gaps(old).filter(|check| !open.contains(&check.key())).partition(|check| {
             let is_unseen = || {
                 new.error.is_some() || !judged.contains(check.subject.as_str()) || is_omitted(&check.subject)
             };
-            after.get(&key(check)).copied().unwrap_or_else(is_unseen)
+            after.get(&check.key()).copied().unwrap_or_else(is_unseen)
         });
     let old_errors = errors(old);
     let is_new = |finding: &&Finding| !old_errors.contains(&(&finding.code, &finding.message));
@@ -108,7 +102,7 @@ pub fn diff<'a>(old: &'a Report, new: &'a Report) -> Diff<'a> {
     } else {
         new.error.is_some()
             || !failed.is_empty()
-            || unanswered.any(|check| !before.contains(&key(check)))
+            || unanswered.any(|check| !before.contains(&check.key()))
             || new.outcome == Outcome::Inconclusive && unknown.is_empty()
     };
     Diff {
@@ -130,12 +124,12 @@ pub fn diff<'a>(old: &'a Report, new: &'a Report) -> Diff<'a> {
 
 /// Marks the gaps that the baseline has, and turns the errors that it has into warnings.
 pub fn apply_baseline(report: &mut model::Report, baseline: &Report) {
-    let known: HashSet<_> = gaps(baseline).map(key).collect();
+    let known: HashSet<_> = gaps(baseline).map(Check::key).collect();
     let known_errors = errors(baseline);
     for assessment in &mut report.assessments {
         let subject = assessment.profile.subject.username();
         for check in assessment.checks.iter_mut().filter(|check| check.is_gap()) {
-            check.baselined = known.contains(&key(&Check::of(check, &subject, "")));
+            check.baselined = known.contains(&Check::of(check, &subject, "").key());
         }
         for finding in &mut assessment.findings {
             if known_errors.contains(&(&finding.code.to_string(), &finding.message)) {

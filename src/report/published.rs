@@ -298,6 +298,13 @@ fn from_text<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, String> {
 }
 
 impl Check {
+    /// What makes it the same check in another report. The workload is no part of that, so renaming a
+    /// Deployment opens nothing.
+    pub(super) fn key(&self) -> [&str; 8] {
+        let Self { subject, verb, group, resource, subresource, name, namespace, path, .. } = self;
+        [subject, verb, group, resource, subresource, name, namespace, path].map(String::as_str)
+    }
+
     /// A required check that is forbidden or not served.
     pub fn is_gap(&self) -> bool {
         self.level == Level::Required && matches!(self.result, Verdict::Forbidden | Verdict::NotServed)

@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 
 use super::convert;
-use super::diff::key;
 use super::published::{Check, Report, Verdict};
 use crate::model::{self, Level, Outcome};
 
@@ -37,7 +36,7 @@ impl<'a> Unjudged<'a> {
                 .entry((&check.subject, &check.workload))
                 .or_default()
                 .doubts
-                .insert(Doubt::Check(key(check)));
+                .insert(Doubt::Check(check.key()));
         }
         for assessment in &report.assessments {
             let who = (assessment.subject.as_str(), assessment.workload.as_str());

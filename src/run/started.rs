@@ -69,7 +69,7 @@ impl Run {
         }
         // A CSV brings namespaces of its own, and an upgrade is told by all of its objects.
         let needs_all = !given.csvs.is_empty() || matches!(self.grants, GrantInput::Live(_));
-        let focus = if needs_all { Focus::default() } else { who.focus(is_scan, automatic) };
+        let focus = if needs_all { Focus::default() } else { who.focus(is_scan, automatic.other_users) };
         let manifests = manifest_files::read(&self.grants, namespace, focus)?;
         Ok(Started {
             who,

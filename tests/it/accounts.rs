@@ -117,16 +117,26 @@ fn jobs_and_cronjobs_are_named_selected_and_scanned() {
 
 #[test]
 fn a_job_that_has_succeeded_is_not_checked_but_keeps_its_rights() {
-    let done = batch("Job", "name: backup", "operator", "team/backup").replacen(
-        "kind: Job,",
-        "kind: Job, status: {conditions: [{type: Complete, status: 'True'}]},",
-        1,
+    let plane = Plane::shared();
+    let job = batch("Job", "name: backup, namespace: hooked", "operator", "team/backup");
+    plane.apply(
+        &(account("hooked", &rule("", "pods", "list")) + &deployment("hooked", "image: team/main") + &job),
     );
-    let manifests =
-        account("ops", &rule("", "pods", "list")) + &deployment("ops", "image: team/main") + &done;
     let probes = format!("{} {}", probe("main", "pods"), probe("backup", "secrets"));
-    offline(&format!("check {probes}"), &manifests).exits(0);
-    offline(&format!("generate {probes}"), &manifests).exits(0).says("secrets");
+    let run = |command: &str| plane.plugin(&format!("{command} --sa operator -n hooked --no-logs {probes}"));
+    run("check").exits(1);
+
+    let time = "2026-01-01T00:00:00Z";
+    let conditions =
+        ["SuccessCriteriaMet", "Complete"].map(|it| serde_json::json!({"type": it, "status": "True"}));
+    let status = serde_json::json!({"startTime": time, "completionTime": time, "conditions": conditions});
+    let patch = serde_json::json!({"status": status});
+    plane
+        .kubectl("patch job backup -n hooked --subresource status --type merge -p")
+        .arg(patch.to_string())
+        .exits(0);
+    run("check").exits(0);
+    run("generate").exits(0).says("secrets");
 }
 
 #[test]

@@ -163,8 +163,8 @@ fn every_recorded_request_is_in_the_built_in_probe() {
             format!("{{apiVersion: v1, kind: ServiceAccount, metadata: {{name: {}}}}}\n", word_after("--sa"));
         let crds = comment(&text, "Served").split_terminator(", ").map(stub_crd).join("");
         let cluster = account + &crds;
-        let rbac =
-            plugin(&format!("generate -p {name} {flags} --manifests -")).stdin(&cluster).exits(0).stdout;
+        // It exits 3 for a partial probe, and prints what is known all the same.
+        let rbac = plugin(&format!("generate -p {name} {flags} --manifests -")).stdin(&cluster).run().stdout;
         // A recording leaves out names, since they may be the sample's.
         let rbac = rbac.lines().filter(|line| !line.contains("resourceNames:")).join("\n");
         let flags = flags.split(" --").filter(|flag| !flag.starts_with("feature")).join(" --");

@@ -120,7 +120,7 @@ fn a_fix_keeps_names_that_work_and_warns_of_danger() {
         .says("resources: [leases] verbs: [create]")
         .says("resourceNames: [lock] verbs: [get]")
         .says("# needed by: --need");
-    fix("yaml").says("reaches the Secrets of every namespace");
+    fix("yaml").says("reaches Secrets outside its own namespace");
     fix("kubebuilder").says("// +kubebuilder:rbac:groups=\"\",resources=secrets,verbs=list");
     fix("csv").says("clusterPermissions: - serviceAccountName: operator rules:");
     let nothing = plugin(&format!("fix --manifests - --sa {OWN} --need get:/version"))

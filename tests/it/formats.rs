@@ -103,12 +103,12 @@ fn a_run_without_a_gap_need_not_be_a_pass() {
 }
 
 #[test]
-fn a_scan_passes_beside_inferred_needs_but_not_on_them() {
+fn a_scan_passes_neither_on_inferred_needs_nor_beside_them() {
     let unknown =
         account("ops", &rule("", "pods", "get,list,watch")) + &deployment("ops", "image: a/operator");
     assert_every_format(3, || plugin("check --manifests - deploy/operator -n ops").stdin(&unknown));
     assert_every_format(3, || plugin("scan -A --manifests -").stdin(&unknown));
-    plugin(&format!("scan -A {SOUND} --manifests -")).stdin(&unknown).exits(0).says("PARTLY JUDGED: of 2");
+    plugin(&format!("scan -A {SOUND} --manifests -")).stdin(&unknown).exits(3).says("INCONCLUSIVE: of 2");
 }
 
 #[test]

@@ -29,6 +29,12 @@ fn a_role_in_any_namespace_is_not_widened_on_an_assumed_watch_scope() {
 }
 
 #[test]
+fn a_cluster_role_that_lacks_a_verb_does_not_confine_an_operator() {
+    let manifests = account("ops", "") + &grant("", "work", "ops:operator", &rule("", "pods", "list"));
+    offline("fix --sa ops:operator --need list,watch:pods", &manifests).exits(0).says("kind: ClusterRole");
+}
+
+#[test]
 fn a_role_for_leader_election_does_not_confine_an_operator() {
     let manifests = account("ops", &rule("", "events", "create,patch"));
     let needs = probe("informers: [{resource: pods}]\nreconcilers: [{name: r, needs: [{events: core}]}]");

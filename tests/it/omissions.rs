@@ -43,7 +43,7 @@ fn every_format_shows_an_omission_and_only_its_own_kind_waives_it() {
 
 #[test]
 fn every_command_prints_an_omission() {
-    for (command, status) in [("fix", 3), ("generate", 0), ("excess", 0), ("excess -o json", 0)] {
+    for (command, status) in [("fix", 3), ("generate", 3), ("excess", 0), ("excess -o json", 0)] {
         run(&format!("{command} --from -")).stdin(CUT_SHORT).exits(status).says("unreadable-line");
     }
     let log = format!("{}\n{CUT_SHORT}", refusal("ops", "list", "pods"));

@@ -78,8 +78,9 @@ fn the_scheduler_is_recorded_exactly_and_runs_on_what_generate_prints() {
         audited()
     );
 
+    // A recording shows only what happened, so `generate` does not call its role complete.
     plane.apply(
-        &plane.plugin(&format!("generate -p {} --sa sched:operator", probe.display())).exits(0).stdout,
+        &plane.plugin(&format!("generate -p {} --sa sched:operator", probe.display())).exits(3).stdout,
     );
     plane.kubectl("delete lease lock -n sched").exits(0);
     let kubeconfig = plane

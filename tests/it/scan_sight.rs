@@ -60,7 +60,7 @@ fn an_operator_that_cannot_be_judged_is_green_only_if_the_baseline_could_not_jud
 fn what_the_baseline_judged_in_part_must_still_be_judged_as_far() {
     let with = |kinds: &str| {
         let omissions: String =
-            kinds.split(' ').map(|kind| format!("{{kind: {kind}, message: m}},")).collect();
+            kinds.split(' ').map(|kind| format!("{{kind: {kind}, message: {kind}}},")).collect();
         scan(
             &install("widgets", "list,watch"),
             &format!("-p {}", probe(&format!("omissions: [{omissions}]"))),

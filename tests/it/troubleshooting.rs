@@ -224,7 +224,7 @@ fn a_scan_judges_each_operator_and_counts_the_rest() {
     all.says("of 4 operators, 1 failed, 1 passed and 2 could not be judged")
         .says("fix deploy/jaeger-operator -n jaeger-helm");
     all.says("Passed over 1 workload").says("Deployment bad/operator");
-    assert!(scan(story("habitat-one-namespace")).exits(0).stdout.starts_with("PARTLY JUDGED"));
+    assert!(scan(story("habitat-one-namespace")).exits(3).stdout.starts_with("INCONCLUSIVE"));
     scan(String::new()).exits(3);
 }
 

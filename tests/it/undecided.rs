@@ -27,7 +27,9 @@ fn what_depends_on_an_unknown_version_is_open_until_it_is_given() {
         let check = |arguments| run(&rule("", "pods", "list"), &probe, arguments);
         check("").exits(3).says("--operator-version");
         check("--strict").exits(3);
-        check("fix --optional").exits(3).says("may grant more than is needed");
+        let warning =
+            if probe.starts_with("watch") { "left out list pods" } else { "may grant more than is needed" };
+        check("fix --optional").exits(3).says(warning);
         check("--operator-version 1.0.0").exits(1);
         check("--operator-version 2.0.0").exits(0);
     }

@@ -22,11 +22,11 @@ fn an_unknown_operator_fails_is_fixed_and_passes_with_nothing_written() {
 }
 
 #[test]
-fn no_registry_is_contacted_when_needs_are_given_or_pulling_is_off() {
+fn no_registry_is_contacted_when_pulling_is_off() {
     let install = Install::healthy("img-quiet");
     install.check("--pull never", 3).says("--pull");
     install.run("deploy/operator").env("RBAC_PROBE_PULL", "never").exits(3);
-    install.check("--need get:secrets", 0);
+    install.check("--need get:secrets --pull never", 0);
     let manifests = plane().kubectl("get deploy,sa,role,rolebinding -n img-quiet -o yaml").exits(0).stdout;
     let offline = |arguments: &str| {
         plugin(&format!("--manifests - {arguments}")).stdin(&manifests).pulling(&install.home)

@@ -131,7 +131,7 @@ fn a_learnt_probe_keeps_its_release_its_omissions_and_its_doubts() {
         let probe = file(&install.run("learn deploy/operator").exits(0).stdout);
         let flags =
             format!("--sa operator --pull never --watch-namespaces ev-learnt --operator-version {version}");
-        install.run(&format!("{flags} -o json -p")).arg(probe)
+        install.run(&format!("{flags} -o json")).arg("-p").arg(probe)
     };
     let service = "apiVersion: v1\nkind: Service\n";
     hook(service, "1.0.0", "1.0.0").exits(0);

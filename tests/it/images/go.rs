@@ -74,7 +74,7 @@ fn a_go_program_without_a_client_is_a_harmless_sidecar_but_no_operator() {
 fn a_compiled_program_of_another_language_is_named_and_fetched_once() {
     let install = Install::new("img-rust", "");
     install.deploy(&install.push("operator:1", &Image::of_program("/bin/sh", &[])), "");
-    install.check("", 3).says("/manager is not a Go program").says("audit log");
+    install.check("", 3).says("/manager is not a Go program").says("Give a probe with -p");
     let blobs = install.blobs();
     assert_eq!(
         (install.check("", 3).omissions(), install.blobs()),

@@ -70,7 +70,7 @@ fn every_container_counts_and_another_language_is_named() {
 
     install.patch_pod(json!({"containers": container("sidecar", &["python3.12", "sync.py"])}));
     let output = install.check("", 3);
-    output.says("its language, Python, is not read").says("audit log");
+    output.says("its language, Python, is not read").says("Give a probe with -p");
     assert_eq!(output.omissions(), ["unrecognised-input"]);
     assert!(resources(output.checks("allowed")).contains(&"services".into()));
 }
