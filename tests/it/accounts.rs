@@ -122,9 +122,9 @@ fn a_job_that_has_succeeded_is_not_checked_but_keeps_its_rights() {
     plane.apply(
         &(account("hooked", &rule("", "pods", "list")) + &deployment("hooked", "image: team/main") + &job),
     );
-    let probes = format!("{} {}", probe("main", "pods"), probe("backup", "secrets"));
-    let run = |command: &str| plane.plugin(&format!("{command} --sa operator -n hooked --no-logs {probes}"));
-    run("check").exits(1);
+    let main = probe("main", "pods");
+    let run = |command: &str| plane.plugin(&format!("{command} --sa operator -n hooked --no-logs {main}"));
+    run("check").exits(3);
 
     let time = "2026-01-01T00:00:00Z";
     let conditions =
@@ -136,7 +136,7 @@ fn a_job_that_has_succeeded_is_not_checked_but_keeps_its_rights() {
         .arg(patch.to_string())
         .exits(0);
     run("check").exits(0);
-    run("generate").exits(0).says("secrets");
+    run(&format!("generate {}", probe("backup", "secrets"))).exits(0).says("secrets");
 }
 
 #[test]
