@@ -73,22 +73,23 @@ reconcilers:
       - {resource: kafkanodepools.kafka.strimzi.io/status, verbs: [update], when: *node-pools}
       - {resource: statefulsets.apps, verbs: [get], when: {version: "<0.46.0"}, reason: looks for one that an older release left}
       - {resource: strimzipodsets.core.strimzi.io, verbs: [create, update, delete]}
+      # AbstractNamespacedResourceOperator answers a conflict on `create` with an `update`, whatever the kind.
       - resource: [secrets, configmaps, services, persistentvolumeclaims]
-        verbs: [get, list, watch, create, patch, delete]
+        verbs: [get, list, watch, create, update, patch, delete]
       - resource: ingresses.networking.k8s.io
-        verbs: [get, list, watch, create, patch, delete]
+        verbs: [get, list, watch, create, update, patch, delete]
         reason: listed for every Kafka, whatever its listeners
-      - {resource: [serviceaccounts, deployments.apps], verbs: [get, watch, create, patch, delete]}
+      - {resource: [serviceaccounts, deployments.apps], verbs: [get, watch, create, update, patch, delete]}
       - {resource: endpoints, verbs: [get], reason: waits for a Service to be ready}
       - {resource: storageclasses.storage.k8s.io, verbs: [get], reason: checks that a volume can grow}
       - resource: networkpolicies.networking.k8s.io
-        verbs: [get, watch, create, patch, delete]
+        verbs: [get, watch, create, update, patch, delete]
         when: {enabled: STRIMZI_NETWORK_POLICY_GENERATION}
       - resource: poddisruptionbudgets.policy
-        verbs: [get, watch, create, patch, delete]
+        verbs: [get, watch, create, update, patch, delete]
         when: {enabled: STRIMZI_POD_DISRUPTION_BUDGET_GENERATION}
       - resource: routes.route.openshift.io
-        verbs: [get, list, watch, create, patch, delete]
+        verbs: [get, list, watch, create, update, patch, delete]
         when: {served: route.openshift.io/v1}
       - resource: routes.route.openshift.io/custom-host
         verbs: [create]
@@ -96,7 +97,7 @@ reconcilers:
         optional: true
         reason: OpenShift asks for it when a listener chooses its host
       - resource: tlsroutes.gateway.networking.k8s.io
-        verbs: [get, list, watch, create, patch, delete]
+        verbs: [get, list, watch, create, update, patch, delete]
         when: {version: ">=1.1.0", served: tlsroutes.gateway.networking.k8s.io/v1}
         reason: listed for every Kafka once the API is served
       - {resource: nodes, verbs: [list], when: {feature: node-ports, version: "<0.46.0"}}
@@ -109,7 +110,7 @@ reconcilers:
     source: cluster-operator/src/main/java/io/strimzi/operator/cluster/model/EntityOperator.java
     needs:
       - resource: [roles.rbac.authorization.k8s.io, rolebindings.rbac.authorization.k8s.io]
-        verbs: [get, watch, patch, delete]
+        verbs: [get, watch, update, patch, delete]
       - role:
           bound: true
           rules:
@@ -148,7 +149,7 @@ reconcilers:
           - kafkamirrormaker2s.kafka.strimzi.io/status
         verbs: [update]
       - resource: buildconfigs.build.openshift.io
-        verbs: [get, watch, create, patch, delete]
+        verbs: [get, watch, create, update, patch, delete]
         when: {served: build.openshift.io/v1}
       - {resource: buildconfigs.build.openshift.io/instantiate, verbs: [create], when: {served: build.openshift.io/v1}}
       - {resource: builds.build.openshift.io, verbs: [get], when: {served: build.openshift.io/v1}}
@@ -174,6 +175,6 @@ reconcilers:
     effect: degrades
     needs:
       - {resource: kafkarebalances.kafka.strimzi.io, verbs: [get, patch]}
-      - {resource: kafkarebalances.kafka.strimzi.io, verbs: [create, delete], when: {version: ">=0.44.0"}}
+      - {resource: kafkarebalances.kafka.strimzi.io, verbs: [create, update, delete], when: {version: ">=0.44.0"}}
       - {resource: kafkarebalances.kafka.strimzi.io/status, verbs: [update]}
       - owner: kafkarebalances.kafka.strimzi.io

@@ -3,13 +3,15 @@
 //! This is the library behind `kubectl rbac-probe`. It lets a program load a [`Probe`], make a
 //! [`Run`] and read a [`report::Report`].
 
+#[doc(hidden)]
+#[allow(missing_docs)]
+pub mod analysis;
 mod authorizer;
 mod cli;
 mod cluster;
 mod engine;
 mod error;
 mod gather;
-mod gobinary;
 mod image;
 mod learn;
 mod manifests;

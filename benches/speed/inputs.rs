@@ -1,11 +1,15 @@
 //! Each kind of large input, beside the least that reading it could cost.
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Instant;
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use itertools::Itertools;
 use serde::de::IgnoredAny;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::measure::{Measured, medians, run, timed};
 use crate::support::{
@@ -80,20 +84,37 @@ fn download_and_decompress(url: &str) -> f64 {
     start.elapsed().as_secs_f64()
 }
 
-/// The tests' manager, and a program with far more code of its own.
+/// The tests' manager, a program with far more code of its own, and every file under `$OPERATORS`.
 pub fn binary() {
-    let manager = PathBuf::from(support::operator("current/manager 1.26 amd64 plain"));
-    let other = std::env::var_os("OPERATOR").map_or_else(|| Plane::program("kube-scheduler"), PathBuf::from);
-    for program in [manager, other] {
-        let [seconds, megabytes] = medians(|| {
-            let measured = timed(&format!("{BINARY} learn --from {}", program.display()), &[], 0);
-            [measured.seconds, measured.megabytes]
+    let mut programs =
+        vec![PathBuf::from(operator("current/manager 1.26 amd64 plain")), Plane::program("kube-scheduler")];
+    if let Some(folder) = std::env::var_os("OPERATORS") {
+        let entries = WalkDir::new(folder).sort_by_file_name().into_iter().map(Result::unwrap);
+        programs.extend(entries.filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path));
+    }
+    let mut ratios = Vec::new();
+    for program in programs {
+        let mut packed = GzEncoder::new(tempfile::NamedTempFile::new().unwrap(), Compression::default());
+        let bytes = io::copy(&mut File::open(&program).unwrap(), &mut packed).unwrap();
+        let packed = packed.finish().unwrap();
+        let [seconds, megabytes, ratio] = medians(|| {
+            let gzip = timed(&format!("gzip -t {}", packed.path().display()), &[], 0);
+            let ours = timed(&format!("{BINARY} learn --from {}", program.display()), &[], 0);
+            [ours.cpu_seconds, ours.megabytes, ours.cpu_seconds / gzip.cpu_seconds]
         });
         println!(
-            "A binary of {} MB: {seconds:.2} s on one core (target 1 for 60 MB), {megabytes:.0} MB (target 150)",
-            program.metadata().unwrap().len() >> 20
+            "{}, {} MB: {seconds:.2} CPU s, {ratio:.1} times gzip -t, {megabytes:.0} MB (target 400)",
+            program.display(),
+            bytes >> 20
         );
+        ratios.push(ratio);
     }
+    ratios.sort_by(f64::total_cmp);
+    println!(
+        "Times gzip -t: {:.1} in the median (target 1.5), {:.1} at worst (target 8)",
+        ratios[ratios.len() / 2],
+        ratios[ratios.len() - 1]
+    );
 }
 
 /// One line in a hundred is a refusal.

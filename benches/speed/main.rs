@@ -1,8 +1,8 @@
 //! Measures whole runs of the plugin, each beside what it is compared with.
 //!
 //! `cargo bench` runs every part, and `cargo bench -- small large` some. It needs h2load (nghttp2),
-//! curl and GNU time. `OPERATOR` names another Go program for the parts `binary` and `image`, and
-//! `RAKKESS` the executable for the part `peer`.
+//! curl, gzip and GNU time. `OPERATORS` names a folder of more programs for the part `binary`, `OPERATOR`
+//! another Go program for the part `image`, and `RAKKESS` the executable for the part `peer`.
 
 #![allow(clippy::print_stdout, reason = "the figures are its output")]
 

@@ -64,6 +64,9 @@ pub async fn assess(
     if let Some(policy) = snapshot.visible_policy() {
         assumption::doubt_cluster_scoped_guesses(&mut checks, &subject.profile, policy);
     }
+    if let Some(policy) = snapshot.visible_policy().or(reviewed.as_ref()) {
+        assumption::doubt_open_places(&mut checks, &subject.profile, policy);
+    }
     settings::suggest(&mut checks, &subject, layout, Check::is_unmet)?;
 
     let caveats = authorizer.map(|authorizer| authorizer.caveats()).unwrap_or_default();
@@ -95,6 +98,9 @@ pub async fn least_privilege(
     plan.settle_least_privilege();
     let mut checks = plan.take_checks();
     let maybe_confined = assumption::maybe_confined(&checks, &subject.profile, snapshot);
+    if let Some(policy) = snapshot.visible_policy() {
+        assumption::doubt_open_places(&mut checks, &subject.profile, policy);
+    }
     let takes_cluster_role = |check: &Check| check.level != Level::Context && check.scope == Scope::Cluster;
     settings::suggest(&mut checks, &subject, layout, takes_cluster_role)?;
     Ok(Assessment { maybe_confined, ..finish(subject, plan, checks, None) })

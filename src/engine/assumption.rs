@@ -8,7 +8,7 @@ use itertools::Itertools;
 use crate::model::{
     Access, Check, Level, Profile, Provenance, RoleKind, STANDARD_VERBS, Scope, WatchBasis, Watching,
 };
-use crate::rbac::{Grants, Policy};
+use crate::rbac::{Grants, Held, Policy};
 use crate::snapshot::Snapshot;
 
 const WHY_UNKNOWN: &str = "it is granted in some namespaces, and nothing says whether the operator watches \
@@ -17,6 +17,9 @@ const WHY_UNKNOWN: &str = "it is granted in some namespaces, and nothing says wh
 const MAY_DO_WITHOUT: &str = "only a Role lists it, and an operator that is confined to namespaces often does \
 without what is cluster-scoped. Its image or its log would show";
 
+const NAMESPACE_IS_OPEN: &str =
+    "it is granted in some namespaces, and the code does not show in which it is used";
+const NAME_IS_OPEN: &str = "it is granted for some names, and the code does not show which it uses";
 /// Every operator has a Role for these, for its leader election, so that says nothing of where it watches.
 const OF_ELECTIONS: [&str; 2] = ["events", "leases"];
 
@@ -119,6 +122,32 @@ pub fn doubt_cluster_scoped_guesses(checks: &mut [Check], profile: &Profile, pol
         let kind = grants.anywhere(&check.access).map(|held| held.role.id.kind()).all_equal_value();
         if matches!(kind, Ok(RoleKind::Role)) {
             doubt(check, MAY_DO_WITHOUT);
+        }
+    }
+}
+
+/// Where a program's code does not show a call's namespace or its object's name, the widest is checked. A refusal
+/// of that is a gap only if the access is granted nowhere. A narrower grant may be just what the call needs, or not.
+pub fn doubt_open_places(checks: &mut [Check], profile: &Profile, policy: &Policy) {
+    let grants = Grants::of(policy, &profile.subject);
+    for check in
+        checks.iter_mut().filter(|check| check.level == Level::Required && check.verdict.is_forbidden())
+    {
+        if !check.deciding_needs().all(|need| need.namespace_is_open || need.name_is_open) {
+            continue;
+        }
+        let narrower = grants.for_any_name(&check.access).collect_vec();
+        let is_elsewhere =
+            |held: &Held| ![&Scope::Cluster, &check.scope].contains(&&held.grant.binding.scope);
+        let may_do = |need: &Provenance, held: &Held| {
+            let is_for_other_names = !held.rule.allows(&check.access);
+            (is_elsewhere(held) || is_for_other_names)
+                && (need.namespace_is_open || !is_elsewhere(held))
+                && (need.name_is_open || !is_for_other_names)
+        };
+        let found = check.deciding_needs().map(|need| narrower.iter().find(|held| may_do(need, held)));
+        if let Some(found) = found.collect::<Option<Vec<_>>>() {
+            doubt(check, if found.into_iter().any(is_elsewhere) { NAMESPACE_IS_OPEN } else { NAME_IS_OPEN });
         }
     }
 }

@@ -28,7 +28,7 @@ pub const PATH_BYTES: usize = 4 << 10;
 /// The tar reader holds long names and extended headers in memory, whatever their size.
 pub const HEADER_BYTES: u64 = 1 << 20;
 /// An executable, in an image or by itself. It is read into memory.
-pub const PROGRAM_BYTES: u64 = 512 << 20;
+pub const PROGRAM_BYTES: u64 = crate::analysis::go::MAX_BYTES;
 /// Several images are read at once, but a larger program than this is in memory only in its turn.
 pub const SMALL_PROGRAM_BYTES: u64 = 128 << 20;
 /// How many images are started at once, and how many small programs are analysed side by side.

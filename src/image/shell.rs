@@ -17,8 +17,10 @@ const KEYWORDS: [&str; 15] = [
     "local",
 ];
 /// Built-ins and utilities that never call the API server.
-const CHORES: &str = ": [ [[ case cat chmod chown cp date echo esac exit false for id install ln ls mkdir mv nc \
-    nslookup pause printf rm sed set shift sleep sysctl tail tee test touch trap true ulimit umask wait whoami";
+const CHORES: &str = ": [ [[ awk basename break case cat chmod chown cmp continue cp cut date dirname echo envsubst \
+    esac exit expr false for getent grep head hostname id install ln ls mkdir mktemp mv nc nproc nslookup pause printenv \
+    printf pwd read readlink realpath return rm sed seq set shift sleep sort stat sysctl tail tee test touch tr trap true \
+    ulimit umask uname uniq unset update-ca-certificates update-ca-trust wait wc whoami";
 const CLUSTER_TOOLS: [&str; 3] = ["kubectl", "oc", "helm"];
 
 /// How far the end of a `${…}` is looked for, as a script may open any number.
@@ -95,9 +97,11 @@ pub fn read(text: &str, arguments: &[Word], environment: &BTreeMap<String, Strin
         script.endings.extend(others.pop());
     }
     let programs: Vec<Word> = others.into_iter().map(|mut command| command.words.remove(0)).collect();
-    let own_program = programs.iter().find(|program| !is_of_system(&program.text)).cloned();
-    script.also_runs =
-        script.also_runs.or(own_program).or_else(|| run_by_documents(&lines.documents, &programs));
+    // Whatever is no known chore may call the API server, whether a path names it or `PATH` finds it.
+    script.also_runs = script
+        .also_runs
+        .or_else(|| run_by_documents(&lines.documents, &programs))
+        .or(programs.first().cloned());
     Ok(script)
 }
 
@@ -363,6 +367,7 @@ mod tests {
     fn another_program_on_the_way_is_noticed() {
         assert_eq!(script("NS=$(kubectl get ns)\nexec /a").also_runs.unwrap().text, "kubectl");
         assert_eq!(script("/migrate && /a").also_runs.unwrap().text, "/migrate");
+        assert_eq!(script("migrate && exec /a").also_runs.unwrap().text, "migrate");
         assert_eq!(script("# kubectl\n/usr/bin/getent passwd\nexec /a").also_runs, None);
     }
 

@@ -2,6 +2,7 @@
 
 mod access;
 mod assessment;
+mod call_path;
 mod check;
 mod discovery;
 mod error;
@@ -21,6 +22,7 @@ pub mod text;
 
 pub use access::{Access, Resource, STANDARD_VERBS, Scope, Target};
 pub use assessment::{Assessment, Method, NOTHING_REQUIRED, Summary};
+pub use call_path::{CallPath, CallStep, Entry};
 pub use check::{AllowedBy, Cause, CauseCode, Check, Evidence, Purpose, Verdict};
 pub use discovery::{ApiResource, Discovery, Resolved};
 pub use error::RunError;

@@ -1,10 +1,12 @@
 //! Why a need exists, how it is known and how much it matters.
 
 use std::fmt;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::call_path::CallPath;
 use super::origin::Origin;
 
 /// Why a need exists, and how much it matters.
@@ -20,6 +22,8 @@ pub struct Provenance {
     /// The upstream file that shows it.
     pub upstream: Option<String>,
     pub origin: Option<Origin>,
+    /// How a program gets to the call.
+    pub call_path: Option<Arc<CallPath>>,
     /// Set when it is not known whether the need applies: the reason, and the way out.
     pub undecided: Option<String>,
     /// The same for a need that is optional either way, so that it matters only under `--strict`.
@@ -28,6 +32,10 @@ pub struct Provenance {
     pub follows_watch_scope: bool,
     /// The need's object name is merely the first that failed, so a fix must not be limited to it.
     pub name_is_sample: bool,
+    /// A program's code does not show the namespace, so the need's scope is the widest that it could be.
+    pub namespace_is_open: bool,
+    /// The same for the object's name.
+    pub name_is_open: bool,
     /// Its source is one that the run can do without, so an omission about it is excused.
     pub is_supplementary: bool,
 }
@@ -128,10 +136,13 @@ impl Provenance {
             reason: None,
             upstream: None,
             origin: None,
+            call_path: None,
             undecided: None,
             undecided_if_strict: None,
             follows_watch_scope: false,
             name_is_sample: false,
+            namespace_is_open: false,
+            name_is_open: false,
             is_supplementary: false,
         }
     }

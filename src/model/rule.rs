@@ -39,6 +39,12 @@ impl PolicyRule {
         self.matches_target(&access.target) && self.matches_verb(&access.verb)
     }
 
+    /// Whether it allows the access to some object, whatever name the access has.
+    pub fn allows_for_some_name(&self, access: &Access) -> bool {
+        let is_of_resource = |resource| self.matches_resource(resource) && self.matches_group(resource);
+        self.matches_verb(&access.verb) && access.resource().is_some_and(is_of_resource)
+    }
+
     pub fn matches_verb(&self, verb: &str) -> bool {
         has(&self.verbs, verb)
     }

@@ -33,8 +33,15 @@ pub struct Plan {
     pub(super) choices: Vec<Node>,
     /// The needs of each check beyond its first, by its position.
     pub(super) further_needs: Vec<(usize, Needs)>,
-    /// Omissions that stand only if one of their checks, by position, is not allowed.
-    pub(super) unless_allowed: Vec<(Vec<usize>, Omission)>,
+    pub(super) unless_allowed: Vec<Unless>,
+}
+
+/// An omission that stands only if one of its checks, by position, is not allowed.
+pub(super) struct Unless {
+    pub checks: Vec<usize>,
+    pub omission: Omission,
+    /// A program relies on the grant that closes its omission, so that grant is no excess.
+    pub used_by: Option<Needs>,
 }
 
 /// One RBAC object that the operator writes, in one scope.
@@ -113,14 +120,19 @@ impl Plan {
         let unmet =
             self.checks.iter().filter(|check| check.level == Level::Required && !check.verdict.is_allowed());
         let to_be_granted: HashSet<_> = unmet.map(|check| (check.grantable(), &check.scope)).collect();
-        for (positions, omission) in std::mem::take(&mut self.unless_allowed) {
-            let is_open = positions.iter().map(|at| &self.checks[*at]).any(|check| {
+        let mut used = Vec::new();
+        for Unless { checks, omission, used_by } in std::mem::take(&mut self.unless_allowed) {
+            let is_open = checks.iter().map(|at| &self.checks[*at]).any(|check| {
                 !check.verdict.is_allowed() && !to_be_granted.contains(&(check.grantable(), &check.scope))
             });
             if is_open {
                 self.omissions.push(omission);
+            } else if let Some(needs) = used_by {
+                used.push(Node::Checks(checks, needs));
             }
         }
+        self.rely_on(Node::All(used));
+        self.attach_further_needs();
     }
 
     /// Picks the first alternative that is allowed already, is served, and is confined to namespaces, as far

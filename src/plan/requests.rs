@@ -5,7 +5,8 @@
 
 use std::sync::Arc;
 
-use super::node::Node;
+use super::checks::Unless;
+use super::node::{Needs, Node};
 use super::planner::{Planner, TooLarge, Traits};
 use crate::model::text::suggestion;
 use crate::model::{
@@ -104,8 +105,18 @@ impl<'a> Planner<'a> {
             unreachable!("a URL has neither names nor a namespace that could be left out")
         };
         let context = Provenance { level: Level::Context, ..provenance.clone() };
-        let node = self.resource(&resource, &verbs, &names, need_scope, &context)?;
-        self.plan.unless_allowed.push((node.checks(), omitted_by(provenance, omission.clone())));
+        let node = if resource.name == "*" {
+            // Only a rule with that very wildcard covers every kind, those that are installed later too.
+            let (scopes, context) = self.scopes_of(need_scope, &context);
+            self.checks(access.clone(), Traits::default(), Purpose::Request, &scopes, &context)?
+        } else {
+            self.resource(&resource, &verbs, &names, need_scope, &context)?
+        };
+        self.plan.unless_allowed.push(Unless {
+            checks: node.checks(),
+            omission: omitted_by(provenance, omission.clone()),
+            used_by: provenance.source.is_worked_out().then(|| Needs::from([Arc::new(provenance.clone())])),
+        });
         Ok(node)
     }
 

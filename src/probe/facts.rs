@@ -4,6 +4,7 @@ use itertools::Itertools;
 use semver::Version;
 
 use super::format::{Phase, ProbeFile, Setting};
+use crate::analysis::program::is_true;
 use crate::model::{Discovery, Watching};
 use crate::workload::{Settings, Value};
 
@@ -96,7 +97,7 @@ impl Context<'_> {
     /// True as Go's `strconv.ParseBool` has it.
     pub fn is_enabled(&self, name: &str) -> Result<bool, String> {
         let value = self.setting(name, true)?.unwrap_or_default().to_lowercase();
-        Ok(["true", "t", "1"].contains(&value.as_str()))
+        Ok(is_true(&value))
     }
 
     /// The values of a template such as `$(--name)-lock`: none if a reference is empty, and

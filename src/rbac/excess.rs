@@ -42,17 +42,33 @@ pub enum ExcessKind {
 
 /// Each access with where it is needed, by its group and plural. A URL has neither.
 #[derive(Default)]
-struct Needed<'a>(HashMap<String, HashMap<String, HashMap<Access, HashSet<&'a Scope>>>>);
+struct Needed<'a>(HashMap<String, HashMap<String, HashMap<Access, Use<'a>>>>);
+
+#[derive(Default)]
+struct Use<'a> {
+    scopes: HashSet<&'a Scope>,
+    /// It may be in any namespace, so a grant in one is used too.
+    is_anywhere: bool,
+    /// The same for a grant for some names.
+    is_for_any_name: bool,
+}
 
 impl<'a> Needed<'a> {
-    fn add(&mut self, access: Access, scope: &'a Scope) {
+    fn add(&mut self, check: &'a Check) {
+        let access = check.grantable().into_owned();
         let (group, plural) = group_and_plural(&access.target);
         let alike = self.0.entry(group.into()).or_default().entry(plural.into()).or_default();
-        alike.entry(access).or_default().insert(scope);
+        let used = alike.entry(access).or_default();
+        used.scopes.insert(&check.scope);
+        for need in check.needs.iter() {
+            let spans = need.namespace_is_open || need.follows_watch_scope;
+            used.is_anywhere |= spans && check.scope == Scope::Cluster;
+            used.is_for_any_name |= need.name_is_open;
+        }
     }
 
     /// All that a grant of this target may be for.
-    fn near(&self, granted: &Target) -> impl Iterator<Item = (&Access, &HashSet<&'a Scope>)> {
+    fn near(&self, granted: &Target) -> impl Iterator<Item = (&Access, &Use<'a>)> {
         fn under<'m, T>(map: &'m HashMap<String, T>, key: &str) -> impl Iterator<Item = &'m T> {
             if key == "*" { Either::Left(map.values()) } else { Either::Right(map.get(key).into_iter()) }
         }
@@ -73,7 +89,7 @@ fn group_and_plural(target: &Target) -> (&str, &str) {
 pub fn excess(grants: &Grants, holder: &Subject, checks: &[Check], spared: &[&String]) -> Vec<Excess> {
     let mut needed = Needed::default();
     for check in checks.iter().filter(|check| check.level != Level::Context) {
-        needed.add(check.grantable().into_owned(), &check.scope);
+        needed.add(check);
     }
     let is_spared = |granted: &Access| {
         granted.resource().is_some()
@@ -139,10 +155,12 @@ fn found_by(
 
 fn judge(granted: &Access, scope: &Scope, needed: &Needed) -> Option<(ExcessKind, Vec<String>)> {
     let rule = PolicyRule::from(granted);
-    let in_reach = || {
-        needed.near(&granted.target).filter(|(_, scopes)| *scope == Scope::Cluster || scopes.contains(scope))
+    let is_near = |used: &Use| *scope == Scope::Cluster || used.scopes.contains(scope) || used.is_anywhere;
+    let in_reach = || needed.near(&granted.target).filter(|(_, used)| is_near(used));
+    let serves = |(access, used): &(&Access, &Use)| {
+        rule.allows(access) || used.is_for_any_name && rule.allows_for_some_name(access)
     };
-    let uses: Vec<_> = in_reach().filter(|(access, _)| rule.allows(access)).collect();
+    let uses: Vec<_> = in_reach().filter(serves).collect();
     // An operator that grants a wildcard to others has to hold it.
     if risk::is_wildcard(granted) && !uses.iter().any(|(access, _)| *access == granted) {
         let used = uses.iter().map(|(access, _)| access.unnamed().to_string());
@@ -156,7 +174,7 @@ fn judge(granted: &Access, scope: &Scope, needed: &Needed) -> Option<(ExcessKind
         return None;
     }
     // If one use is cluster-wide, the grant has to be.
-    let scopes = uses.iter().flat_map(|(_, scopes)| scopes.iter());
+    let scopes = uses.iter().flat_map(|(_, used)| &used.scopes);
     let namespaces: Vec<&str> = scopes.map(|scope| scope.namespace()).collect::<Option<_>>()?;
     Some((ExcessKind::ClusterWide, namespaces.into_iter().sorted().dedup().map(Into::into).collect()))
 }

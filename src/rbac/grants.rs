@@ -103,6 +103,12 @@ impl<'a> Grants<'a> {
         self.candidates(&self.all, &About::target(&access.target)).filter(|held| held.rule.allows(access))
     }
 
+    /// The same, with those that allow it only for some objects.
+    pub fn for_any_name(&self, access: &Access) -> impl Iterator<Item = Held<'_>> {
+        let near = self.candidates(&self.all, &About::target(&access.target));
+        near.filter(|held| !held.grant.is_for_everyone && held.rule.allows_for_some_name(access))
+    }
+
     pub fn allowing(&self, access: &Access, scope: &Scope) -> Option<&Grant<'_>> {
         let held = self.near(scope, About::target(&access.target)).find(|held| held.rule.allows(access))?;
         Some(held.grant)

@@ -24,7 +24,7 @@ mod unused;
 
 pub use diagnose::Diagnosis;
 pub use excess::{Excess, ExcessKind, beyond, excess, risk_of};
-pub use grants::{Grant, Grants};
+pub use grants::{Grant, Grants, Held};
 pub use lint::lint;
 pub use objects::RoleId;
 pub use policy::{Policy, refusal};

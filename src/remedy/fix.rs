@@ -8,8 +8,8 @@ use super::caution;
 use super::proposal::{Decision, Form, Proposal, Wanted, describe, why_not_widened};
 use crate::model::text::count;
 use crate::model::{
-    AccountKind, AllowedBy, Assessment, Blocker, CauseCode, Check, Level, Outcome, Profile, Purpose, Report,
-    Verdict, Watching, outcome,
+    AccountKind, AllowedBy, Assessment, Blocker, CauseCode, Check, Level, Origin, Outcome, Profile, Purpose,
+    Report, Scope, Target, Verdict, Watching, outcome,
 };
 use crate::snapshot::Closed;
 
@@ -42,10 +42,16 @@ pub fn fix(
         let edit_to_pod = assessment.default_by_mistake().map(|cause| {
             format!("the account default gets no grant. {}", cause.repair.trim_end_matches('.'))
         });
+        // One call can take several rights, as an apply takes `patch` and perhaps `create`. Granting only the
+        // sure one would leave the call refused.
+        let calls: HashSet<_> =
+            assessment.checks.iter().filter(|it| it.is_gap()).flat_map(calls_of).collect();
         let mut settled = Vec::new();
         for (at, check) in assessment.checks.iter().enumerate() {
             let is_offered = options.optional || offers_guesses && check.is_inferred();
-            let is_wanted = check.is_gap() || check.is_unmet() && is_offered;
+            let is_rest_of_call =
+                check.undecided().is_some() && calls_of(check).any(|it| calls.contains(&it));
+            let is_wanted = check.is_gap() || is_rest_of_call || check.is_unmet() && is_offered;
             if !is_wanted {
                 left_out += usize::from(check.level == Level::Optional && check.verdict.is_forbidden());
             } else if let Some(reason) = edit_to_pod
@@ -60,7 +66,7 @@ pub fn fix(
             } else {
                 let decision = wanted.add(&assessment.profile.subject, check.clone());
                 // Granting what may not be needed leaves open whether the grant is right.
-                if decision == Decision::Granted && check.undecided().is_none() {
+                if decision == Decision::Granted && (is_rest_of_call || check.undecided().is_none()) {
                     settled.push(at);
                 }
             }
@@ -97,6 +103,12 @@ pub fn fix(
         proposal.note(if blockers.is_empty() { "Nothing to fix." } else { "Nothing to grant." });
     }
     (proposal, outcome(&blockers))
+}
+
+/// The checks of one call share their resource, their scope and their place in the evidence.
+fn calls_of(check: &Check) -> impl Iterator<Item = (&Target, &Scope, &Origin)> {
+    let places = check.needs.iter().filter_map(|need| need.origin.as_ref());
+    places.map(|place| (&check.access.target, &check.scope, place))
 }
 
 /// Why no grant, or none in this form, closes a gap, or why none is offered.

@@ -80,7 +80,7 @@ fn without_gaps(report: &Report) -> HashSet<Subject> {
             accounts.insert(&assessment.profile.subject);
         }
     }
-    allowed.difference(&lacking).map(|subject| Subject::clone(subject)).collect()
+    allowed.difference(&lacking).copied().cloned().collect()
 }
 
 impl LeftOut {

@@ -16,7 +16,7 @@ use super::problems::Problem;
 use super::remarks::{self, Remark, Weight};
 use super::scan;
 use super::wording;
-use crate::model::text::printable;
+use crate::model::text::{printable, sentence};
 use crate::model::{Assessment, Check, Level, Outcome, Report, Scope};
 
 /// Every cell still has its own cause.
@@ -229,6 +229,7 @@ fn answer(check: &Check) -> Vec<(&'static str, String)> {
             None => ("Needed by", provenance.by.as_str().into()),
         },
     ));
+    lines.extend(needs.iter().find_map(|need| need.call_path.as_ref()).map(|path| ("Path", sentence(path))));
     let reason = check.verdict.reason();
     if check.verdict.is_allowed() && !reason.is_empty() {
         lines.push(("Granted by", wording::granted_by(reason)));

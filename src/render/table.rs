@@ -37,6 +37,9 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options, is_wide: b
             matrix(out, terminal, assessment, is_wide)?;
             explanations(out, terminal, assessment, is_wide)?;
         }
+        if is_wide {
+            call_paths(out, terminal, assessment)?;
+        }
         findings(out, terminal, assessment)?;
         omissions(out, terminal, &assessment.omissions)?;
         if !is_alone {
@@ -230,6 +233,23 @@ pub fn explanations(
             &format!("{}; -o wide shows all.", count(problems.len() - shown, "more cause")),
             QUIET,
         )?;
+    }
+    Ok(())
+}
+
+/// For each need that is read from a program, when the call is made and how the code gets there.
+fn call_paths(out: &mut dyn Write, terminal: &Terminal, assessment: &Assessment) -> io::Result<()> {
+    let needed = assessment.checks.iter().filter(|check| check.level != Level::Context);
+    let paths = needed
+        .filter_map(|check| Some((check.needs.iter().find_map(|it| it.call_path.as_ref())?, &check.access)));
+    for (index, ((path, target), checks)) in
+        paths.chunk_by(|(path, access)| (*path, &access.target)).into_iter().enumerate()
+    {
+        if index == 0 {
+            writeln!(out, "\n{}", terminal.paint("Calls:", STRONG))?;
+        }
+        let verbs = list(checks.map(|(_, access)| &access.verb).unique(), 8);
+        terminal.paragraph(out, plain("  "), &format!("{verbs} {target}, {path}"), PLAIN)?;
     }
     Ok(())
 }

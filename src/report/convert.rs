@@ -128,6 +128,8 @@ impl Check {
                     reason: provenance.reason.clone(),
                     source: provenance.upstream.clone(),
                     origin: provenance.origin.clone(),
+                    entry: provenance.call_path.as_ref().map(|path| path.entry),
+                    call_path: provenance.call_path.iter().flat_map(|path| path.steps.clone()).collect(),
                 })
                 .collect(),
             effect: if is_needed { check.effect() } else { None },

@@ -7,4 +7,6 @@ pub(crate) mod sight;
 
 pub use published::{Assessment, Cause, Check, Finding, Need, Omission, Report, Verdict, Watching};
 
-pub use crate::model::{Effect, Evidence, Level, Method, Origin, Outcome, ProbeUsed, Severity, Summary};
+pub use crate::model::{
+    CallStep, Effect, Entry, Evidence, Level, Method, Origin, Outcome, ProbeUsed, Severity, Summary,
+};

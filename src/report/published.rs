@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
 use crate::model::{
-    API_VERSION, Effect, Evidence, Level, Method, Origin, Outcome, ProbeUsed, Severity, Summary,
+    API_VERSION, CallStep, Effect, Entry, Evidence, Level, Method, Origin, Outcome, ProbeUsed, Severity,
+    Summary,
 };
 use crate::yaml;
 
@@ -188,6 +189,12 @@ pub struct Need {
     /// The line of the probe, log or manifest.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
+    /// For a need that is read from a program: what starts the call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub entry: Option<Entry>,
+    /// For such a need: the functions from that entry to the call.
+    #[serde(default, rename = "callPath", skip_serializing_if = "Vec::is_empty")]
+    pub call_path: Vec<CallStep>,
 }
 
 /// Why a check is forbidden.

@@ -1,11 +1,11 @@
 //! The list of what `--from` reads.
 
 use super::input::{Format, Found, Input};
-use super::{archive, audit, binary, log, probes, roles};
+use super::{archive, audit, log, probes, program, roles};
 
 /// The first that recognises an input reads it.
 const FORMATS: [Format; 6] =
-    [binary::FORMAT, archive::FORMAT, probes::FORMAT, audit::exports::FORMAT, audit::FORMAT, roles::FORMAT];
+    [program::FORMAT, archive::FORMAT, probes::FORMAT, audit::exports::FORMAT, audit::FORMAT, roles::FORMAT];
 
 /// Completes "It was searched for ...".
 pub const LOOKED_FOR: &str = "refusals by the API server (\"... is forbidden: User ... cannot ...\"), \

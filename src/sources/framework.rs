@@ -2,8 +2,11 @@
 
 use crate::model::{Effect, Need, NeedScope, Provenance, Requirement, ResourceName};
 
-/// What leader election does with its lock.
-pub const LOCK_VERBS: [&str; 3] = ["get", "create", "update"];
+/// What leader election does with its lock, which has one of these names if any are known.
+pub fn lock(resource: ResourceName, names: impl IntoIterator<Item = String>) -> Requirement {
+    let verbs = ["get", "create", "update"].map(String::from).into();
+    Requirement::Resource { resource, verbs, names: names.into_iter().collect() }
+}
 
 pub fn leases() -> ResourceName {
     ResourceName::exact("coordination.k8s.io", "leases")

@@ -5,6 +5,7 @@ use itertools::Itertools;
 
 use super::installation::Installation;
 use super::source::{Collected, Source};
+use crate::analysis::program::is_true;
 use crate::model::{
     Basis, Discovery, Level, Need, NeedScope, PolicyRule, Provenance, Requirement, Resource, ResourceName,
     SourceKind, Watching,
@@ -107,7 +108,7 @@ fn lock(elections: &[PolicyRule], others: &[PolicyRule], settings: &Settings) ->
         Some(Value::Set(value)) => Some(value),
         _ => None,
     };
-    ELECTION_FLAGS.iter().find(|flag| value(flag, true).is_some_and(|value| value == "true"))?;
+    ELECTION_FLAGS.iter().find(|flag| value(flag, true).is_some_and(|value| is_true(&value)))?;
     let leases = Resource::new(LEASES.0, LEASES.1);
     let rules: Vec<&PolicyRule> =
         elections.iter().chain(others).filter(|rule| rule.matches_resource(&leases)).collect();
@@ -115,13 +116,11 @@ fn lock(elections: &[PolicyRule], others: &[PolicyRule], settings: &Settings) ->
         // An older lock, in a ConfigMap.
         return None;
     }
-    let names = rules.iter().flat_map(|rule| &rule.resource_names).unique().cloned().collect();
-    let verbs = ["get", "create", "update"].map(String::from).to_vec();
+    let names = rules.iter().flat_map(|rule| &rule.resource_names).unique().cloned();
     let namespace =
         LOCK_NAMESPACE_FLAGS.iter().find_map(|flag| value(flag, false)).filter(|name| !name.is_empty());
     let need_scope = namespace.map_or(NeedScope::Own, |namespace| NeedScope::Namespaces(vec![namespace]));
-    let requirement =
-        Requirement::Resource { resource: ResourceName::exact(LEASES.0, LEASES.1), verbs, names };
+    let requirement = super::framework::lock(super::framework::leases(), names);
     Some(Need::new(requirement, need_scope, provenance("leader election is on")))
 }
 

@@ -71,6 +71,12 @@ impl<'a> Installation<'a> {
         settings
     }
 
+    /// Whether OwnerReferencesPermissionEnforcement is known to be on. OpenShift turns it on.
+    pub fn enforces_owners(&self) -> bool {
+        self.overrides.features.iter().any(|it| it == OWNERS_ENFORCED)
+            || self.discovery.serves("config.openshift.io")
+    }
+
     /// The container that is the operator, when nothing else tells it from its sidecars.
     pub fn default_container(&self) -> Option<&'a Container> {
         self.container.or_else(|| self.workload?.pod.default_container())

@@ -6,8 +6,8 @@ mod applied;
 pub mod archive;
 pub mod attributes;
 pub mod audit;
-pub mod binary;
 mod by_subject;
+mod certainty;
 mod extract;
 pub mod formats;
 mod framework;
@@ -22,6 +22,7 @@ pub mod logs_and_events;
 mod names;
 mod need_set;
 mod probes;
+pub mod program;
 mod roles;
 mod source;
 

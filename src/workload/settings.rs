@@ -42,6 +42,12 @@ struct File {
     document: OnceLock<Option<serde_json::Value>>,
 }
 
+impl File {
+    fn document(&self) -> Option<&serde_json::Value> {
+        self.document.get_or_init(|| serde_saphyr::from_str(&self.text).ok()).as_ref()
+    }
+}
+
 impl Settings {
     pub fn of(namespace: &str, pod: &PodTemplate, container: &Container, maps: &ConfigMaps) -> Self {
         let mut settings = Self::default();
@@ -217,6 +223,39 @@ impl Settings {
         self.files.values().any(|file| file.text.lines().any(is_key))
     }
 
+    pub fn has_files(&self) -> bool {
+        !self.files.is_empty()
+    }
+
+    /// A key of a mounted YAML or JSON file, in a mapping that has one of these keys. The empty one is the top.
+    pub fn key_in_files(&self, sections: &[&str], key: &str) -> Value {
+        let mut open = Vec::from_iter(self.files.values().filter_map(|file| Some(("", file.document()?))));
+        while let Some((section, mapping)) = open.pop() {
+            let is_wanted = sections.iter().any(|wanted| wanted.eq_ignore_ascii_case(section));
+            for (name, value) in mapping.as_object().into_iter().flatten() {
+                if is_wanted && name.eq_ignore_ascii_case(key) && !value.is_null() {
+                    return Value::Set(flatten(value));
+                }
+                open.push((name, value));
+            }
+        }
+        Value::Unset
+    }
+
+    /// The value of a flag such as `--a.KEY`, and `true` for one such as `--a.KEY.b`.
+    pub fn dotted_flag(&self, key: &str) -> Value {
+        for word in self.flag_words() {
+            let name = word.trim_start_matches('-').split('=').next().unwrap_or_default();
+            let parts = name.split('.').collect_vec();
+            match parts.iter().position(|part| part.eq_ignore_ascii_case(key)) {
+                Some(at) if at + 1 < parts.len() => return Value::Set("true".into()),
+                Some(1..) => return self.flag(name, false).pop().unwrap_or(Value::Unset),
+                _ => {}
+            }
+        }
+        Value::Unset
+    }
+
     /// The path itself, if a file is mounted there.
     pub fn mounted(&self, path: &str) -> Value {
         if self.files.contains_key(path) {
@@ -233,7 +272,7 @@ impl Settings {
         let Some(file) = self.files.get(path) else {
             return Value::Unknown(format!("{path} is not in a ConfigMap that could be read"));
         };
-        let document = match file.document.get_or_init(|| serde_saphyr::from_str(&file.text).ok()) {
+        let document = match file.document() {
             Some(document @ (serde_json::Value::Object(_) | serde_json::Value::Null)) => document,
             _ => return Value::Unknown(format!("{path} is not YAML or JSON")),
         };

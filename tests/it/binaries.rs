@@ -53,19 +53,101 @@ fn at_level(report: &Output, level: &str) -> Vec<String> {
     verbs.into_iter().map(line).sorted().collect()
 }
 
+/// A run on the program that writes a Role, whose account has these verbs on roles and bindings.
+fn granter(command: &str, container: &str, verbs: &str, more_rules: &str) -> Plugin {
+    let on_roles = rule("rbac.authorization.k8s.io", "roles,clusterroles,rolebindings", verbs);
+    let rules = format!("{on_roles},{more_rules}");
+    offline(command, "current/granter 1.26 amd64 plain", container, &rules)
+}
+
 #[test]
-fn a_program_that_writes_roles_passes_only_if_it_may_grant_anything() {
-    let run = |command: &str, verbs: &str| {
-        let rules = rule("rbac.authorization.k8s.io", "roles,clusterroles,rolebindings", verbs);
-        offline(command, "current/granter 1.26 amd64 plain", "", &rules)
-    };
+fn a_program_must_hold_the_rules_of_a_role_that_it_writes_unless_it_may_grant_anything() {
     for verbs in ["create", "create,escalate", "create,bind"] {
-        let report = run("check -o json", verbs).exits(3);
-        assert_eq!(report.says("granter/main.go:21").omissions(), ["unresolved-call"], "{verbs}");
+        let report = granter("check -o json", "", verbs, "").exits(1);
+        assert_eq!(report.gaps(), ["get endpoints @agents escalation"], "{verbs}");
+    }
+    granter("check", "", "create", &rule("", "endpoints", "get")).exits(0);
+    granter("check", "", "create,escalate,bind", "").exits(0);
+}
+
+#[test]
+fn rules_that_are_decoded_are_an_omission_unless_it_may_grant_anything() {
+    let (container, holds) = ("env: [{name: EXTRA_RULE, value: '{}'}]", rule("", "endpoints", "get"));
+    let run = |command, verbs| granter(command, container, verbs, &holds);
+    for verbs in ["create", "create,escalate", "create,bind"] {
+        assert_eq!(
+            run("check -o json", verbs).exits(3).says("main.go:").omissions(),
+            ["unresolved-call"],
+            "{verbs}"
+        );
     }
     run("check", "create,escalate,bind").exits(0);
-    run("generate", "create,escalate,bind").exits(3).says("may lack rules");
+    run("generate", "create,escalate,bind").exits(1).says("withheld escalate roles");
     run("learn", "create,escalate,bind").exits(0).says("kind: unresolved-call");
+}
+
+/// The first law: the roles are what is under test, so they decide no need.
+#[test]
+fn taking_a_grant_away_never_gives_a_pass_and_adding_one_never_ends_it() {
+    for (build, container) in
+        [(TINY, ""), (INFORMERS, "args: [run, -n, ops]"), (MANAGER, "args: [--leader-elect]")]
+    {
+        let needed = needs(build, container).json();
+        let checks = needed["checks"].as_array().unwrap().iter().filter(|check| check["level"] != "context");
+        let rule_for = |check: &serde_json::Value| {
+            let [group, resource, subresource, verb] =
+                ["group", "resource", "subresource", "verb"].map(|key| check[key].as_str().unwrap());
+            rule(group, format!("{resource}/{subresource}").trim_end_matches('/'), verb)
+        };
+        let mut rules = checks.map(rule_for).unique().collect_vec();
+        fastrand::Rng::with_seed(1).shuffle(&mut rules);
+
+        let probe_of = |rules: &[String]| offline("learn", build, container, &rules.join(","));
+        let all_needs = probe_of(&[]).exits(0).stdout;
+        let mut verdicts = Vec::new();
+        for count in [1, rules.len() / 2, rules.len() - 1, rules.len()] {
+            assert_eq!(probe_of(&rules[..count]).exits(0).stdout, all_needs, "{build} with {count} rules");
+            verdicts.push(offline("check", build, container, &rules[..count].join(",")).run().code == 0);
+        }
+        assert!(verdicts.is_sorted() && !verdicts[0] && verdicts[3], "{build}: {verdicts:?}");
+    }
+}
+
+#[test]
+fn a_grant_in_another_namespace_does_not_stand_in_for_the_one_that_is_needed() {
+    let elsewhere = grant("elsewhere", "extra", "ops:operator", &rule("*", "*", "*"));
+    let manifests = account("ops", "") + &deployment("ops", "image: x") + CRD + &elsewhere;
+    let run = plugin("deploy/operator -n ops -o json --manifests - --from").arg(operator(MANAGER));
+    let report = run.stdin(manifests).exits(1).json();
+    for check in needs(MANAGER, "").json()["checks"].as_array().unwrap() {
+        let keys = ["verb", "resource", "subresource", "namespace"];
+        let mut checks = report["checks"].as_array().unwrap().iter();
+        let same = checks.find(|other| keys.iter().all(|key| other[key] == check[key])).unwrap();
+        let stops_pass = same["level"] == "required" || same["undecided"].is_string();
+        assert!(check["level"] != "required" || stops_pass && same["result"] == "forbidden", "{same}");
+    }
+}
+
+#[test]
+fn a_need_says_when_it_is_met_and_by_which_path() {
+    let report = needs(MANAGER, "").json();
+    let need_of = |resource: &str| {
+        let mut checks = report["checks"].as_array().unwrap().iter();
+        checks.find(|check| check["resource"] == resource && check["level"] == "required").unwrap()["needs"]
+            [0]
+        .clone()
+    };
+    assert_eq!(need_of("secrets")["entry"], "start-up");
+    let read = need_of("serviceaccounts");
+    assert_eq!(read["entry"], "reconcile");
+    let path = read["callPath"].as_array().unwrap();
+    let functions = path.iter().map(|step| step["function"].as_str().unwrap()).collect_vec();
+    assert_eq!(functions, ["main.reconciler.Reconcile", "main.reconciler.read"]);
+    assert!(
+        path.iter()
+            .all(|step| step["file"].as_str().unwrap().ends_with("reconciler.go") && step["line"] != 0)
+    );
+    offline("check -o wide", MANAGER, "", "").exits(1).says("when it reconciles a Widget");
 }
 
 #[test]
@@ -191,9 +273,12 @@ fn an_old_manager_reads_the_same_whichever_go_compiles_it_for_whichever_architec
 }
 
 #[test]
-fn a_call_of_unknown_kind_stops_a_pass_and_keeps_its_verb_from_being_excess() {
-    let everything = rule("*", "*", "*");
-    offline("check", MANAGER, "args: [--extras]", &everything).exits(3).says("at reconciler.go:127");
+fn a_call_of_unknown_kind_stops_a_pass_short_of_a_wildcard_and_keeps_its_verb_from_being_excess() {
+    let check = |rules: &str| offline("check", MANAGER, "args: [--extras]", rules);
+    let groups = "apps,autoscaling,batch,discovery.k8s.io,networking.k8s.io,operators.test,policy";
+    let most = [""].into_iter().chain(groups.split(',')).map(|group| rule(group, "*", "*")).join(",");
+    check(&most).exits(3).says("at reconciler.go:127");
+    check(&rule("*", "*", "*")).exits(0);
 
     let excess = |container| offline("excess", MANAGER, container, &rule("", "limitranges", "delete")).run();
     assert!(excess("").stdout.contains("limitranges"));

@@ -3,7 +3,8 @@
 use tree_sitter::Node;
 
 use super::file::{File, children, descendants};
-use crate::model::{Basis, Effect, Need, NeedScope, Origin, Provenance, Requirement, SourceKind, Watching};
+use crate::analysis::program::is_true;
+use crate::model::{Basis, Effect, Need, NeedScope, Origin, Provenance, SourceKind, Watching};
 use crate::sources::framework;
 use crate::sources::installation::Installation;
 use crate::sources::source::{Collected, Source};
@@ -85,7 +86,7 @@ impl Election {
             None if installation.workload.is_some() => default.clone(),
             _ => return None,
         };
-        Some(["1", "t", "true"].contains(&value.to_lowercase().as_str()))
+        Some(is_true(&value))
     }
 }
 
@@ -101,11 +102,7 @@ impl Source for Election {
             Some(false) => return Collected::default(),
             None => provenance = provenance.optional().because("only if leader election is on"),
         }
-        let lock = Requirement::Resource {
-            resource: framework::leases(),
-            verbs: framework::LOCK_VERBS.map(String::from).into(),
-            names: Vec::from_iter(self.name.clone()),
-        };
+        let lock = framework::lock(framework::leases(), self.name.clone());
         let events = framework::election_events(NeedScope::Own, &provenance);
         Collected { needs: vec![Need::new(lock, NeedScope::Own, provenance), events], ..Collected::default() }
     }

@@ -5,9 +5,9 @@ use super::contents::{Code, Contents, Reading};
 use super::sdk::Operator;
 use crate::model::{Coverage, Omission, OmissionKind, WatchBasis, Watching};
 use crate::probe::{WatchRequest, Watched};
-use crate::sources::binary::Binary;
 use crate::sources::installation::Installation;
 use crate::sources::probes::Conventions;
+use crate::sources::program::Binary;
 use crate::sources::source::{Collected, Source};
 use crate::workload::Container;
 
@@ -53,8 +53,8 @@ impl ContainerImage {
         match &contents.code {
             Code::Sdk(..) => Part::Manager,
             Code::Go(program) if !program.managers.is_empty() => Part::Manager,
-            Code::Go(program) if !program.calls.is_empty() || !program.elections.is_empty() => Part::Client,
-            Code::Go(program) if program.is_cut_short => Part::Unread,
+            Code::Go(program) if program.makes_requests() => Part::Client,
+            Code::Go(program) if program.losses.iter().any(|loss| loss.why.stops_pass()) => Part::Unread,
             Code::Go(_) | Code::Chores => Part::Bystander,
             Code::Unread(_) => Part::Unread,
         }
@@ -105,7 +105,9 @@ impl ContainerImage {
 
     fn description(&self, contents: &Contents) -> Option<String> {
         let what = match &contents.code {
-            Code::Go(_) if self.part() == Part::Bystander => "a Go program with no Kubernetes client".into(),
+            Code::Go(_) if self.part() == Part::Bystander => {
+                "a Go program that makes no request of the API server".into()
+            }
             Code::Go(_) => "a Go program".into(),
             Code::Sdk(base, _) => format!("the {base:?} operator of the Operator SDK"),
             Code::Chores => "nothing that calls the API server".into(),

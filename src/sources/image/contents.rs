@@ -8,7 +8,8 @@ use tokio::task::coop;
 
 use super::advice::OTHER_SOURCES;
 use super::sdk::{self, Base, Watch};
-use crate::gobinary::{self, ANALYSER_VERSION, Unreadable};
+use crate::analysis::go::{self, Unreadable};
+use crate::analysis::program;
 use crate::image::{Digest, Error, Files, Image, Launch, Process, Program, limits};
 use crate::workload::{Container, GoModule, Startup};
 
@@ -24,6 +25,9 @@ const INTERPRETERS: [(&str, &str); 9] = [
     ("perl", "Perl"),
     ("php", "PHP"),
 ];
+
+/// A hash of the reader's source, so that a result which an older reader left in the cache is not used.
+pub(super) const READER: &str = env!("READER_HASH");
 
 /// Small programs are analysed side by side, and a large one alone, so that together they fit in memory.
 static TURNS: Semaphore = Semaphore::const_new(limits::AT_ONCE);
@@ -41,7 +45,7 @@ pub struct Contents {
 }
 
 pub enum Code {
-    Go(Arc<gobinary::Program>),
+    Go(Arc<program::Program>),
     Sdk(Base, Vec<Watch>),
     /// It never calls the API server.
     Chores,
@@ -126,7 +130,7 @@ fn sdk_code(
 fn code(image: &mut Image, program: Program) -> Result<Code, Error> {
     let cause = match program {
         Program::File(path) => {
-            return match image.remember(&("go", ANALYSER_VERSION, &path), |files| analyse(files, &path))? {
+            return match image.remember(&("go", READER, &path), |files| analyse(files, &path))? {
                 Ok(program) => Ok(Code::Go(Arc::new(program))),
                 Err(explanation) => Ok(Code::Unread(explanation)),
             };
@@ -140,7 +144,7 @@ fn code(image: &mut Image, program: Program) -> Result<Code, Error> {
 }
 
 /// Why a file is no readable Go program is an answer too, so that it is not fetched again.
-fn analyse(files: &mut Files, path: &str) -> Result<Result<gobinary::Program, String>, Error> {
+fn analyse(files: &mut Files, path: &str) -> Result<Result<program::Program, String>, Error> {
     let file = files.file(path)?.ok_or_else(|| Error::Damaged(format!("{path} is missing from it")))?;
     let is_large = file.size > limits::SMALL_PROGRAM_BYTES && file.size <= limits::PROGRAM_BYTES;
     let turns = TURNS.acquire_many(if is_large { limits::AT_ONCE as u32 } else { 1 });
@@ -150,7 +154,7 @@ fn analyse(files: &mut Files, path: &str) -> Result<Result<gobinary::Program, St
     if file.size > limits::SCRIPT_BYTES && (bytes.starts_with(b"#!") || path.ends_with(".sh")) {
         return Err(limits::too_large(&format!("the script {path}"), limits::SCRIPT_BYTES));
     }
-    Ok(gobinary::read(&bytes).map_err(|error| match error {
+    Ok(go::read(&bytes).map_err(|error| match error {
         Unreadable::NotGo => explained(&format!("{path} is not a Go program, and its language is not read")),
         error => format!("{path}: {error}."),
     }))

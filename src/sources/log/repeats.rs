@@ -1,11 +1,11 @@
 //! Recognises a message that was parsed before from its raw bytes, since a failing operator logs
 //! the same few refusals for days. Whatever is not recognised here is merely parsed again.
 
-use std::collections::HashSet;
-use std::hash::{BuildHasherDefault, Hasher};
+use std::hash::Hasher;
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
+use rustc_hash::{FxHashSet, FxHasher};
 
 use super::clues;
 
@@ -15,7 +15,7 @@ const REASON_BYTES: usize = 40;
 
 #[derive(Default)]
 pub struct Repeats {
-    keys: HashSet<u64, BuildHasherDefault<Mixer>>,
+    keys: FxHashSet<u64>,
 }
 
 /// An unwrapped `NAME is forbidden: ...`, as far as it takes to tell it from any other.
@@ -66,12 +66,12 @@ pub fn clause(line: &[u8], at: usize) -> Option<Clause> {
     let length = if is_refusal { end_of_scope(reason)? } else { reason.len().min(REASON_BYTES) };
     let quotes = before.iter().rev().take_while(|byte| is_quoting(byte)).count();
     let name = before[..before.len() - quotes].iter().rev().take_while(|byte| is_naming(byte)).count();
-    let mut mixer = Mixer::default();
-    mixer.write(&reason[..length]);
-    mixer.write_u64(u64::from(quotes > 0));
-    let unnamed = mixer.finish();
-    mixer.write(&before[before.len() - quotes - name..]);
-    Some(Clause { named: mixer.finish(), unnamed, is_refusal, end: line.len() - reason.len() + length })
+    let mut hasher = FxHasher::default();
+    hasher.write(&reason[..length]);
+    hasher.write_u64(u64::from(quotes > 0));
+    let unnamed = hasher.finish();
+    hasher.write(&before[before.len() - quotes - name..]);
+    Some(Clause { named: hasher.finish(), unnamed, is_refusal, end: line.len() - reason.len() + length })
 }
 
 fn end_of_scope(reason: &[u8]) -> Option<usize> {
@@ -96,7 +96,7 @@ fn is_naming(byte: &u8) -> bool {
 
 /// A key for whole lines, without the times and request IDs that differ between repeats.
 pub fn lines(text: &[u8]) -> u64 {
-    let mut mixer = Mixer::default();
+    let mut hasher = FxHasher::default();
     let mut follows_id = false;
     for word in text.split(|byte| matches!(byte, b' ' | b'"' | b',' | b'\t' | b'=' | b'\\')) {
         // A name of digits alone is legal, so a time is told by its punctuation.
@@ -107,34 +107,9 @@ pub fn lines(text: &[u8]) -> u64 {
         let is_uuid = word.len() == 36 && [8, 13, 18, 23].iter().all(|dash| word[*dash] == b'-');
         // A namespace may be named by a UUID, but then the word before it says so.
         if !(word.is_empty() || is_time() || is_uuid && follows_id) {
-            mixer.write(word);
+            hasher.write(word);
             follows_id = word.ends_with(b"ID") || word.ends_with(b"id");
         }
     }
-    mixer.finish()
-}
-
-/// A multiplying hash. The standard one would take longer than all the rest of a repeated line.
-#[derive(Default)]
-struct Mixer {
-    state: u64,
-}
-
-impl Hasher for Mixer {
-    fn write(&mut self, bytes: &[u8]) {
-        let (words, rest) = bytes.as_chunks();
-        for word in words.iter() {
-            self.write_u64(u64::from_le_bytes(*word));
-        }
-        self.write_u64(rest.iter().fold(1, |word, byte| word << 8 | u64::from(*byte)));
-    }
-
-    fn write_u64(&mut self, word: u64) {
-        let product = u128::from(self.state ^ word ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
-        self.state = product as u64 ^ (product >> 64) as u64;
-    }
-
-    fn finish(&self) -> u64 {
-        self.state
-    }
+    hasher.finish()
 }

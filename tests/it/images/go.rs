@@ -65,7 +65,7 @@ fn a_go_program_without_a_client_is_a_harmless_sidecar_but_no_operator() {
     let install = Install::healthy("img-bystander");
     let name = install.push("registry:1", &Image::of_program(&*registry::PROGRAM, &[]));
     install.patch_pod(json!({"containers": [{"name": "a-sidecar", "image": name}]}));
-    install.check("", 0).says("a Go program with no Kubernetes client");
+    install.check("", 0).says("a Go program that makes no request of the API server");
     install.patch_pod(json!({"containers": [{"name": "main", "$patch": "delete"}]}));
     assert_eq!(install.check("", 3).says("makes no call").omissions(), ["unrecognised-input"]);
 }

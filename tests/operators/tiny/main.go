@@ -19,11 +19,11 @@ func main() {
 	p := &poller{client: rest.New(), resources: []string{"secrets", "services"}}
 	go p.poll()
 	if *prune {
-		p.client.Delete().Resource("configmaps").Do()
+		p.client.Delete().Resource("configmaps").Do() // want: DeleteCollection configmaps if prune=true
 	}
 	defer func() {
 		if os.Getenv("MODE") == "debugging" {
-			p.client.Post().Resource("pods").SubResource("exec").Do()
+			p.client.Post().Resource("pods").SubResource("exec").Do() // want: Create pods/exec if MODE=debugging
 		}
 	}()
 	check.run()
@@ -31,7 +31,7 @@ func main() {
 
 func (p *poller) poll() {
 	for _, resource := range p.resources {
-		p.client.Get().Resource(resource).Do()
+		p.client.Get().Resource(resource).Do() // want: List secrets; List services
 	}
 }
 
@@ -41,5 +41,5 @@ type checks map[string]rest.Interface
 var check interface{ run() } = checks{"": rest.New()}
 
 func (c checks) run() {
-	c[""].Get().Resource("nodes").Do()
+	c[""].Get().Resource("nodes").Do() // want: List nodes
 }

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::step::{Action, Certainty, Kind, Roles, Step, Watch};
+use crate::analysis::program::is_true;
 use crate::model::text::plural;
 use crate::model::{
     Access, Basis, BindingWrite, Coverage, Discovery, Effect, Need, NeedScope, NeededBy, Omission,
@@ -119,11 +120,7 @@ fn need(step: &Step, watch: &Watch, roles: &Roles, discovery: &Discovery) -> Res
         Action::Unread(what) => return Err(omission(OmissionKind::UnresolvedCall, what)),
     };
     let provenance = provenance.at(Some(origin.clone())).because(format!("see {origin}"));
-    let provenance = match certainty {
-        Certainty::On => provenance,
-        Certainty::Unknown => provenance.undecided(&format!("it depends on a condition at {origin}")),
-        Certainty::Off => provenance.optional(),
-    };
+    let provenance = certainty.weigh(provenance, &format!("it depends on a condition at {origin}"));
     Ok(Need::new(requirement, scope, provenance))
 }
 
@@ -168,11 +165,7 @@ fn of_flags(settings: &Settings) -> Vec<Need> {
     if let Some(provenance) =
         enabled_by(settings, &["--leader-elect", "--enable-leader-election"], "leader election")
     {
-        let lease = Requirement::Resource {
-            resource: framework::leases(),
-            verbs: framework::LOCK_VERBS.map(Into::into).into(),
-            names: text("--leader-election-id").into_iter().collect(),
-        };
+        let lease = framework::lock(framework::leases(), text("--leader-election-id"));
         let scope =
             text("--leader-election-namespace").as_deref().map_or(NeedScope::Own, NeedScope::namespace);
         needs.push(framework::events("", None, scope.clone(), &provenance));
@@ -190,7 +183,7 @@ fn enabled_by(settings: &Settings, flags: &[&str], by: &str) -> Option<Provenanc
     let mut undecided = None;
     for flag in flags {
         match setting(settings, flag, true) {
-            Value::Set(value) if ["true", "t", "1"].contains(&value.to_lowercase().as_str()) => {
+            Value::Set(value) if is_true(&value) => {
                 return Some(provenance.because(format!("{flag} is on")));
             }
             Value::Unknown(reason) => undecided = undecided.or(Some(why_unknown(flag, &reason))),

@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use crate::model::PolicyRule;
+pub use crate::sources::certainty::Certainty;
 
 /// One entry of `watches.yaml`.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -60,14 +61,6 @@ pub enum Action {
     Unread(String),
 }
 
-/// Whether a step is taken for an object that sets nothing. The weaker of two conditions is the lesser.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize)]
-pub enum Certainty {
-    Off,
-    Unknown,
-    On,
-}
-
 /// The rules of roles, by the kind and the name that a binding gives. Either is empty where it is computed.
 pub type Roles<'a> = HashMap<(&'a str, &'a str), IndexSet<&'a PolicyRule>>;
 
@@ -82,20 +75,6 @@ impl Watch {
             }
         }
         roles
-    }
-}
-
-impl Certainty {
-    pub fn of(is_on: bool) -> Self {
-        if is_on { Self::On } else { Self::Off }
-    }
-
-    pub fn negated(self) -> Self {
-        match self {
-            Self::Off => Self::On,
-            Self::Unknown => Self::Unknown,
-            Self::On => Self::Off,
-        }
     }
 }
 

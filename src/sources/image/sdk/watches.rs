@@ -10,9 +10,7 @@ use super::budget::{Budget, weight};
 use super::step::{Action, Kind, Watch, is_literal};
 use super::{ansible, helm, text};
 use crate::image::{Error, Files, Image, Launch, Process, limits};
-
-/// Raise it when the same files would give other steps.
-const READER_VERSION: u32 = 3;
+use crate::sources::image::contents::READER;
 
 static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\$\{([A-Za-z0-9_]+)\}|\$([A-Za-z0-9_]+)").unwrap());
@@ -52,7 +50,7 @@ pub fn read(
         if base == Base::Ansible { with_variables(&written, &path, process)? } else { written.clone() };
     let folders =
         ["PWD", "HOME", "ANSIBLE_ROLES_PATH", "ANSIBLE_COLLECTIONS_PATH"].map(|name| process.env.get(name));
-    let question = ("watches", READER_VERSION, base, &path, &content, folders);
+    let question = ("watches", READER, base, &path, &content, folders);
     let read = |files: &mut Files| {
         let found = watches(base, &content, &path, process, files)?;
         Ok(if content == written { found } else { without_missing_names(found, &path) })

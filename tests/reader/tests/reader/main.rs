@@ -1,0 +1,38 @@
+//! The reader on the programs of `tests/operators`, which state their own results.
+
+mod audits;
+mod damaged;
+mod wants;
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Mutex;
+
+fn root(path: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}
+
+/// The bytes of a binary. `build` holds the arguments of `scripts/build-operator`.
+fn compile(build: &str) -> Vec<u8> {
+    // Two tests may ask for one file, and Go is installed on first use.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock();
+    let output = Command::new(root("scripts/build-operator")).args(build.split(' ')).output().unwrap();
+    assert!(output.status.success(), "{build}: {}", String::from_utf8_lossy(&output.stderr));
+    std::fs::read(String::from_utf8(output.stdout).unwrap().trim()).unwrap()
+}
+
+/// Each line of a build's own source, with its place such as `main.go:12`.
+fn source_lines(build: &str) -> Vec<(String, String)> {
+    let folder = root("tests/operators").join(build.split(' ').next().unwrap());
+    let mut lines = Vec::new();
+    for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+        if path.extension().is_some_and(|extension| extension == "go") {
+            let (name, text) = (path.file_name().unwrap().display(), std::fs::read_to_string(&path).unwrap());
+            lines.extend(
+                text.lines().zip(1..).map(|(line, number)| (format!("{name}:{number}"), line.into())),
+            );
+        }
+    }
+    lines
+}
