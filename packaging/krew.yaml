@@ -8,8 +8,8 @@ spec:
   homepage: "@HOMEPAGE@"
   shortDescription: Find and fix an operator's RBAC gaps
   description: |
-    Compares what an operator's informers and reconcilers need with what the
-    cluster grants its ServiceAccount, cluster-wide and in each namespace.
+    Reads what an operator needs from its own image, and compares that with what
+    the cluster grants its ServiceAccount, cluster-wide and in each namespace.
     Shows each gap with its cause, and prints the RBAC that closes it.
   caveats: |
     For tab completion, see: kubectl rbac-probe completion --help

@@ -29,14 +29,15 @@ from_conda() {
 }
 
 # Starts a control plane that ends with this script, and points kubectl and $scratch at it.
+# The processes that a script adds to $helpers end with it too.
 start_control_plane() {
   PATH=$("$root/scripts/install-kubernetes"):$PATH
   scratch=$(mktemp -d)
   mkfifo "$scratch/in" "$scratch/out"
   "$root/scripts/control-plane" "$scratch" <"$scratch/in" >"$scratch/out" &
-  control_plane=$!
   exec 9>"$scratch/in"
-  trap 'exec 9>&-; wait "$control_plane" || true; rm -rf "$scratch"' EXIT
+  helpers=()
+  trap 'exec 9>&-; kill ${helpers[@]+"${helpers[@]}"} 2>/dev/null || true; wait || true; rm -rf "$scratch"' EXIT
   read -r KUBECONFIG <"$scratch/out"
   export KUBECONFIG KUBECACHEDIR=$scratch/cache
   # The examples name images on real registries.

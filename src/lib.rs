@@ -27,6 +27,7 @@ pub mod report;
 mod run;
 mod snapshot;
 mod sources;
+mod team;
 mod workload;
 mod yaml;
 

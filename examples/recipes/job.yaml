@@ -1,38 +1,47 @@
-# A smoke test after an install. It runs as the operator's own account, so it needs no RBAC of its
-# own. The names are those of examples/onepassword-watch-namespaces.
+# A smoke test after an install, under the operator's own account. The names are those of examples/shop-operator.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: rbac-probe, namespace: shop}
+rules:
+  # The image and the settings are read from the Deployment. Add the ConfigMaps that it refers to.
+  - {apiGroups: [apps], resources: [deployments], resourceNames: [shop-operator], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: rbac-probe, namespace: shop}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: rbac-probe}
+subjects:
+  - {kind: ServiceAccount, name: shop-operator, namespace: shop}
+---
 apiVersion: batch/v1
 kind: Job
-metadata:
-  name: rbac-probe
-  namespace: onepassword
+metadata: {name: rbac-probe, namespace: shop}
 spec:
   ttlSecondsAfterFinished: 3600
   backoffLimit: 0 # --wait does the retrying
-  activeDeadlineSeconds: 300
+  activeDeadlineSeconds: 600
   template:
     spec:
-      serviceAccountName: onepassword-connect-operator
+      serviceAccountName: shop-operator
       # The account may turn this off for its other pods.
       automountServiceAccountToken: true
       restartPolicy: Never
       containers:
         - name: rbac-probe
           image: registry.example/rbac-probe:0.1.0 # a placeholder: see docs/install.md
-          # The account may not be able to read its Deployment, so these say what that would.
-          args:
-            - check
-            - --method=self
-            - --wait=2m
-            - --probe=onepassword-operator
-            - --operator-version=1.0.0
-            - --set=MANAGE_CONNECT=false
-            - --watch-namespaces=onepassword,onepassword-team
+          args: [check, deploy/shop-operator, --namespace=shop, --method=self, --wait=2m]
+          env:
+            - {name: XDG_CACHE_HOME, value: /tmp}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
           resources:
-            requests: {cpu: 10m, memory: 32Mi}
-            limits: {memory: 256Mi}
+            requests: {cpu: 100m, memory: 128Mi}
+            limits: {memory: 1Gi}
           securityContext:
             runAsNonRoot: true
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
             seccompProfile: {type: RuntimeDefault}
+      volumes:
+        - {name: tmp, emptyDir: {}}

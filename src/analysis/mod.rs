@@ -2,7 +2,7 @@
 //! nothing from the rest of the crate, so `tests/reader` compiles it alone.
 //!
 //! [`program`] is the result: plain data that depends on no workload and no cluster. [`go`] reads it from a Go
-//! executable. docs/reader.md explains the method.
+//! executable. docs/maintainers/reader.md explains the method.
 
 pub mod go;
 pub mod program;

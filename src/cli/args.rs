@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{ArgGroup, Args, ValueEnum};
+use clap::{Arg, ArgGroup, Args, ValueEnum};
 use itertools::Itertools;
 use semver::Version;
 
@@ -12,17 +12,17 @@ use super::progress;
 use crate::authorizer::Asking;
 use crate::cluster::ConnectOptions;
 use crate::engine;
-use crate::gather::{Automatic, Several, WorkloadRef};
-use crate::manifests::KNOWN_MINORS;
+use crate::gather::{Automatic, Several};
+use crate::manifests::{BindingRef, KNOWN_MINORS};
 use crate::model::text::duration;
 use crate::model::{
-    Basis, Method, Need, NeedScope, OmissionKind, Provenance, Requirement, Selector, SourceKind, Subject,
-    WatchBasis, Watching, is_namespace_name,
+    Method, OmissionKind, Selector, Subject, WatchBasis, Watching, is_dns_subdomain, is_namespace_name,
 };
-use crate::probe::{Phase, WatchRequest, Watched, validate_url, validate_verb};
+use crate::probe::{Phase, TypedNeed, WatchRequest, Watched};
 use crate::run::{GrantInput, Limits, Offline, Run, SourceInput, WhoInput};
 use crate::sources::Overrides;
-use crate::workload::parse_version;
+use crate::team;
+use crate::workload::{WorkloadRef, parse_version};
 
 /// The inputs that check, fix, generate, excess and learn share.
 #[derive(Args, Default)]
@@ -48,7 +48,7 @@ pub struct RunArgs {
 #[derive(Args, Default)]
 #[command(next_help_heading = "Who is checked (by default, the caller)")]
 pub struct Who {
-    /// deploy/NAME, sts/, ds/, job/, cronjob/, pod/, csv/, sa/, or a Helm release/NAME
+    /// NAME, or deploy/NAME, sts/, ds/, job/, cronjob/, pod/, csv/, sa/, or a Helm release/NAME
     #[arg(value_parser = workload, display_order = 0, conflicts_with_all = ["selector", "all_namespaces"])]
     pub workload: Option<String>,
     /// The workloads with these labels
@@ -77,12 +77,12 @@ pub struct Needs {
     /// A built-in probe or a probe file
     #[arg(short, long, value_name = "NAME|FILE")]
     pub probe: Vec<String>,
-    /// A log, an audit log, a Go binary, an image archive, Role manifests, a ClusterServiceVersion or a folder of Go source
+    /// A log, an audit log, a program, an image archive, Role manifests, a ClusterServiceVersion or a folder of Go source
     #[arg(long, value_name = "PATH|-")]
     pub from: Vec<PathBuf>,
     /// One access, such as list,watch:secrets or get:/metrics
-    #[arg(long, value_name = "VERBS:RESOURCE[:NAME]", value_parser = need)]
-    pub need: Vec<Need>,
+    #[arg(long, value_name = "VERBS:RESOURCE[:NAME]")]
+    pub need: Vec<TypedNeed>,
 }
 
 #[derive(Args, Default)]
@@ -134,18 +134,24 @@ pub struct Grants {
     /// Manifests laid over the live RBAC, as a what-if
     #[arg(long, value_name = "PATH|-", conflicts_with = "offline")]
     pub with: Vec<PathBuf>,
+    /// A binding to leave out, as a what-if: clusterrolebinding/NAME or rolebinding/NAMESPACE/NAME
+    #[arg(long, value_name = "BINDING", conflicts_with = "dry_run_roles", hide_short_help = true)]
+    pub without: Vec<BindingRef>,
 }
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "How to ask")]
 pub struct How {
+    /// The team's file, with settings and accepted gaps [default: .rbac-probe.yaml, if it is there]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
     /// How to ask the API server [default: auto]
     #[arg(long, hide_short_help = true)]
     pub method: Option<MethodArg>,
     /// Treat optional checks as required, and warnings as errors
     #[arg(long)]
     pub strict: bool,
-    /// Pass although a source of needs was not read in full, in this way
+    /// Ignore what could not be read, by the kind that the report names: unavailable, unresolved-call, ...
     #[arg(long, value_name = "KIND", value_delimiter = ',', hide_possible_values = true)]
     pub accept: Vec<OmissionKind>,
     /// Send an access review for every check, even in a large run
@@ -187,6 +193,11 @@ pub enum PlainFormat {
     Yaml,
 }
 
+/// Leaves out of a command's help the shared flags that change nothing of its result.
+pub fn hide_if_in(ids: &'static [&str]) -> impl FnMut(Arg) -> Arg {
+    move |arg| if ids.contains(&arg.get_id().as_str()) { arg.hide(true) } else { arg }
+}
+
 impl From<RunArgs> for Run {
     fn from(args: RunArgs) -> Self {
         let RunArgs { who, needs, images, settings, watch, grants, how, connect } = args;
@@ -212,7 +223,7 @@ impl From<RunArgs> for Run {
                 default_subject: None,
             },
             sources: SourceInput {
-                needs: needs.need,
+                needs: needs.need.iter().map(|typed| typed.need("--need")).collect(),
                 probes: Vec::new(),
                 probe_names: needs.probe,
                 from: needs.from,
@@ -226,6 +237,7 @@ impl From<RunArgs> for Run {
                 features: settings.feature,
                 phases: settings.phase,
                 watch: watch.watched(),
+                ..Overrides::default()
             },
             grants: if grants.manifests.is_empty() && grants.kustomize.is_none() {
                 GrantInput::Live(grants.with)
@@ -246,6 +258,8 @@ impl From<RunArgs> for Run {
             },
             limits,
             connect,
+            config: how.config.or(Some(PathBuf::from(team::DEFAULT_PATH)).filter(|path| path.exists())),
+            without: grants.without,
         }
     }
 }
@@ -278,25 +292,10 @@ impl MethodArg {
 }
 
 fn workload(text: &str) -> Result<String, String> {
-    if Several::release(text).is_none() {
+    if Several::release(text).is_none() && !is_dns_subdomain(text) {
         text.parse::<WorkloadRef>()?;
     }
     Ok(text.into())
-}
-
-fn need(text: &str) -> Result<Need, String> {
-    let (verbs, target) = text.split_once(':').ok_or("write VERBS:RESOURCE, such as list,watch:secrets")?;
-    let verbs: Vec<String> = verbs.split(',').map(|verb| verb.trim().to_lowercase()).collect();
-    let requirement = if target.starts_with('/') {
-        validate_url(target, &verbs)?;
-        Requirement::Url { path: target.into(), verbs }
-    } else {
-        verbs.iter().try_for_each(|verb| validate_verb(verb))?;
-        let (resource, name) =
-            target.split_once(':').map_or((target, None), |(resource, name)| (resource, Some(name.into())));
-        Requirement::Resource { resource: resource.parse()?, verbs, names: Vec::from_iter(name) }
-    };
-    Ok(Need::new(requirement, NeedScope::Watched, Provenance::new(SourceKind::Flag, "--need", Basis::Stated)))
 }
 
 pub fn version(text: &str) -> Result<Version, &'static str> {

@@ -3,14 +3,17 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use crate::gather::{Several, WorkloadRef};
 use itertools::Itertools;
+
+use crate::gather::Several;
+use crate::workload::WorkloadRef;
 
 /// kubectl runs a program of this name to complete the plugin's arguments.
 const COMPLETER: &str = "kubectl_complete-rbac_probe";
 /// Secrets, and the flags that only a report has.
-const NOT_REPEATED: [&str; 7] =
-    ["token", "password", "output", "wait", "baseline", "termination-log", "verbose"];
+const NOT_REPEATED: [&str; 6] = ["token", "password", "output", "wait", "termination-log", "verbose"];
+/// A longer command would push the report off the screen.
+const LONGEST_COMMAND: usize = 400;
 
 pub struct Argv {
     command: Option<OsString>,
@@ -42,7 +45,7 @@ impl Argv {
         let is_about_plugin =
             |item: &Item| ["-h", "--help", "-V", "--version"].iter().any(|flag| item.words[0] == *flag);
         let command = match items.iter().position(|item| item.flag.is_none() && !is_about_plugin(item)) {
-            // A word with no slash is no workload, so clap may say which command was meant.
+            // A word that is nearly a command is taken for one, so that clap says which was meant.
             Some(at) if is_command(&items[at].words[0]) || is_near_command(cli, &items[at].words[0]) => {
                 items.remove(at).words.pop()
             }
@@ -58,7 +61,8 @@ impl Argv {
     }
 
     /// The arguments, quoted for a shell, without secrets and without the flags in `dropped`.
-    pub fn repeatable(&self, dropped: &[&str]) -> String {
+    /// `None` if they cannot be pasted, as when an input was a pipe, which is gone.
+    pub fn repeatable(&self, dropped: &[&str]) -> Option<String> {
         let is_kept = |item: &&Item| {
             item.flag.as_deref().is_none_or(|flag| !NOT_REPEATED.contains(&flag) && !dropped.contains(&flag))
         };
@@ -67,18 +71,32 @@ impl Argv {
             .iter()
             .filter(is_kept)
             .flat_map(|item| &item.words)
-            .map(|word| word.to_string_lossy().into_owned());
-        let quoted = words.map(|word| {
+            .map(|word| word.to_string_lossy().into_owned())
+            .collect_vec();
+        if words.iter().any(|word| is_pipe(word)) {
+            return None;
+        }
+        let quoted = words.into_iter().map(|word| {
             if word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:,=@".contains(c)) && !word.is_empty() {
                 word
             } else {
                 shlex::try_quote(&word).unwrap_or_default().into_owned()
             }
         });
-        Some(quoted.collect_vec().join(" "))
-            .filter(|line| line.len() < 400)
-            .unwrap_or("(with the same arguments)".into())
+        Some(quoted.collect_vec().join(" ")).filter(|line| line.len() < LONGEST_COMMAND)
     }
+}
+
+/// Standard input, or what a shell makes of `<(...)`, as a flag's value in any of its spellings.
+fn is_pipe(word: &str) -> bool {
+    let value = match word.strip_prefix("--") {
+        Some(long) => long.split_once('=').map_or("", |(_, value)| value),
+        None if word.starts_with('-') && word.len() > 2 => {
+            word.get(2..).unwrap_or_default().trim_start_matches('=')
+        }
+        None => word,
+    };
+    value == "-" || ["/dev/stdin", "/dev/fd/", "/proc/self/fd/"].iter().any(|start| value.starts_with(start))
 }
 
 fn split(cli: &clap::Command, mut words: impl Iterator<Item = OsString>) -> Vec<Item> {
@@ -167,6 +185,13 @@ mod tests {
     #[test]
     fn a_repeated_run_has_no_secret() {
         let typed = "check deploy/a --token s3cret -ojson --password=s3cret --set 'A=b c' -n ops";
-        assert_eq!(argv(typed).repeatable(&[]), "deploy/a --set 'A=b c' -n ops");
+        assert_eq!(argv(typed).repeatable(&[]).unwrap(), "deploy/a --set 'A=b c' -n ops");
+    }
+
+    #[test]
+    fn a_run_that_read_a_pipe_cannot_be_repeated() {
+        for typed in ["--with -", "--from=-", "-f-", "-f=-", "-f /dev/fd/63", "-p /dev/stdin"] {
+            assert_eq!(argv(typed).repeatable(&[]), None, "{typed}");
+        }
     }
 }

@@ -26,7 +26,7 @@ Examples:
   kubectl rbac-probe deploy/my-operator -n ops
   kubectl rbac-probe --sa ops:my-operator --need list,watch:secrets
   kubectl logs deploy/my-operator -n ops | kubectl rbac-probe --from -
-  helm template ./chart | kubectl rbac-probe --manifests - -n ops
+  helm template . --include-crds | kubectl rbac-probe -f - --from bin/manager
   helm upgrade shop . --dry-run | kubectl rbac-probe release/shop --with -
   kubectl rbac-probe deploy/my-operator -n ops --wait 2m -o junit
 
@@ -47,7 +47,7 @@ Examples:
   kubectl rbac-probe scan -A -o json
 
 Exit status: 1 if any workload fails; 3 if any could not be judged, unless the --baseline could not
-judge it either or --accept names the reason.")]
+judge it either, or --accept or the team's file names the reason.")]
 pub struct ScanArgs {
     /// Scan every namespace
     #[arg(short = 'A', long)]
@@ -150,7 +150,12 @@ fn report(mut run: Run, args: &ReportArgs) -> Result<Report, RunError> {
         let attempt =
             async || if is_scan { started.scan(baseline).await } else { started.check(baseline).await };
         let mut awaited = String::new();
-        started.until_it_passes(attempt, |report| tell_what_is_awaited(report, &mut awaited)).await
+        match started.until_it_passes(attempt, |report| tell_what_is_awaited(report, &mut awaited)).await {
+            Err(RunError::Unanswered(cause)) => {
+                Ok(Report { circumstances: started.circumstances(), ..Report::failed(cause) })
+            }
+            report => report,
+        }
     })
 }
 
@@ -165,14 +170,14 @@ fn tell_what_is_awaited(report: &Report, last_said: &mut String) {
 }
 
 /// A Job checks its own account, but a person runs the fix, with other credentials.
-fn fix_arguments(argv: &Argv, report: &Report, names_account: bool) -> String {
+fn fix_arguments(argv: &Argv, report: &Report, names_account: bool) -> Option<String> {
     let [only] = report.assessments.as_slice() else { return argv.repeatable(&[]) };
     let subject = &only.profile.subject;
     if only.method != Some(Method::Caller) || subject.namespace().is_none() {
         return argv.repeatable(&[]);
     }
-    let rest = argv.repeatable(&["method"]);
-    if names_account { rest } else { format!("--sa {subject} {rest}") }
+    let rest = argv.repeatable(&["method"])?;
+    Some(if names_account { rest } else { format!("--sa {subject} {rest}") })
 }
 
 fn leave_summary(args: &ReportArgs, summary: impl FnOnce() -> String) {

@@ -10,9 +10,9 @@ use itertools::Itertools;
 
 use super::output;
 use crate::cluster::{Cluster, ConnectOptions, Control, DEFAULT_CONCURRENCY, Filter};
-use crate::gather::WorkloadRef;
 use crate::manifests::Kind;
 use crate::probe::catalogue;
+use crate::workload::WorkloadRef;
 
 /// A person is waiting at the prompt.
 const PATIENCE: Duration = Duration::from_secs(3);

@@ -1,4 +1,4 @@
-//! `diff`: the gaps opened and closed between two reports.
+//! `diff`: what changed between two reports.
 
 use std::path::PathBuf;
 
@@ -11,7 +11,7 @@ use crate::render;
 use crate::report::Report;
 use crate::report::diff::diff;
 
-/// Show the gaps opened and closed between two JSON reports
+/// Show what changed between two JSON reports: gaps, needs, versions and workloads
 #[derive(Args)]
 #[command(after_help = "\
 Examples:

@@ -3,11 +3,12 @@
 use clap::Args;
 
 use super::args::{PlainFormat, RunArgs};
+use super::argv::Argv;
 use super::{output, supervised};
 use crate::render::{data, excess};
 use crate::run::Run;
 
-/// List what is granted but not needed, riskiest first
+/// Review an account: the dangerous rights that it uses, and what it does not need
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -24,14 +25,17 @@ pub struct ExcessArgs {
     run: RunArgs,
 }
 
-pub fn run(args: ExcessArgs) -> anyhow::Result<u8> {
+pub fn run(args: ExcessArgs, argv: &Argv) -> anyhow::Result<u8> {
     let is_survey = args.run.who.all_namespaces;
     let run = Run::from(args.run).for_whole_accounts();
     let found = supervised::execute(run, async |started| started.excess().await)?;
     output::print(|out| match args.output {
         PlainFormat::Json => data::json(out, &excess::document(&found)),
         PlainFormat::Yaml => data::yaml(out, &excess::document(&found)),
-        PlainFormat::Table if is_survey => excess::ranking(out, &output::terminal(), &found),
+        PlainFormat::Table if is_survey => {
+            let arguments = argv.repeatable(&["namespace", "all-namespaces", "selector"]);
+            excess::ranking(out, &output::terminal(), &found, arguments.as_deref())
+        }
         PlainFormat::Table => excess::table(out, &output::terminal(), &found),
     })?;
     Ok(found.outcome.exit_code())

@@ -1,4 +1,4 @@
-//! `learn`: a probe file from logs, manifests or source code.
+//! `learn`: a probe file from any source of needs.
 
 use anyhow::bail;
 use clap::Args;
@@ -13,11 +13,11 @@ use crate::model::{AccountKind, Omission, OmissionKind, Requirement, RunError, S
 use crate::run::{GrantInput, Run};
 use crate::workload::{Container, Image};
 
-/// Print a probe file, learnt from logs, manifests or Go source
+/// Print a probe file, learnt from an image, a program, logs, roles or Go source
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
-  kubectl rbac-probe learn --from ./my-operator > probe.yaml
+  kubectl rbac-probe learn --image example.com/my-operator:1.0 > probe.yaml
   kubectl rbac-probe learn --from audit.log.gz --sa ops:my-operator
   kubectl rbac-probe learn deploy/my-operator -n ops
 

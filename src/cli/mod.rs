@@ -24,14 +24,19 @@ use tracing_subscriber::prelude::*;
 
 use crate::model::{Outcome, RunError};
 
+use args::hide_if_in;
 use argv::Argv;
 
 const OVERVIEW: &str = "\
 Examples:
-  kubectl rbac-probe deploy/my-operator -n ops          Show the gaps; check is the default command
-  kubectl rbac-probe fix deploy/my-operator -n ops      Print the RBAC that closes them
-  kubectl rbac-probe --from operator.log                Start from the refusals in a log
-  helm template . | kubectl rbac-probe --manifests -    Check before installing, with no cluster
+  # Show the gaps; check is the default command
+  kubectl rbac-probe deploy/my-operator -n ops
+  # Print the RBAC that closes them
+  kubectl rbac-probe fix deploy/my-operator -n ops
+  # Start from the refusals in a log
+  kubectl rbac-probe --from operator.log
+  # Check a chart against a build, with no cluster
+  helm template . --include-crds | kubectl rbac-probe -f - --from bin/manager
 
 Exit status: 0 pass, 1 gaps, 2 bad arguments or input, 3 could not tell.";
 
@@ -52,10 +57,14 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Check(check::CheckArgs),
+    #[command(mut_args = hide_if_in(&["show_namespaces"]))]
     Fix(fix::FixArgs),
+    #[command(mut_args = hide_if_in(&["show_namespaces", "strict", "dry_run_roles"]))]
     Generate(generate::GenerateArgs),
+    #[command(mut_args = hide_if_in(&["show_namespaces", "dry_run_roles"]))]
     Excess(excess::ExcessArgs),
     Scan(check::ScanArgs),
+    #[command(mut_args = hide_if_in(&["all_namespaces", "installer", "show_namespaces", "without", "method", "strict", "exact", "dry_run_roles", "concurrency"]))]
     Learn(learn::LearnArgs),
     Record(record::RecordArgs),
     Diff(diff::DiffArgs),
@@ -88,7 +97,7 @@ fn run(command: Command, argv: &Argv) -> anyhow::Result<u8> {
         Command::Scan(args) => check::scan(args, argv),
         Command::Fix(args) => fix::run(args),
         Command::Generate(args) => generate::run(args),
-        Command::Excess(args) => excess::run(args),
+        Command::Excess(args) => excess::run(args, argv),
         Command::Learn(args) => learn::run(args),
         Command::Record(args) => block_on(record::run(args)),
         Command::Diff(args) => diff::run(args),

@@ -12,6 +12,7 @@ use crate::render::data;
 use crate::render::terminal::{header, plain};
 use crate::report::Report;
 use crate::run::files;
+use crate::team::TeamFile;
 
 /// List the built-in probes, or work on a probe file
 #[derive(Subcommand)]
@@ -47,6 +48,9 @@ pub enum ProbesCommand {
         /// Print that of a JSON report instead
         #[arg(long)]
         report: bool,
+        /// Print that of the team's file instead
+        #[arg(long, conflicts_with = "report")]
+        team: bool,
     },
 }
 
@@ -72,9 +76,12 @@ pub fn run(command: ProbesCommand) -> anyhow::Result<u8> {
             }
             return Ok(if errors.is_empty() { 0 } else { USAGE_ERROR });
         }
-        ProbesCommand::Schema { report } => {
-            let schema =
-                if report { schemars::schema_for!(Report) } else { schemars::schema_for!(ProbeFile) };
+        ProbesCommand::Schema { report, team } => {
+            let schema = match (report, team) {
+                (true, _) => schemars::schema_for!(Report),
+                (_, true) => schemars::schema_for!(TeamFile),
+                _ => schemars::schema_for!(ProbeFile),
+            };
             output::print(|out| data::json(out, &schema))?;
         }
     }

@@ -136,7 +136,8 @@ pub async fn run(mut args: RecordArgs) -> anyhow::Result<u8> {
     };
     let report = check(run, needs, omissions)?;
     let fix_arguments = format!("-p {} --sa {subject}{}", args.save.display(), watch_flag(&watching));
-    let options = Options { terminal: output::terminal(), fix_arguments, is_scan: false };
+    let options =
+        Options { terminal: output::terminal(), fix_arguments: Some(fix_arguments), is_scan: false };
     output::print(|out| render::report(out, args.output, &report, &options))?;
     Ok(failure.unwrap_or(report.outcome().exit_code()))
 }

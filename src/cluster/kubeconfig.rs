@@ -10,8 +10,8 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
 use super::proxy;
-use crate::model::RunError;
 use crate::model::text::suggestion;
+use crate::model::{ClusterName, RunError};
 use crate::yaml;
 
 const DEFAULT_REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
@@ -90,6 +90,7 @@ pub struct Endpoint {
     pub request_timeout: Duration,
     /// `--as` was given, so that user's rights count and not those of the credentials.
     pub is_caller_replaced: bool,
+    pub name: ClusterName,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -150,7 +151,13 @@ impl ConnectOptions {
         }
         let request_timeout =
             self.request_timeout.filter(|limit| !limit.is_zero()).unwrap_or(DEFAULT_REQUEST_TIMEOUT);
-        Ok(Endpoint { config, request_timeout, is_caller_replaced: self.as_user.is_some() })
+        // A URL's user, path or query may hold a credential.
+        let url = &config.cluster_url;
+        let host =
+            url.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default();
+        let server = format!("{}://{host}", url.scheme_str().unwrap_or("https"));
+        let name = ClusterName { context: self.context.clone().or(file.current_context), server };
+        Ok(Endpoint { config, name, request_timeout, is_caller_replaced: self.as_user.is_some() })
     }
 
     fn merged_files(&self) -> Result<Kubeconfig, String> {

@@ -119,7 +119,9 @@ async fn layout<'a>(snapshot: &'a Snapshot<'_>, subject: &'a SubjectNeeds, how: 
         namespaces,
         policy: snapshot.policy.as_ref(),
         // OpenShift turns the admission plugin on.
-        enforces_owners: how.enforces_owners || snapshot.discovery.serves("config.openshift.io"),
+        enforces_owners: how.enforces_owners
+            || subject.enforces_owners
+            || snapshot.discovery.serves("config.openshift.io"),
     }
 }
 

@@ -69,7 +69,7 @@ pub fn report(
         omissions: [snapshot.omissions.clone(), omissions].concat(),
         notes: [snapshot.notes.clone(), notes].concat(),
         failure: snapshot.cluster.and_then(|cluster| cluster.halted()),
-        passed_over: None,
+        ..Report::default()
     };
     report.accept(&how.accept);
     report

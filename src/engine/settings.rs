@@ -56,7 +56,7 @@ pub fn suggest(
 fn needs_after(what_if: &WhatIf, subject: &SubjectNeeds) -> Vec<Need> {
     let kept = subject.needs.iter().filter(|need| {
         let is_replaced =
-            need.provenance.origin.as_ref().is_some_and(|origin| origin.file == what_if.replaces);
+            need.provenance.origin.as_ref().is_some_and(|origin| what_if.replaces.contains(&origin.file));
         need.provenance.basis != Basis::Observed && !is_replaced
     });
     kept.chain(&what_if.needs).cloned().collect()

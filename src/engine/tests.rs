@@ -183,7 +183,7 @@ fn a_setting_is_suggested_only_if_it_removes_the_gap() {
         change: change.into(),
         needs: Vec::new(),
         watching: Watching::Listed(vec![namespace.into()]),
-        replaces: "".into(),
+        replaces: ["".into()].into(),
     };
     let watching = Watching::Listed(vec!["a".into()]);
     let what_ifs = vec![what_if("watch ops", "ops"), what_if("watch a", "a")];

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::gatherer::{Credentials, Gatherer, Operator, SubjectNeeds};
 use crate::manifests::Kind;
-use crate::model::{AccountKind, Coverage, Need, Profile, Provenance, Subject, Trust};
+use crate::model::{AccountKind, Coverage, Extent, Need, Profile, Provenance, Subject, Trust};
 use crate::probe::SecondAccount;
 use crate::sources::{AppliedProbe, ChosenBy, Installation, NamedBy, Source, Uncovered, merge};
 use crate::workload::{ConfigMaps, Container, Workload};
@@ -34,6 +34,8 @@ impl Gatherer<'_> {
         if !operator.came_along {
             stated.push(&self.given.needs);
         }
+        let entry = self.team.entry(operator.id());
+        stated.extend(entry.map(|entry| &entry.needs as &dyn Source));
         stated.extend(probes.iter().map(|probe| probe as &dyn Source));
         stated.extend(uncovered.iter().map(|probe| probe as &dyn Source));
         if !operator.came_along {
@@ -44,8 +46,8 @@ impl Gatherer<'_> {
         let automatic = self.automatic_sources(operator, &installation, has_probe).await;
         let automatic = automatic.iter().map(|source| &**source).collect_vec();
 
-        let (watch, findings) =
-            self.watch_scope(&installation, &[stated.as_slice(), &automatic].concat()).await;
+        let sources = [stated.as_slice(), &automatic].concat();
+        let (watch, findings) = self.watch_scope(&installation, &sources).await;
         let of_stated = self.collect_from(&stated, &installation, &watch.watching).await;
         let of_automatic = self.collect_from(&automatic, &installation, &watch.watching).await;
         let is_covered = own_probes.iter().any(|probe| probe.coverage(&installation) == Coverage::Complete);
@@ -56,7 +58,14 @@ impl Gatherer<'_> {
             SubjectNeeds { watching: watch.watching.clone(), findings, ..self.described(operator, &probes) };
         first.add(collected);
         first.omissions.extend(knowledge.omission);
+        if knowledge.extent == Extent::Program {
+            // The program shows the calls that are not read from its source.
+            first.omissions.retain(|omission| !omission.is_closed_by_program);
+        }
         first.profile.watch = Some(watch);
+        first.profile.confining_setting = self.confining_setting(&installation, &sources);
+        first.enforces_owners = installation.enforces_owners();
+        first.findings.extend(entry.iter().flat_map(|entry| entry.findings(&first.features)).collect_vec());
         (first.profile.coverage, first.profile.extent) = (knowledge.coverage, knowledge.extent);
         let mut all = with_second_accounts(first, second_accounts);
         if operator.named_by == NamedBy::Search {

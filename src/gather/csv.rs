@@ -83,7 +83,11 @@ impl Gatherer<'_> {
             if subject.profile.kind == AccountKind::Main {
                 subject.profile.kind = AccountKind::Operator;
             }
-            let is_read = |it: &Operator| it.subject == subject.profile.subject && it.images.show_operator();
+            let is_read = |it: &Operator| {
+                let has_binary =
+                    self.main_container(it).is_some_and(|main| self.given_program(it, main).is_some());
+                it.subject == subject.profile.subject && (has_binary || it.images.show_operator())
+            };
             if subject.profile.probes.is_empty() && !operators.iter().any(is_read) {
                 subject.profile.extent = Extent::Given;
                 if subject.profile.watch.as_ref().is_none_or(|watch| watch.basis == WatchBasis::Assumed) {

@@ -1,18 +1,19 @@
 //! Who a check is about: whoever the arguments name, or else the inputs, the manifests or the caller.
 
+use futures::future::join_all;
 use itertools::Itertools;
 
 use super::gatherer::{Gatherer, Operator, read_workload};
 use super::in_manifests::is_auxiliary;
 use super::users::Users;
-use super::who::WorkloadRef;
 use crate::manifests::{Kind, Object};
-use crate::model::text::{count, suggestion};
+use crate::model::text::{count, list, suggestion};
 use crate::model::{
     Basis, Method, Need, Omission, OmissionKind, OmissionStatus, RunError, SourceKind, Subject,
 };
 use crate::olm;
 use crate::sources::NamedBy;
+use crate::workload::WorkloadRef;
 
 #[derive(Default)]
 pub struct Named {
@@ -31,7 +32,11 @@ impl Gatherer<'_> {
             let listed = self.several(several).await?;
             return Ok(Named { operators: listed.found, omissions: listed.omissions, ..named });
         }
-        match (&self.who.workload, &self.who.subject) {
+        let workload = match &self.who.name {
+            Some(name) => Some(self.by_name(name).await?),
+            None => self.who.workload.clone(),
+        };
+        match (&workload, &self.who.subject) {
             (Some(WorkloadRef { kind: Kind::ServiceAccount, name }), _) => {
                 named.operators = self.of_subject(Subject::service_account(namespace, name)?).await?;
             }
@@ -54,6 +59,30 @@ impl Gatherer<'_> {
             (None, None) => named = self.unnamed().await?,
         }
         Ok(named)
+    }
+
+    /// The one workload of the namespace that has this name.
+    async fn by_name(&self, name: &str) -> Result<WorkloadRef, RunError> {
+        let namespace = &self.who.namespace;
+        let answers = join_all(Kind::WORKLOADS.map(|kind| self.snapshot.get(kind, namespace, name))).await;
+        let mut found = Vec::new();
+        for answer in answers {
+            match answer {
+                // Another kind, which the caller may read, may have it.
+                Err(error) if error.is_forbidden() => {}
+                answer => found.extend(answer?),
+            }
+        }
+        let kind = match &found[..] {
+            // Looking for a Deployment gives the hints about a near name or another namespace.
+            [] => Kind::Deployment,
+            [only] => only.kind,
+            several => {
+                let names = list(several.iter().map(|it| it.workload_id().reference()), 5);
+                return Err(format!("{namespace} has {names}; name one of them").into());
+            }
+        };
+        Ok(WorkloadRef { kind, name: name.into() })
     }
 
     async fn unnamed(&self) -> Result<Named, RunError> {

@@ -12,6 +12,7 @@ use crate::probe::Probe;
 use crate::snapshot::Snapshot;
 use crate::sources::image::{Fetcher, Images};
 use crate::sources::{ChosenBy, Collected, Given, Installation, NamedBy, Overrides, WhatIf};
+use crate::team::Team;
 use crate::workload::{ConfigMaps, Container, Token, Workload};
 
 /// Requests have their own bound. This one only limits memory.
@@ -23,6 +24,7 @@ pub struct Gatherer<'a> {
     pub who: &'a Who,
     pub given: &'a Given,
     pub overrides: &'a Overrides,
+    pub team: &'a Team,
     pub automatic: Automatic,
     pub pulling: &'a Pulling,
     pub fetcher: &'a Fetcher,
@@ -102,6 +104,8 @@ pub struct SubjectNeeds {
     /// `None` unless the subject is the account of a known workload.
     pub credentials: Option<Credentials>,
     pub is_caller: bool,
+    /// OwnerReferencesPermissionEnforcement is known to be on.
+    pub enforces_owners: bool,
     /// The account is not there, so its needs are only listed.
     pub is_hypothetical: bool,
     pub what_ifs: Vec<WhatIf>,
@@ -133,7 +137,12 @@ impl<'a> Gatherer<'a> {
             workload: operator.workload.as_ref(),
             container: None,
             config_maps,
-            overrides: if operator.came_along { &NO_OVERRIDES } else { self.overrides },
+            overrides: match (self.team.entry(operator.id()), operator.came_along) {
+                (Some(entry), true) => &entry.overrides,
+                (Some(entry), false) => &entry.under_flags,
+                (None, true) => &NO_OVERRIDES,
+                (None, false) => self.overrides,
+            },
             discovery: &self.snapshot.discovery,
             policy: self.snapshot.policy.as_ref(),
             visible_policy: self.snapshot.visible_policy(),
@@ -198,6 +207,7 @@ impl SubjectNeeds {
             container: None,
             credentials: None,
             is_caller: false,
+            enforces_owners: false,
             is_hypothetical: false,
             what_ifs: Vec::new(),
             features: Vec::new(),

@@ -24,11 +24,11 @@ use itertools::Itertools;
 
 pub use gatherer::{Automatic, Credentials, Gathered, Gatherer, SubjectNeeds};
 pub use pulling::{Pull, Pulling};
-pub use who::{Several, Who, WorkloadRef};
+pub use who::{Several, Who};
 
 use self::gatherer::WORKLOADS_AT_ONCE;
 use crate::model::text::{count, list, suggestion};
-use crate::model::{Omission, RunError};
+use crate::model::{Finding, FindingCode, Omission, RunError};
 use crate::olm::Csv;
 use crate::sources::OWNERS_ENFORCED;
 use crate::sources::formats::LOOKED_FOR;
@@ -57,6 +57,10 @@ impl Gatherer<'_> {
         self.given.archives.refuse_unread()?;
         self.refuse_other_subject(&subjects)?;
         self.refuse_unknown_features(&subjects)?;
+        if let Some(first) = subjects.first_mut() {
+            let unread = self.overrides.unread_settings().into_iter();
+            first.findings.extend(unread.map(|text| Finding::new(FindingCode::UnusedSetting, text)));
+        }
         Ok(self.gathered(subjects, named.omissions))
     }
 

@@ -83,7 +83,9 @@ impl Gatherer<'_> {
     pub(super) fn probes_for(&self, operator: &Operator) -> Vec<AppliedProbe> {
         let pod = operator.workload.as_ref().map(|workload| &workload.pod);
         let mut applied = Vec::new();
-        for (probe, chosen_by) in operator.probes.iter().cloned() {
+        let of_team = self.team.entry(operator.id()).into_iter().flat_map(|entry| &entry.probes);
+        let of_team = of_team.map(|probe| (probe.clone(), ChosenBy::Caller));
+        for (probe, chosen_by) in operator.probes.iter().cloned().chain(of_team) {
             let container = pod.and_then(|pod| probe.container(pod)).cloned();
             applied.push(AppliedProbe { probe, container, chosen_by });
         }
@@ -134,11 +136,13 @@ impl Gatherer<'_> {
         installation: &Installation,
         probes: &[AppliedProbe],
     ) -> Knowledge {
-        let fallback = if self.given.states_needs() || probes.iter().any(|it| !it.is_sidecar()) {
-            Extent::Given
-        } else {
-            Extent::Logged
-        };
+        let has_team_needs = self.team.entry(operator.id()).is_some_and(|entry| !entry.needs.is_empty());
+        let fallback =
+            if self.given.states_needs() || has_team_needs || probes.iter().any(|it| !it.is_sidecar()) {
+                Extent::Given
+            } else {
+                Extent::Logged
+            };
         let Some(workload) = &operator.workload else {
             let programs = self.given.others().filter(|source| source.is_program()).collect_vec();
             // Each probe is about one program, so all must be complete for the account's needs to be.

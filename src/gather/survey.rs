@@ -40,8 +40,11 @@ impl Gatherer<'_> {
         for other in &mut others {
             other.was_judged = other.id().is_some_and(|id| judged.contains(&*id.to_string()));
         }
-        survey.operators =
-            others.extract_if(.., |it| it.was_judged || self.looks_like_operator(it)).collect();
+        survey.operators = others
+            .extract_if(.., |it| {
+                it.was_judged || self.team.entry(it.id()).is_some() || self.looks_like_operator(it)
+            })
+            .collect();
         survey.omissions.extend(self.add_other_users(&mut survey.operators).await?);
         self.read_programs(&mut survey.operators).await?;
 

@@ -29,6 +29,26 @@ impl Gatherer<'_> {
         (scope, findings)
     }
 
+    /// What the workload must be told, if the flags list other namespaces than it watches today.
+    pub(super) fn confining_setting(
+        &self,
+        installation: &Installation,
+        sources: &[&dyn Source],
+    ) -> Option<String> {
+        let given = &installation.overrides.watch.as_ref()?.request;
+        let WatchRequest::Known(Watching::Listed(names)) = given else { return None };
+        let today = sources
+            .iter()
+            .filter_map(|source| source.watched(installation))
+            .find(|it| it.setting.is_some())?;
+        let is_known_to_differ = match &today.request {
+            WatchRequest::Known(Watching::Listed(these)) => !these.iter().all(|name| names.contains(name)),
+            WatchRequest::Known(Watching::All) => true,
+            _ => false,
+        };
+        is_known_to_differ.then_some(format!("{}={}", today.setting?, names.join(",")))
+    }
+
     /// A source that says where its own program watches is held to that, whatever the others say.
     pub(super) async fn collect_from(
         &self,

@@ -1,15 +1,15 @@
 //! Who the arguments name.
 
-use std::fmt;
-use std::str::FromStr;
-
 use crate::manifests::{Focus, Kind};
 use crate::model::{Selector, Subject};
+use crate::workload::WorkloadRef;
 
 /// What the arguments say about who is checked.
 #[derive(Clone, Debug, Default)]
 pub struct Who {
     pub workload: Option<WorkloadRef>,
+    /// A workload that was named without its kind.
+    pub name: Option<String>,
     pub several: Option<Several>,
     pub subject: Option<Subject>,
     /// Stands in for the caller, where no cluster is asked.
@@ -47,13 +47,13 @@ impl Who {
         Focus {
             namespaces: (!is_anywhere)
                 .then(|| of_subject.into_iter().chain([self.namespace.clone()]).collect()),
-            name: self.workload.as_ref().map(|workload| workload.name.clone()),
+            name: self.workload.as_ref().map(|workload| workload.name.clone()).or(self.name.clone()),
             has_pods: names_nobody || kind == Some(Kind::Pod) || with_other_users,
         }
     }
 
     pub fn names_workloads(&self) -> bool {
-        self.workload.is_some() || self.several.is_some() || self.all_namespaces
+        self.workload.is_some() || self.name.is_some() || self.several.is_some() || self.all_namespaces
     }
 }
 
@@ -62,47 +62,5 @@ impl Several {
     pub fn release(text: &str) -> Option<Self> {
         let (kind, name) = text.split_once('/')?;
         (["release", "releases"].contains(&kind) && !name.is_empty()).then(|| Self::Release(name.into()))
-    }
-}
-
-/// `deploy/NAME` and the like.
-#[derive(Clone, Debug, PartialEq)]
-pub struct WorkloadRef {
-    pub kind: Kind,
-    pub name: String,
-}
-
-impl FromStr for WorkloadRef {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        const SHORT_NAMES: [(Kind, &str); 8] = [
-            (Kind::Deployment, "deploy"),
-            (Kind::StatefulSet, "sts"),
-            (Kind::DaemonSet, "ds"),
-            (Kind::Job, "job"),
-            (Kind::CronJob, "cj"),
-            (Kind::Pod, "po"),
-            (Kind::ClusterServiceVersion, "csv"),
-            (Kind::ServiceAccount, "sa"),
-        ];
-        let usage = "write deploy/NAME, sts/NAME, ds/NAME, job/NAME, cronjob/NAME, pod/NAME, csv/NAME, sa/NAME or release/NAME";
-        let (kind, name) =
-            text.split_once('/').filter(|(_, name)| !name.is_empty() && !name.contains('/')).ok_or(usage)?;
-        let word = kind.split('.').next().unwrap_or(kind).to_lowercase();
-        let is_named = |(kind, short): &&(Kind, &str)| {
-            [short, kind.api().plural, &kind.to_string().to_lowercase()].contains(&word.as_str())
-        };
-        SHORT_NAMES
-            .iter()
-            .find(is_named)
-            .map(|&(kind, _)| Self { kind, name: name.into() })
-            .ok_or(usage.into())
-    }
-}
-
-impl fmt::Display for WorkloadRef {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} {}", self.kind, self.name)
     }
 }

@@ -1,5 +1,6 @@
 //! Kubernetes objects from files: what a cluster would hold after applying them.
 
+mod binding_ref;
 mod document;
 mod focus;
 mod object;
@@ -14,6 +15,7 @@ mod wrapping;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use binding_ref::BindingRef;
 pub use focus::Focus;
 pub use object::{Kind, Object};
 pub use packaging::Release;
@@ -35,6 +37,8 @@ pub struct Manifests {
     pub dropped: BTreeSet<Kind>,
     /// The namespace and account of each workload that was.
     pub dropped_accounts: BTreeSet<(String, String)>,
+    /// The bindings that are deleted once all else is applied.
+    pub without: Vec<BindingRef>,
 }
 
 impl Manifests {
@@ -87,6 +91,6 @@ impl Manifests {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.objects.is_empty() && self.dropped.is_empty()
+        self.objects.is_empty() && self.dropped.is_empty() && self.without.is_empty()
     }
 }

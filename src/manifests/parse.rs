@@ -42,7 +42,15 @@ pub fn parse(file: &str, text: &str, sieve: &mut Sieve) -> Result<Parsed, String
         format!("{}: {cause}", at(line))
     })?;
     let mut template_line = None;
-    let is_from_chart = text.contains("\n# Source: ") || text.starts_with("# Source: ");
+    let templates = templates(text);
+    let is_from_chart = !templates.is_empty();
+    // Nobody can edit a line of a pipe.
+    let origin = |line| match templates[..templates.partition_point(|(start, _)| *start <= line)].last() {
+        Some((_, template)) if &*file == Origin::STANDARD_INPUT => {
+            Origin { file: (*template).into(), line: 0 }
+        }
+        _ => at(line),
+    };
     let mut parsed = Parsed {
         name: file.clone(),
         objects: Vec::new(),
@@ -75,7 +83,9 @@ pub fn parse(file: &str, text: &str, sieve: &mut Sieve) -> Result<Parsed, String
             json = packed(&body);
         }
         let object = checked(kind, body).map_err(|cause| format!("{}: {cause}", at(line)))?;
-        parsed.objects.push(Packed::new(Object { origin: Some(at(line)), is_from_chart, ..object }, json));
+        parsed
+            .objects
+            .push(Packed::new(Object { origin: Some(origin(line)), is_from_chart, ..object }, json));
     }
     // Beside other objects it is one of them, and applying it creates nothing that it holds.
     if let Some(line) = template_line
@@ -88,6 +98,12 @@ pub fn parse(file: &str, text: &str, sieve: &mut Sieve) -> Result<Parsed, String
         ));
     }
     Ok(parsed)
+}
+
+/// Helm names each object's template in a comment above it. Each comes with its line.
+fn templates(text: &str) -> Vec<(u64, &str)> {
+    let lines = text.lines().zip(1..);
+    lines.filter_map(|(line, number)| Some((number, line.strip_prefix("# Source: ")?.trim()))).collect()
 }
 
 /// The items of a typed list, such as a RoleList, need not repeat their type.

@@ -76,6 +76,8 @@ pub struct Summary {
     pub required: usize,
     /// The gaps that the baseline already has.
     pub baselined: usize,
+    /// The gaps that the team's file accepts.
+    pub accepted: usize,
 }
 
 impl Summary {
@@ -87,6 +89,7 @@ impl Summary {
             summary.required += usize::from(is_required);
             summary.gaps += usize::from(check.is_gap());
             summary.baselined += usize::from(check.is_gap() && check.baselined);
+            summary.accepted += usize::from(check.is_gap() && check.accepted.is_some());
             summary.unknown += usize::from(is_required && check.verdict.is_unknown());
         }
         summary
@@ -180,7 +183,7 @@ impl Assessment {
             }
             if check.is_inferred() {
                 has_guess = true;
-                has_refused_guess |= check.is_unmet() && !check.baselined;
+                has_refused_guess |= check.is_unmet() && !check.is_set_aside();
             } else {
                 has_required |= check.level == Level::Required;
             }

@@ -33,7 +33,7 @@ pub enum Entry {
 pub struct CallStep {
     /// Its package, any receiver and its name.
     pub function: String,
-    /// As the compiler recorded it.
+    /// From the root of the program's module. A library's file starts with the library's name.
     pub file: String,
     /// Counted from 1.
     pub line: u64,
@@ -57,9 +57,7 @@ impl CallPath {
 /// `at start-up: main.main (main.go:12) > main.run (run.go:40)`
 impl fmt::Display for CallPath {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let step = |step: &CallStep| {
-            format!("{} ({}:{})", step.function, step.file.rsplit('/').next().unwrap_or_default(), step.line)
-        };
+        let step = |step: &CallStep| format!("{} ({}:{})", step.function, step.file, step.line);
         write!(f, "{}: {}", self.when(), self.steps.iter().map(step).join(" > "))
     }
 }

@@ -8,6 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::access::{Access, Scope};
+use super::call_path::Entry;
+use super::need::RoleKind;
 use super::origin::Origin;
 use super::outcome::Blocker;
 use super::provenance::{Basis, Effect, Level, Provenance, Trust};
@@ -28,6 +30,8 @@ pub struct Check {
     pub avoided_by: Vec<Arc<str>>,
     /// The gap is in the baseline, so it does not fail the run.
     pub baselined: bool,
+    /// Why the team's file accepts the refusal, which then stops no pass.
+    pub accepted: Option<Arc<str>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -89,6 +93,8 @@ pub struct Cause {
     /// The rule's position in that role, from 1.
     pub rule: Option<usize>,
     pub origin: Option<Origin>,
+    /// The kind and name of a role that grants the check, and lacks only a binding.
+    pub unbound_role: Option<(RoleKind, String)>,
 }
 
 /// The kinds of near miss, in order of precedence.
@@ -122,16 +128,23 @@ impl Check {
         self.level != Level::Context && self.verdict.is_refusal()
     }
 
+    /// The caller knows of its refusal, and has decided to live with it.
+    pub fn is_set_aside(&self) -> bool {
+        self.baselined || self.accepted.is_some()
+    }
+
     /// Why it is not known whether this check, which is not allowed, is a gap.
     pub fn undecided(&self) -> Option<&str> {
-        if self.level != Level::Optional || self.verdict.is_allowed() {
+        if self.level != Level::Optional || self.verdict.is_allowed() || self.accepted.is_some() {
             return None;
         }
         self.needs.iter().find_map(|need| need.undecided.as_deref())
     }
 
     pub fn blocker(&self) -> Option<Blocker> {
-        if self.is_gap() && !self.baselined {
+        if self.accepted.is_some() {
+            None
+        } else if self.is_gap() && !self.baselined {
             Some(Blocker::Gap)
         } else if self.level == Level::Required && self.verdict.is_unknown() {
             Some(Blocker::Unanswered)
@@ -189,6 +202,11 @@ impl Check {
     /// The worst that a refusal does to the operator.
     pub fn effect(&self) -> Option<Effect> {
         self.needs.iter().filter_map(|provenance| provenance.effect).max()
+    }
+
+    /// What first leads to it.
+    pub fn entry(&self) -> Entry {
+        self.deciding_needs().map(Provenance::entry).min().unwrap_or(Entry::Other)
     }
 
     /// Who needs it, each once.

@@ -33,6 +33,16 @@ pub enum FindingCode {
     NotRbac,
     UncoveredVersion,
     AlwaysAllow,
+    UnusedSetting,
+    UnusedEntry,
+    ExpiredEntry,
+}
+
+impl FindingCode {
+    /// Whether it is only about grants that do nothing, and so says nothing of whether the operator works.
+    pub fn is_about_tidiness(self) -> bool {
+        matches!(self, Self::DanglingBinding | Self::IneffectiveRule)
+    }
 }
 
 /// How much a finding matters.

@@ -1,6 +1,7 @@
 //! What a source of needs could not read. Needs may hide there, so it stops a pass.
 
 use std::fmt;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,10 @@ pub struct Omission {
     pub status: OmissionStatus,
     /// The verbs that what was left out may need, on any resource.
     pub may_need: Vec<String>,
+    /// It is about source code, and the program that was built from that shows what was left out.
+    pub is_closed_by_program: bool,
+    /// Why the team's file accepts it.
+    pub accepted_because: Option<Arc<str>>,
 }
 
 #[derive(
@@ -60,7 +65,7 @@ pub enum OmissionStatus {
     Open,
     /// Open because the API server or a registry failed, so another try may close it.
     ServerFault,
-    /// `--accept` names its kind.
+    /// `--accept` names its kind, or the team's file accepts it.
     Accepted,
     /// It is in a source that the run can do without.
     Excused,
@@ -74,6 +79,8 @@ impl Omission {
             message: message.into(),
             status: OmissionStatus::Open,
             may_need: Vec::new(),
+            is_closed_by_program: false,
+            accepted_because: None,
         }
     }
 
@@ -116,6 +123,10 @@ impl fmt::Display for Omission {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self { kind, message, .. } = self;
         match self.status {
+            // Nothing tells whether the needs that are given are all that it hides.
+            OmissionStatus::Open if *kind == OmissionKind::UnresolvedCall && !self.is_closed_by_program => {
+                write!(f, "{message} Then add --accept {kind}")
+            }
             OmissionStatus::Open | OmissionStatus::ServerFault => {
                 write!(f, "{message} To go without it: --accept {kind}")
             }

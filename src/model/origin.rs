@@ -16,6 +16,10 @@ pub struct Origin {
     pub line: u64,
 }
 
+impl Origin {
+    pub(crate) const STANDARD_INPUT: &str = "(standard input)";
+}
+
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self.line {

@@ -33,6 +33,8 @@ pub struct Profile {
     pub own: String,
     /// `None` when no need depends on it.
     pub watch: Option<WatchScope>,
+    /// The namespaces were given, and the workload watches only those once it has this `NAME=VALUE`.
+    pub confining_setting: Option<String>,
 }
 
 /// A probe that gave needs, and how far it can be trusted.
@@ -156,6 +158,7 @@ impl Profile {
             version: None,
             own: own.into(),
             watch: None,
+            confining_setting: None,
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::call_path::CallPath;
+use super::call_path::{CallPath, Entry};
 use super::origin::Origin;
 
 /// Why a need exists, and how much it matters.
@@ -154,6 +154,15 @@ impl Provenance {
             undecided: None,
             undecided_if_strict: self.undecided.clone().or(self.undecided_if_strict.clone()),
             ..self.clone()
+        }
+    }
+
+    /// Without a call path, only an informer is known to start with the operator.
+    pub fn entry(&self) -> Entry {
+        match &self.call_path {
+            Some(path) => path.entry,
+            None if self.by == NeededBy::Informer => Entry::StartUp,
+            None => Entry::Other,
         }
     }
 

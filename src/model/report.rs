@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::assessment::{Assessment, Summary};
 use super::check::Check;
+use super::circumstances::Circumstances;
 use super::omission::{Omission, OmissionKind, OmissionStatus};
 use super::outcome::{Blocker, Outcome, outcome};
 use super::profile::WorkloadId;
@@ -19,6 +20,7 @@ pub struct Report {
     pub failure: Option<String>,
     /// For a scan, the workloads that show no sign of being operators.
     pub passed_over: Option<Vec<WorkloadId>>,
+    pub circumstances: Circumstances,
 }
 
 impl Report {

@@ -193,6 +193,7 @@ impl<'a> Planner<'a> {
                 cause: None,
                 avoided_by: Vec::new(),
                 baselined: false,
+                accepted: None,
             });
             checks.len() as u32 - 1
         });

@@ -51,7 +51,7 @@ pub struct ProbeFile {
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
-enum ApiVersion {
+pub enum ApiVersion {
     #[serde(rename = "rbac-probe/v1")]
     V1,
 }

@@ -44,6 +44,8 @@ pub struct Watched {
     pub basis: WatchBasis,
     /// It holds for the needs of its own source, even where another source is surer.
     pub is_of_one_program: bool,
+    /// The variable or flag that takes the namespaces to watch.
+    pub setting: Option<String>,
 }
 
 impl Watched {
@@ -55,6 +57,7 @@ impl Watched {
             adds_own: false,
             basis,
             is_of_one_program: basis == WatchBasis::Stated,
+            setting: None,
         }
     }
 

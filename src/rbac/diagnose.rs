@@ -221,11 +221,9 @@ impl<'a> Diagnosis<'a> {
     fn unbound_role(&self, access: &Access, scope: &Scope) -> Option<Cause> {
         let ((), role) = self.near.unbound.behind(access, scope)?;
         let message = format!("{} grants this, but nothing binds it.", role.id);
-        let binding = if role.id.kind() == RoleKind::Role { "RoleBinding" } else { "ClusterRoleBinding" };
-        let narrower =
-            if role.id.scope == *scope { "" } else { " RoleBindings where it is needed would do too." };
-        let repair = format!("Add a {binding} from it to {}.{narrower}", self.subject);
-        Some(about_role(role, cause(CauseCode::UnboundRole, message, repair)))
+        let repair = format!("Bind it to {}.", self.subject);
+        let unbound_role = Some((role.id.kind(), role.id.name.clone()));
+        Some(Cause { unbound_role, ..about_role(role, cause(CauseCode::UnboundRole, message, repair)) })
     }
 
     fn wrong_group(&self, access: &Access, scope: &Scope) -> Option<Cause> {
@@ -282,7 +280,8 @@ impl<'a> Diagnosis<'a> {
     fn missing_verb(&self, access: &Access, scope: &Scope) -> Option<Cause> {
         let held = self
             .held(scope, About::target(&access.target))
-            .find(|held| held.rule.matches_target(&access.target))?;
+            .filter(|held| held.rule.matches_target(&access.target))
+            .min_by_key(|held| held.role.is_default())?;
         let target = match &access.target {
             Target::Resource(resource) => resource.qualified(),
             Target::Url(path) => path.clone(),
@@ -301,7 +300,7 @@ impl<'a> Diagnosis<'a> {
         let held = self
             .held(scope, About::target(&access.target))
             .filter(|held| held.rule.matches_target(&parent) || held.rule.matches_target(&starred))
-            .min_by_key(|held| !held.rule.matches_verb(&access.verb))?;
+            .min_by_key(|held| (held.role.is_default(), !held.rule.matches_verb(&access.verb)))?;
         let (role, plural, path) = (sentence(&held.role.id), &resource.plural, resource.path());
         let message = if held.rule.matches_target(&parent) {
             format!("{role} grants {plural}, which does not include {path}.")
@@ -319,13 +318,29 @@ impl<'a> Diagnosis<'a> {
 
 impl Held<'_> {
     fn cause(&self, code: CauseCode, message: String, repair: impl Into<String>) -> Cause {
+        let edits_role = matches!(code, CauseCode::MissingVerb | CauseCode::MissingSubresource);
+        if edits_role && self.role.is_default() {
+            return cause(
+                code,
+                message,
+                "That role is Kubernetes' own, so grant the rest in one of the operator's.",
+            );
+        }
         let cause = about_role(self.role, cause(code, message, repair));
         Cause { rule: cause.object.is_some().then_some(self.number), ..cause }
     }
 }
 
 fn cause(code: CauseCode, message: impl Into<String>, repair: impl Into<String>) -> Cause {
-    Cause { code, message: message.into(), repair: repair.into(), object: None, rule: None, origin: None }
+    Cause {
+        code,
+        message: message.into(),
+        repair: repair.into(),
+        object: None,
+        rule: None,
+        origin: None,
+        unbound_role: None,
+    }
 }
 
 fn about_role(role: &Role, cause: Cause) -> Cause {

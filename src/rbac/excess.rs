@@ -8,10 +8,11 @@ use indexmap::IndexMap;
 use itertools::{Either, Itertools};
 use serde::Serialize;
 
+use super::dangers::{Danger, dangers};
 use super::grants::Grants;
 use super::reach::is_on_namespaced;
 use super::risk;
-use crate::model::{Access, Check, Discovery, Level, Origin, PolicyRule, Scope, Subject, Target};
+use crate::model::{Access, Check, Discovery, Level, Origin, PolicyRule, Resource, Scope, Subject, Target};
 
 /// Verbs of one rule, on one resource, that are excess for one reason.
 #[derive(Debug)]
@@ -84,8 +85,8 @@ fn group_and_plural(target: &Target) -> (&str, &str) {
     }
 }
 
-/// Riskiest first. Kubernetes' default bindings to all users and accounts are left out.
-/// So are the `spared` verbs, which may be needed on any resource.
+/// What a removal takes away most comes first. Grants to all users or accounts are left out, and so are the
+/// `spared` verbs, which may be needed on any resource.
 pub fn excess(grants: &Grants, holder: &Subject, checks: &[Check], spared: &[&String]) -> Vec<Excess> {
     let mut needed = Needed::default();
     for check in checks.iter().filter(|check| check.level != Level::Context) {
@@ -95,16 +96,14 @@ pub fn excess(grants: &Grants, holder: &Subject, checks: &[Check], spared: &[&St
         granted.resource().is_some()
             && spared.iter().any(|verb| granted.verb == "*" || granted.verb == **verb)
     };
-    found_by(
-        grants,
-        holder,
-        |granted, scope| if is_spared(granted) { None } else { judge(granted, scope, &needed) },
-    )
+    found_by(grants, holder, &dangers(holder, checks), |granted, scope| {
+        if is_spared(granted) { None } else { judge(granted, scope, &needed) }
+    })
 }
 
 /// For an operator whose needs are not known: what it may do in every namespace, although it watches only these.
 pub fn beyond(grants: &Grants, holder: &Subject, watched: &[String], discovery: &Discovery) -> Vec<Excess> {
-    found_by(grants, holder, |granted, scope| {
+    found_by(grants, holder, &[], |granted, scope| {
         let is_wide = *scope == Scope::Cluster && is_on_namespaced(granted, discovery);
         is_wide.then(|| (ExcessKind::ClusterWide, watched.to_vec()))
     })
@@ -118,16 +117,20 @@ pub fn risk_of(excess: &[Excess]) -> (u8, usize) {
 fn found_by(
     grants: &Grants,
     holder: &Subject,
+    in_use: &[Danger],
     judge: impl Fn(&Access, &Scope) -> Option<(ExcessKind, Vec<String>)>,
 ) -> Vec<Excess> {
     let mut found = IndexMap::new();
-    for grant in grants.all().filter(|grant| !(grant.is_for_everyone && grant.binding.is_default())) {
+    for grant in grants.own() {
         let (Some(role), scope) = (grant.role, &grant.binding.scope) else { continue };
         for (rule, number) in role.rules.iter().zip(1..) {
             for granted in rule.breakdown() {
                 let Some((kind, enough)) = judge(&granted, scope) else { continue };
-                let score = risk::score(&granted, scope, holder);
-                let danger = risk::risk(&granted, scope, holder).map(|risk| risk.effect);
+                let mut score = risk::score(&granted, scope, holder);
+                let mut danger = risk::risk(&granted, scope, holder).map(|risk| risk.effect);
+                if danger.is_some_and(|effect| in_use.iter().any(|it| it.outlasts(&granted, scope, effect))) {
+                    (score, danger) = (0, None);
+                }
                 let key = (grant.binding.to_string(), number, granted.target.clone(), kind, enough.clone());
                 let entry = found.entry(key).or_insert_with(|| Excess {
                     kind,
@@ -177,6 +180,14 @@ fn judge(granted: &Access, scope: &Scope, needed: &Needed) -> Option<(ExcessKind
     let scopes = uses.iter().flat_map(|(_, used)| &used.scopes);
     let namespaces: Vec<&str> = scopes.map(|scope| scope.namespace()).collect::<Option<_>>()?;
     Some((ExcessKind::ClusterWide, namespaces.into_iter().sorted().dedup().map(Into::into).collect()))
+}
+
+impl Excess {
+    pub fn is_cluster_admin(&self) -> bool {
+        self.scope == Scope::Cluster
+            && self.verbs == ["*"]
+            && self.target == Target::Resource(Resource::new("*", "*"))
+    }
 }
 
 impl fmt::Display for ExcessKind {

@@ -50,6 +50,7 @@ pub fn refused(text: &str) -> Check {
         cause: None,
         avoided_by: Vec::new(),
         baselined: false,
+        accepted: None,
     }
 }
 

@@ -2,6 +2,7 @@
 //! smallest rules that would allow it. Nothing here does I/O.
 
 mod aggregation;
+mod dangers;
 mod diagnose;
 mod excess;
 #[cfg(test)]
@@ -22,14 +23,15 @@ mod synthesize;
 mod tests;
 mod unused;
 
+pub use dangers::{Danger, dangers, power};
 pub use diagnose::Diagnosis;
 pub use excess::{Excess, ExcessKind, beyond, excess, risk_of};
 pub use grants::{Grant, Grants, Held};
 pub use lint::lint;
-pub use objects::RoleId;
+pub use objects::{Binding, Role, RoleId};
 pub use policy::{Policy, refusal};
 pub use reach::{Administrators, Reach, reach};
 pub use related::{Likeness, Lookalike, RelatedRbac, unbound_watchers};
 pub use risk::{Power, Risk, is_wildcard, risk};
 pub use rule_index::{About, RuleIndex};
-pub use synthesize::{Bundle, ExplainedRule, Placement, synthesize};
+pub use synthesize::{Bundle, ExplainedRule, Placement, object_name, synthesize};

@@ -10,7 +10,7 @@ use super::index::{BindingIndex, Found};
 use super::objects::{Binding, BindingSubject, Role, RoleId, binding_defect};
 use super::unused::UnusedRoles;
 use crate::manifests::{Kind, Object};
-use crate::model::{Finding, FindingCode, Labels, PolicyRule, RoleKind, Scope, Subject};
+use crate::model::{Access, Finding, FindingCode, Labels, PolicyRule, RoleKind, Scope, Subject};
 
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
@@ -118,6 +118,14 @@ impl Policy {
         let role =
             Role { id: id.clone(), labels: Labels::new(), rules, aggregates: Vec::new(), origin: None };
         self.roles.insert(id, role);
+    }
+
+    /// Takes from the rules of a review what `is_known` says. A review does not show where a rule is from.
+    pub fn drop_reviewed(&mut self, is_known: impl Fn(&Access) -> bool) {
+        self.indexes = Indexes::default();
+        for role in self.roles.values_mut().filter(|role| role.id.name.is_empty()) {
+            role.rules.retain(|rule| !rule.breakdown().into_iter().all(|access| is_known(&access)));
+        }
     }
 
     /// Deletes the roles and bindings that have this label, with one of the values.

@@ -151,7 +151,7 @@ impl Right {
     }
 }
 
-fn is_write(verb: &str) -> bool {
+pub fn is_write(verb: &str) -> bool {
     !["get", "list", "watch"].contains(&verb)
 }
 

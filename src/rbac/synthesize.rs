@@ -4,14 +4,18 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use itertools::Itertools;
+use sha2::{Digest, Sha256};
 
-use crate::model::{Access, Basis, Check, PolicyRule, Scope, Target};
+use super::objects::RoleId;
+use crate::model::{Access, Basis, Check, PolicyRule, Scope, Subject, Target};
 
 /// One role and its binding.
 #[derive(Clone, Debug)]
 pub struct Bundle {
     pub placement: Placement,
     pub rules: Vec<ExplainedRule>,
+    /// A role that is there already, so that only the binding is new. It has no rules here.
+    pub existing: Option<RoleId>,
 }
 
 #[derive(Clone, Debug)]
@@ -63,9 +67,18 @@ pub fn synthesize<'a>(checks: impl IntoIterator<Item = &'a Check>) -> Vec<Bundle
     bundles
 }
 
+/// The name of a role and its binding, which differs for another place or other rules.
+pub fn object_name(subject: &Subject, place: &str, rules: &str) -> String {
+    let digest = Sha256::digest(format!("{}\n{place}\n{rules}", subject.username()));
+    let words =
+        subject.name().split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).join("-");
+    let account: String = words.to_lowercase().chars().take(40).collect();
+    format!("rbac-probe-{}-{:02x}", account.trim_end_matches('-'), digest[..5].iter().format(""))
+}
+
 impl Bundle {
     fn of(placement: Placement, wants: BTreeMap<&Target, Wants>) -> Option<Self> {
-        (!wants.is_empty()).then(|| Self { placement, rules: compact(wants) })
+        (!wants.is_empty()).then(|| Self { placement, rules: compact(wants), existing: None })
     }
 }
 

@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use crate::model::text::list;
 use crate::model::{Check, Provenance, Subject, Trust};
-use crate::rbac::{Bundle, Placement, Power, Risk, is_wildcard, risk};
+use crate::rbac::{Bundle, Placement, Power, Risk, Role, is_wildcard, risk};
 
 /// Why a check is never granted, even under `--allow-risky`.
 pub fn why_refused(subject: &Subject, check: &Check) -> Option<String> {
@@ -49,12 +49,24 @@ fn is_everybody(subject: &Subject) -> bool {
 
 /// The risk of granting a check, if it is more than the word that the check rests on is good for.
 pub fn undue_risk(subject: &Subject, check: &Check) -> Option<Risk> {
-    let least = match check.trust() {
-        Trust::Caller => return None,
-        Trust::Workload => Power::Admin,
-        Trust::Stranger => Power::More,
-    };
+    let least = least_withheld(check.trust())?;
     risk(&check.grantable(), &check.scope, subject).filter(|risk| risk.power >= least)
+}
+
+/// Whether every right of a role could be granted where a check is, on its word. The caller vouches for a need,
+/// and not for the rest of a role.
+pub fn may_bind(subject: &Subject, check: &Check, role: &Role) -> bool {
+    let least = least_withheld(check.trust()).unwrap_or(Power::Admin);
+    let mut rights = role.rules.iter().flat_map(|rule| rule.breakdown());
+    rights.all(|access| risk(&access, &check.scope, subject).is_none_or(|risk| risk.power < least))
+}
+
+fn least_withheld(trust: Trust) -> Option<Power> {
+    match trust {
+        Trust::Caller => None,
+        Trust::Workload => Some(Power::Admin),
+        Trust::Stranger => Some(Power::More),
+    }
 }
 
 /// Says above each rule that has an undue risk what that is, and who asks for the rule.

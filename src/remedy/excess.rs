@@ -1,28 +1,49 @@
 //! What each account is granted beyond its needs.
 
+use std::cmp::Reverse;
+use std::sync::LazyLock;
+
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 use itertools::Itertools;
-use std::cmp::Reverse;
 
 use crate::engine::{self, Batch, How};
 use crate::gather::{Gathered, SubjectNeeds};
+use crate::manifests::{self, Kind};
 use crate::model::{
-    AccountKind, Assessment, Blocker, Omission, Outcome, Report, RunError, Subject, Watching, outcome,
+    AccountKind, Assessment, Blocker, Omission, Outcome, Report, RunError, Scope, Subject, Watching, outcome,
 };
-use crate::rbac::{self, Administrators, Excess, Grants, Reach};
+use crate::rbac::{self, Administrators, Danger, Excess, Grants, Policy, Reach};
 use crate::snapshot::Snapshot;
+
+/// The RBAC of a new cluster, which grants every account a few things.
+static DEFAULTS: LazyLock<Policy> = LazyLock::new(|| {
+    let mut policy = Policy::default();
+    for object in manifests::built_ins(None).1.iter().filter(|object| Kind::RBAC.contains(&object.kind)) {
+        policy.apply(object).expect("the built-in objects are valid");
+    }
+    policy
+});
 
 pub struct ExcessReport {
     /// One assessment for each account.
     pub report: Report,
     /// In the same order, which has the riskiest first.
-    findings: Vec<(Vec<Excess>, Reach)>,
+    reviews: Vec<Review>,
     pub outcome: Outcome,
+}
+
+struct Review {
+    dangers: Vec<Danger>,
+    excess: Vec<Excess>,
+    reach: Reach,
+    /// Higher is riskier.
+    rank: (u8, usize),
 }
 
 pub struct Account<'a> {
     pub assessment: &'a Assessment,
+    pub dangers: &'a [Danger],
     pub excess: &'a [Excess],
     pub reach: &'a Reach,
     /// Whether what is not among its needs is really unused.
@@ -32,10 +53,12 @@ pub struct Account<'a> {
 impl ExcessReport {
     pub fn accounts(&self) -> impl Iterator<Item = Account<'_>> {
         let are_inputs_whole = !self.report.omissions.iter().any(Omission::may_hide_need);
-        self.report.assessments.iter().zip(&self.findings).map(move |(assessment, (excess, reach))| {
-            let has_complete_needs = are_inputs_whole && assessment.has_complete_needs();
-            Account { assessment, excess, reach, has_complete_needs }
-        })
+        self.report.assessments.iter().zip(&self.reviews).map(
+            move |(assessment, Review { dangers, excess, reach, .. })| {
+                let has_complete_needs = are_inputs_whole && assessment.has_complete_needs();
+                Account { assessment, dangers, excess, reach, has_complete_needs }
+            },
+        )
     }
 }
 
@@ -49,8 +72,12 @@ pub async fn excess(
     let spared_for_all = verbs_at_stake(&gathered.omissions);
     let administrators = snapshot.policy.as_ref().map(Administrators::of).unwrap_or_default();
     for account in by_account(gathered.subjects) {
-        let (assessment, reviewed) = engine::assess(snapshot, account, how, &batch).await?;
+        let (assessment, mut reviewed) = engine::assess(snapshot, account, how, &batch).await?;
         let subject = &assessment.profile.subject;
+        if let Some(reviewed) = &mut reviewed {
+            let defaults = Grants::of(&DEFAULTS, subject);
+            reviewed.drop_reviewed(|access| defaults.allowing(access, &Scope::Cluster).is_some());
+        }
         let Some(policy) = snapshot.policy.as_ref().or(reviewed.as_ref()) else {
             return Err(RunError::Unanswered(match assessment.failure {
                 Some(failure) => failure.message,
@@ -70,13 +97,20 @@ pub async fn excess(
         };
         is_any_judged |= excess.is_some();
         let reach = rbac::reach(&grants, &administrators, &snapshot.discovery);
-        accounts.push((assessment, (excess.unwrap_or_default(), reach)));
+        let (dangers, excess) = (rbac::dangers(subject, &assessment.checks), excess.unwrap_or_default());
+        // Where no need is known, all that is granted may be excess.
+        let rank = if assessment.checks.is_empty() {
+            (rbac::power(&grants, subject), 0)
+        } else {
+            rbac::risk_of(&excess)
+        };
+        accounts.push((assessment, Review { dangers, excess, reach, rank }));
     }
     if accounts.is_empty() {
         return Err(RunError::Unanswered("no workload shows a sign of being an operator".into()));
     }
-    accounts.sort_by_key(|(_, (excess, reach))| Reverse((rbac::risk_of(excess), !reach.is_confined())));
-    let (assessments, findings): (Vec<_>, Vec<_>) = accounts.into_iter().unzip();
+    accounts.sort_by_key(|(_, review)| Reverse((review.rank, !review.reach.is_confined())));
+    let (assessments, reviews): (Vec<_>, Vec<_>) = accounts.into_iter().unzip();
     let report = engine::report(snapshot, assessments, gathered.omissions, gathered.notes, how);
     if let Some(failure) = report.failure {
         return Err(RunError::Unanswered(failure));
@@ -86,10 +120,10 @@ pub async fn excess(
     if !is_any_judged {
         blockers.push(Blocker::NothingRequired);
     }
-    if how.strict && findings.iter().any(|(excess, _)| !excess.is_empty()) {
+    if how.strict && reviews.iter().any(|review: &Review| !review.excess.is_empty()) {
         blockers.push(Blocker::Excess);
     }
-    Ok(ExcessReport { report, findings, outcome: outcome(&blockers) })
+    Ok(ExcessReport { report, reviews, outcome: outcome(&blockers) })
 }
 
 /// The verbs that what was left out may need, each once.

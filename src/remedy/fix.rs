@@ -9,8 +9,9 @@ use super::proposal::{Decision, Form, Proposal, Wanted, describe, why_not_widene
 use crate::model::text::count;
 use crate::model::{
     AccountKind, AllowedBy, Assessment, Blocker, CauseCode, Check, Level, Origin, Outcome, Profile, Purpose,
-    Report, Scope, Target, Verdict, Watching, outcome,
+    Report, RoleKind, Scope, Target, Verdict, Watching, outcome,
 };
+use crate::rbac::{Policy, Role, RoleId};
 use crate::snapshot::Closed;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -25,13 +26,15 @@ pub struct FixOptions {
 /// which nothing can be created.
 pub fn fix(
     mut report: Report,
+    policy: Option<&Policy>,
     closed: &BTreeMap<String, Closed>,
     options: FixOptions,
 ) -> (Proposal, Outcome) {
     let mut wanted = Wanted::new(options.allow_risky);
     let mut unclosed: BTreeMap<String, Vec<Check>> = BTreeMap::new();
     let mut maybe_confined = Vec::new();
-    let mut left_out = 0;
+    let can_bind = matches!(options.form, Form::Yaml | Form::Helm);
+    let (mut left_out, mut set_aside) = (0, 0);
     for assessment in &mut report.assessments {
         // Guesses are offered only where nothing firmer is.
         let offers_guesses = assessment.inference_blocker().is_some();
@@ -44,15 +47,21 @@ pub fn fix(
         });
         // One call can take several rights, as an apply takes `patch` and perhaps `create`. Granting only the
         // sure one would leave the call refused.
-        let calls: HashSet<_> =
-            assessment.checks.iter().filter(|it| it.is_gap()).flat_map(calls_of).collect();
+        let calls: HashSet<_> = assessment
+            .checks
+            .iter()
+            .filter(|it| it.blocker() == Some(Blocker::Gap))
+            .flat_map(calls_of)
+            .collect();
         let mut settled = Vec::new();
         for (at, check) in assessment.checks.iter().enumerate() {
             let is_offered = options.optional || offers_guesses && check.is_inferred();
             let is_rest_of_call =
                 check.undecided().is_some() && calls_of(check).any(|it| calls.contains(&it));
             let is_wanted = check.is_gap() || is_rest_of_call || check.is_unmet() && is_offered;
-            if !is_wanted {
+            if check.is_set_aside() {
+                set_aside += 1;
+            } else if !is_wanted {
                 left_out += usize::from(check.level == Level::Optional && check.verdict.is_forbidden());
             } else if let Some(reason) = edit_to_pod
                 .clone()
@@ -64,7 +73,12 @@ pub fn fix(
                 // It is a gap only if the assumption holds. Another blocker stands for it below.
                 settled.push(at);
             } else {
-                let decision = wanted.add(&assessment.profile.subject, check.clone());
+                let subject = &assessment.profile.subject;
+                let role = policy.filter(|_| can_bind).and_then(|policy| unbound_role(policy, check));
+                let decision = match role {
+                    Some(role) => wanted.add_by_binding(subject, check.clone(), role),
+                    None => wanted.add(subject, check.clone()),
+                };
                 // Granting what may not be needed leaves open whether the grant is right.
                 if decision == Decision::Granted && (is_rest_of_call || check.undecided().is_none()) {
                     settled.push(at);
@@ -83,6 +97,18 @@ pub fn fix(
     let causes = wanted.granted().filter_map(|check| check.cause.as_deref());
     for cause in causes.filter(|cause| cause.code == CauseCode::WrongSubject).unique() {
         proposal.note(format!("A smaller repair: {} {}", cause.message, cause.repair));
+    }
+    let widened = wanted
+        .granted()
+        .filter(|it| it.cause.as_ref().is_some_and(|it| it.code == CauseCode::NamespacedGrant));
+    if let Some(change) = widened.flat_map(|check| &check.avoided_by).next() {
+        proposal.note(format!("A smaller repair, if it need not watch every namespace: {change}."));
+    }
+    if set_aside > 0 {
+        proposal.note(format!(
+            "Left out: {} that the baseline or the team's file sets aside.",
+            count(set_aside, "refusal")
+        ));
     }
     let mut blockers = report.blockers();
     if !maybe_confined.is_empty() {
@@ -103,6 +129,13 @@ pub fn fix(
         proposal.note(if blockers.is_empty() { "Nothing to fix." } else { "Nothing to grant." });
     }
     (proposal, outcome(&blockers))
+}
+
+/// The role that grants a check, if all that is missing is its binding.
+fn unbound_role<'p>(policy: &'p Policy, check: &Check) -> Option<&'p Role> {
+    let (kind, name) = check.cause.as_ref()?.unbound_role.clone()?;
+    let scope = if kind == RoleKind::Role { check.scope.clone() } else { Scope::Cluster };
+    policy.role(&RoleId { scope, name })
 }
 
 /// The checks of one call share their resource, their scope and their place in the evidence.

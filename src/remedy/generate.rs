@@ -6,11 +6,15 @@ use itertools::Itertools;
 
 use super::caution;
 use super::proposal::{Form, Proposal, Wanted, describe, why_not_widened};
+use crate::manifests::BindingRef;
 use crate::model::text::{count, list};
 use crate::model::{
     AccountKind, Assessment, Blocker, Check, Coverage, Level, Omission, Outcome, Profile, Report, RunError,
     Scope, SourceKind, Subject, Verdict, WatchScope, Watching, outcome,
 };
+use crate::rbac::{Binding, Grants, Policy, object_name};
+
+const MOST_BINDINGS: usize = 20;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct GenerateOptions {
@@ -34,6 +38,7 @@ struct LeftOut {
 /// the user named it. The outcome is a pass if the proposal is all that the accounts need.
 pub fn generate(
     mut report: Report,
+    policy: Option<&Policy>,
     names_installer: bool,
     options: GenerateOptions,
 ) -> Result<(Proposal, Outcome), RunError> {
@@ -66,14 +71,50 @@ pub fn generate(
     if !tell_whether_complete(&mut proposal, &report) {
         blockers.push(Blocker::Omitted);
     }
+    if let Some(policy) = policy.filter(|_| options.form == Form::Yaml) {
+        for subject in report.assessments.iter().map(|it| &it.profile.subject).unique() {
+            tell_what_is_replaced(&mut proposal, &Grants::of(policy, subject), subject);
+        }
+    }
     Ok((proposal, outcome(&blockers)))
+}
+
+/// The output only adds objects, so the account keeps its old rights until its other bindings go.
+fn tell_what_is_replaced(proposal: &mut Proposal, grants: &Grants, subject: &Subject) {
+    // An earlier output has the same names, so applying this one replaces it.
+    let is_generated = |binding: &Binding| binding.name == object_name(subject, "", "");
+    let bindings = grants.own().map(|grant| grant.binding).filter(|it| !is_generated(it));
+    let (alone, shared): (Vec<_>, Vec<_>) = bindings
+        .partition(|binding| binding.subjects.iter().all(|it| it.subject().as_ref() == Some(subject)));
+    if alone.is_empty() && shared.is_empty() {
+        return;
+    }
+    proposal.note(format!("To cut {subject} down to this, apply it and then:"));
+    if !alone.is_empty() {
+        proposal.note(format!("  delete {}", list(&alone, MOST_BINDINGS)));
+    }
+    if !shared.is_empty() {
+        proposal.note(format!("  take it out of {}, which others use too", list(&shared, MOST_BINDINGS)));
+    }
+    let mut flags = Vec::new();
+    for binding in alone.iter().chain(&shared).take(MOST_BINDINGS) {
+        let namespace = binding.scope.namespace().unwrap_or_default().into();
+        let name = BindingRef { namespace, name: binding.name.clone() }.to_string();
+        flags.extend(shlex::try_quote(&name).map(|name| format!("--without {name}")));
+    }
+    proposal.note(format!(
+        "To rehearse that, save this as cut.yaml and check with: --with cut.yaml {}",
+        flags.join(" ")
+    ));
 }
 
 /// The accounts that have required needs, and are allowed all of them today.
 fn without_gaps(report: &Report) -> HashSet<Subject> {
     let (mut allowed, mut lacking) = (HashSet::new(), HashSet::new());
     for assessment in &report.assessments {
-        for check in assessment.checks.iter().filter(|check| check.level == Level::Required) {
+        for check in
+            assessment.checks.iter().filter(|check| check.level == Level::Required && !check.is_set_aside())
+        {
             let is_granted_somewhere = assessment.confinement_of(check).is_some_and(|held| !held.is_empty());
             let accounts =
                 if check.verdict.is_allowed() || is_granted_somewhere { &mut allowed } else { &mut lacking };
@@ -89,7 +130,7 @@ impl LeftOut {
         let mut kept = Vec::new();
         for check in &assessment.checks {
             let is_optional = check.level == Level::Optional && check.undecided().is_none();
-            if check.level == Level::Context || is_optional && options.no_optional {
+            if check.level == Level::Context || check.is_set_aside() || is_optional && options.no_optional {
                 continue;
             }
             if let Some(reason) = caution::why_refused(&assessment.profile.subject, check) {
@@ -200,6 +241,11 @@ fn tell_what_is_cluster_wide(proposal: &mut Proposal, profile: &Profile, checks:
             return proposal.note(format!("This is for {subject} watching all namespaces ({source})."));
         }
         _ => return,
+    }
+    if let Some(setting) = &profile.confining_setting {
+        proposal.warn(format!(
+            "it watches other namespaces today, and would hang with these Roles. First set {setting} on it."
+        ));
     }
     let wide = checks.iter().filter(|check| check.scope == Scope::Cluster).collect_vec();
     if wide.is_empty() {

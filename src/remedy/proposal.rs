@@ -1,13 +1,13 @@
 //! RBAC that is offered to the user, with what a reviewer of it must know.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use itertools::Itertools;
 
 use super::caution;
 use crate::model::text::list;
-use crate::model::{Check, Purpose, Report, Scope, Subject};
-use crate::rbac::{Bundle, risk, synthesize};
+use crate::model::{Check, Purpose, Report, Scope, Subject, Trust};
+use crate::rbac::{Bundle, Placement, Role, RoleId, risk, synthesize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Form {
@@ -42,6 +42,10 @@ pub struct Wanted {
     allows_risky: bool,
     granted: BTreeMap<Subject, Vec<Check>>,
     withheld: BTreeMap<Subject, Vec<Check>>,
+    /// The roles that lack only a binding, with the scopes to bind them in.
+    bound: BTreeMap<(Subject, RoleId), BTreeSet<Scope>>,
+    /// Whether a role may be bound in a scope on some word. A thousand checks ask the same.
+    may_bind: HashMap<(Subject, RoleId, Scope, Trust), bool>,
 }
 
 #[derive(PartialEq)]
@@ -55,7 +59,7 @@ impl Wanted {
         Self { allows_risky, ..Self::default() }
     }
 
-    /// The only way for a check into a proposal, so that none escapes the list of risks.
+    /// No check gets into a proposal without being held against the list of risks.
     pub fn add(&mut self, subject: &Subject, check: Check) -> Decision {
         let (checks, decision) = if self.allows_risky || caution::undue_risk(subject, &check).is_none() {
             (&mut self.granted, Decision::Granted)
@@ -66,12 +70,24 @@ impl Wanted {
         decision
     }
 
+    /// A binding grants the whole role, which anybody may have named their workload after. So it is given only
+    /// if each right of that role could be granted on the check's word. Otherwise the check gets its own rule.
+    pub fn add_by_binding(&mut self, subject: &Subject, check: Check, role: &Role) -> Decision {
+        let key = (subject.clone(), role.id.clone(), check.scope.clone(), check.trust());
+        let is_safe = *self.may_bind.entry(key).or_insert_with(|| caution::may_bind(subject, &check, role));
+        if !is_safe && !self.allows_risky {
+            return self.add(subject, check);
+        }
+        self.bound.entry((subject.clone(), role.id.clone())).or_default().insert(check.scope);
+        Decision::Granted
+    }
+
     pub fn granted(&self) -> impl Iterator<Item = &Check> {
         self.granted.values().flatten()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.granted.is_empty() && self.withheld.is_empty()
+        self.granted.is_empty() && self.withheld.is_empty() && self.bound.is_empty()
     }
 }
 
@@ -89,6 +105,21 @@ impl Proposal {
                 caution::warn_of_account(subject, checks, named_by_input.len() > 1, &mut bundles);
             }
             proposal.accounts.push((subject.clone(), bundles));
+        }
+        for ((subject, role), scopes) in &wanted.bound {
+            // Cluster scope sorts first, and a binding there reaches every namespace.
+            let most = if scopes.contains(&Scope::Cluster) { 1 } else { scopes.len() };
+            let binding = |scope: &Scope| Bundle {
+                placement: scope
+                    .namespace()
+                    .map_or(Placement::Cluster, |name| Placement::Namespace(name.into())),
+                rules: Vec::new(),
+                existing: Some(role.clone()),
+            };
+            proposal.accounts.push((subject.clone(), scopes.iter().take(most).map(binding).collect()));
+            proposal.note(format!(
+                "{role} is meant for {subject} and lacks a binding, so this binds it, with all its rules."
+            ));
         }
         proposal.advise_reviewer(wanted);
         for (subject, checks) in &wanted.withheld {

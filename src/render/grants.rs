@@ -3,12 +3,11 @@
 use std::io::{self, Write};
 
 use itertools::Itertools;
-use sha2::{Digest, Sha256};
 
 use super::helm::{self, RELEASE_NAMESPACE};
 use crate::model::text::printable;
-use crate::model::{RBAC_GROUP, Subject};
-use crate::rbac::{Bundle, ExplainedRule, Placement};
+use crate::model::{RBAC_GROUP, RoleKind, Subject};
+use crate::rbac::{Bundle, ExplainedRule, Placement, object_name};
 use crate::remedy::{Form, Proposal};
 use crate::yaml;
 use serde_json::json;
@@ -96,11 +95,15 @@ fn objects(out: &mut dyn Write, subject: &Subject, bundle: &Bundle, name: &str) 
         Placement::Namespace(namespace) => ("Role", Some(namespace), "RoleBinding", Some(namespace)),
         Placement::UrlsIn(namespace) => ("ClusterRole", None, "RoleBinding", Some(namespace)),
     };
-    writeln!(out, "---\n{}rules:", head(role, name, role_namespace))?;
-    for rule in &bundle.rules {
-        commented(out, "", rule)?;
-    }
-    let role_ref = json!({"roleRef": {"apiGroup": RBAC_GROUP, "kind": role, "name": name}});
+    let (role, role_name) = match &bundle.existing {
+        Some(id) => (if id.kind() == RoleKind::Role { "Role" } else { "ClusterRole" }, id.name.as_str()),
+        None => {
+            writeln!(out, "---\n{}rules:", head(role, name, role_namespace))?;
+            bundle.rules.iter().try_for_each(|rule| commented(out, "", rule))?;
+            (role, name)
+        }
+    };
+    let role_ref = json!({"roleRef": {"apiGroup": RBAC_GROUP, "kind": role, "name": role_name}});
     let bound = match subject.namespace() {
         Some(namespace) => json!({"kind": "ServiceAccount", "name": subject.name(), "namespace": namespace}),
         None => json!({"apiGroup": RBAC_GROUP, "kind": "User", "name": subject.name()}),
@@ -134,17 +137,14 @@ fn commented(out: &mut dyn Write, indent: &str, explained: &ExplainedRule) -> io
 }
 
 fn name(subject: &Subject, bundle: &Bundle, naming: Naming) -> String {
-    let rules = match naming {
-        Naming::ByContent => bundle.rules.iter().map(|explained| &explained.rule).join("\n"),
-        Naming::ByAccount => String::new(),
+    let rules = match (&bundle.existing, naming) {
+        (Some(role), _) => role.to_string(),
+        (_, Naming::ByContent) => bundle.rules.iter().map(|explained| &explained.rule).join("\n"),
+        (_, Naming::ByAccount) => String::new(),
     };
     // That ClusterRole shares its scope with the cluster-wide one, and with those of other namespaces.
     let place = if let Placement::UrlsIn(namespace) = &bundle.placement { namespace } else { "" };
-    let digest = Sha256::digest(format!("{}\n{place}\n{rules}", subject.username()));
-    let words =
-        subject.name().split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).join("-");
-    let account: String = words.to_lowercase().chars().take(40).collect();
-    format!("rbac-probe-{}-{:02x}", account.trim_end_matches('-'), digest[..5].iter().format(""))
+    object_name(subject, place, &rules)
 }
 
 fn markers(out: &mut dyn Write, bundle: &Bundle) -> io::Result<()> {

@@ -52,6 +52,8 @@ struct Section {
     is_open: bool,
     cards: Vec<Card>,
     left_out: usize,
+    /// Those that say nothing of the verdict.
+    minor: Vec<Card>,
     next: Option<String>,
     notes: Vec<String>,
 }
@@ -111,6 +113,7 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
     let data = Data { grids, cells: Vec::from_iter(store.cells), texts: Vec::from_iter(store.texts) };
     let sections = remarks.sections.iter().enumerate().map(|(at, section)| {
         let assessment = section.assessment;
+        let (minor, pressing): (Vec<_>, Vec<_>) = section.remarks.iter().partition(|it| it.is_minor());
         Section {
             namespace: shown(&assessment.profile.own),
             workload: shown(wording::workload(&assessment.profile)),
@@ -120,8 +123,9 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
             verdict: wording::verdict(section.outcome),
             tally: wording::tally(assessment),
             is_open: !options.is_scan && at < MOST_OPEN || remarks.sections.len() == 1,
-            cards: section.remarks.iter().take(MOST_REMARKS).map(Card::of).collect(),
-            left_out: section.remarks.len().saturating_sub(MOST_REMARKS),
+            left_out: pressing.len().saturating_sub(MOST_REMARKS),
+            cards: pressing.into_iter().take(MOST_REMARKS).map(Card::of).collect(),
+            minor: minor.into_iter().take(MOST_REMARKS).map(Card::of).collect(),
             next: options.next(section.assessment),
             notes: wording::notes(assessment).into_iter().map(shown).collect(),
         }
@@ -131,7 +135,7 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
         [include_str!("html/page.css"), include_str!("html/page.js")].map(|text| text.replace('\r', ""));
     let hash = |text: &str| BASE64_STANDARD.encode(Sha256::digest(text));
     let page = Page {
-        tool: format!("{TOOL} {VERSION}"),
+        tool: shown(format!("{TOOL} {VERSION}. {}", wording::circumstances(report))),
         outcome: remarks.outcome,
         headline: options.headline(report),
         of_run: remarks.of_run.iter().map(Card::of).collect(),
@@ -250,7 +254,7 @@ fn tone(mark: Mark) -> &'static str {
         Mark::Blank => "blank",
         Mark::ContextUnknown | Mark::ContextAllowed | Mark::ContextRefused => "context",
         Mark::Allowed => "allowed",
-        Mark::Optional | Mark::Inferred | Mark::Baselined => "minor",
+        Mark::Optional | Mark::Inferred | Mark::Baselined | Mark::Accepted => "minor",
         Mark::Undecided | Mark::Unknown => "open",
         Mark::NotServed | Mark::Forbidden => "gap",
     }

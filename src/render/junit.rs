@@ -32,6 +32,7 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
     }
     // They are told once, in the first subject's suite.
     let mut run_notes = wording::run_notes(report);
+    run_notes.push(wording::circumstances(report));
     for section in &remarks.sections {
         let assessment = section.assessment;
         let mut tests = if is_large { by_cause(section) } else { by_access(section) };

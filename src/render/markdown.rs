@@ -26,20 +26,24 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
     if options.is_scan {
         blocks.extend(overview(&remarks.sections));
     }
+    let mut small_print = Vec::new();
     for section in remarks.sections.iter().filter(|section| !options.is_scan || !section.remarks.is_empty()) {
         let lead = if remarks.sections.len() > 1 { "### " } else { "" };
         blocks.push(format!("{lead}{}", text(&wording::who(&section.assessment.profile))));
         if !options.is_scan {
             blocks.extend(matrix(section.assessment));
         }
-        blocks.extend(section.remarks.iter().take(MOST_REMARKS).map(remark));
-        blocks.extend(more(section.remarks.len(), MOST_REMARKS, "more cause"));
+        let (minor, pressing): (Vec<_>, Vec<_>) = section.remarks.iter().partition(|it| it.is_minor());
+        blocks.extend(pressing.iter().take(MOST_REMARKS).map(|it| remark(it)));
+        blocks.extend(more(pressing.len(), MOST_REMARKS, "more cause"));
+        small_print.extend(minor.iter().take(MOST_REMARKS).map(|it| sentence(it.heading())));
         if options.is_scan {
             blocks.extend(options.next(section.assessment).map(next));
         }
     }
     let notes = report.assessments.iter().flat_map(wording::notes).chain(wording::run_notes(report));
-    let notes = notes.unique().map(|note| format!("- {}", text(&note))).join("\n");
+    let notes =
+        small_print.into_iter().chain(notes).unique().map(|note| format!("- {}", text(&note))).join("\n");
     blocks.extend(
         (!notes.is_empty()).then(|| format!("<details><summary>Notes</summary>\n\n{notes}\n\n</details>")),
     );
@@ -58,7 +62,7 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
     {
         writeln!(out, "{}\n", next(command))?;
     }
-    writeln!(out, "<sub>{TOOL} {VERSION}</sub>")
+    writeln!(out, "<sub>{TOOL} {VERSION}. {}</sub>", text(&wording::circumstances(report)))
 }
 
 fn overview(sections: &[Section]) -> Vec<String> {
@@ -71,10 +75,10 @@ fn overview(sections: &[Section]) -> Vec<String> {
     table.into_iter().chain(more(sections.len(), MOST_WORKLOADS, "more workload")).collect()
 }
 
-/// Only the rows with something that is not allowed.
+/// Only the rows with something that is not allowed, and not just optional.
 fn matrix(assessment: &Assessment) -> Vec<String> {
     let mut matrix = Matrix::of(assessment, MOST_COLUMNS);
-    matrix.rows.retain(|row| row.worst() > Mark::Allowed);
+    matrix.rows.retain(|row| row.worst() > Mark::Optional);
     if matrix.rows.len() > MOST_ROWS {
         matrix.merge(|row| row.targets.clone());
     }

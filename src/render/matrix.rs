@@ -20,6 +20,7 @@ pub enum Mark {
     Optional,
     Inferred,
     Baselined,
+    Accepted,
     Undecided,
     Unknown,
     NotServed,
@@ -55,6 +56,7 @@ impl Mark {
             (Level::Context, _) => Self::ContextRefused,
             (_, Verdict::Allowed(..)) => Self::Allowed,
             (_, Verdict::Unknown(_)) => Self::Unknown,
+            _ if check.accepted.is_some() => Self::Accepted,
             _ if check.undecided().is_some() => Self::Undecided,
             _ if check.baselined => Self::Baselined,
             (Level::Optional, _) if check.is_inferred() => Self::Inferred,
@@ -66,6 +68,20 @@ impl Mark {
 
     pub fn worst_of(checks: &[&Check]) -> Self {
         checks.iter().map(|check| Self::of(check)).max().unwrap_or(Self::Blank)
+    }
+
+    /// What a check with this mark is called. The word in the matrix is part of it.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Optional => "unmet optional need",
+            Self::Inferred => "unmet inferred need",
+            Self::Baselined => "known gap",
+            Self::Accepted => "accepted gap",
+            Self::Undecided => "undecided need",
+            Self::Unknown => "unanswered check",
+            Self::NotServed | Self::Forbidden => "gap",
+            _ => "allowed check",
+        }
     }
 
     pub fn is_context(self) -> bool {
@@ -82,9 +98,10 @@ impl Mark {
             Self::Optional => ("! optional", "! optional"),
             Self::Inferred => ("! inferred", "! inferred"),
             Self::Baselined => ("! known", "! known"),
+            Self::Accepted => ("! accepted", "! accepted"),
             Self::Undecided => ("? undecided", "? undecided"),
-            Self::Unknown => ("? unknown", "? unknown"),
-            Self::NotServed => ("✗ unserved", "UNSERVED"),
+            Self::Unknown => ("? unanswered", "? unanswered"),
+            Self::NotServed => ("✗ not served", "NOT SERVED"),
             Self::Forbidden => ("✗ forbidden", "FORBIDDEN"),
         };
         if has_unicode { unicode } else { ascii }
@@ -112,8 +129,21 @@ impl<'a> Matrix<'a> {
         let is_watch = |row: &Row| ["list", "watch"].contains(&row.verbs[0]);
         let mut matrix = Self { rows: rows.collect(), columns };
         matrix.merge(|row| (row.targets.clone(), is_watch(row)));
-        matrix.rows.sort_by_cached_key(|row| Reverse(row.worst()));
         matrix
+            .rows
+            .sort_by_cached_key(|row| (Reverse(row.worst()), row.all_checks().map(Check::entry).min()));
+        matrix
+    }
+
+    /// Cluster scope and the own namespace stay, so that every matrix shows both.
+    pub fn drop_blank_columns(&mut self) {
+        let used = self.rows.iter().flat_map(|row| &row.marks).map(|(at, _)| *at).chain([0, 1]);
+        let used = used.sorted().dedup().collect_vec();
+        for (at, _) in self.rows.iter_mut().flat_map(|row| &mut row.marks) {
+            *at = used.partition_point(|other| other < at);
+        }
+        let mut positions = 0..;
+        self.columns.retain(|_| positions.next().is_some_and(|at| used.contains(&at)));
     }
 
     /// Joins the rows with equal results and an equal key.

@@ -1,9 +1,13 @@
 //! One file per output format. Each takes a writer, and treats every name and reason as plain text.
 
+mod checkout;
 pub mod data;
 pub mod diff;
+mod digest;
+mod entry;
 pub mod excess;
 pub mod grants;
+mod grid;
 mod helm;
 mod html;
 mod junit;
@@ -26,10 +30,10 @@ pub use terminal::Terminal;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Format {
-    /// The matrix, with causes
+    /// The gaps as a matrix, with their causes
     #[default]
     Table,
-    /// Every row, with the granting binding and the evidence
+    /// Every check, cause, call path and note
     Wide,
     Json,
     Yaml,
@@ -46,8 +50,8 @@ pub enum Format {
 pub fn report(out: &mut dyn Write, format: Format, report: &Report, options: &Options) -> io::Result<()> {
     match format {
         Format::Table if options.is_scan => scan::write(out, report, options),
-        Format::Table => table::write(out, report, options, false),
-        Format::Wide => table::write(out, report, options, true),
+        Format::Table => table::write(out, report, options),
+        Format::Wide => table::write_wide(out, report, options),
         Format::Json => data::report_json(out, report),
         Format::Yaml => data::report_yaml(out, report),
         Format::Markdown => markdown::write(out, report, options),

@@ -11,8 +11,8 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 #[derive(Default)]
 pub struct Options {
     pub terminal: Terminal,
-    /// The arguments that make `fix` repeat this run, for the last line.
-    pub fix_arguments: String,
+    /// The arguments that make `fix` repeat this run, for the last line. `None` if they cannot be pasted.
+    pub fix_arguments: Option<String>,
     /// One summary row per workload, in place of each matrix.
     pub is_scan: bool,
 }
@@ -38,6 +38,7 @@ impl Options {
                 id.as_ref().map(|id| format!("{} -n {} {probes}", id.reference(), id.namespace))?
             }
         };
-        Some(printable(format!("kubectl rbac-probe fix {workload}{}", self.fix_arguments).trim_end()).into())
+        let arguments = self.fix_arguments.as_ref()?;
+        Some(printable(format!("kubectl rbac-probe fix {workload}{arguments}").trim_end()).into())
     }
 }

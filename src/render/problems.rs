@@ -7,7 +7,9 @@ use itertools::Itertools;
 
 use super::matrix::Mark;
 use crate::model::text::{count, list, sentence};
-use crate::model::{Access, Assessment, Cause, CauseCode, Check, Effect, Origin, Target, Verdict};
+use crate::model::{
+    Access, Assessment, Cause, CauseCode, Check, Effect, Entry, NeededBy, Origin, Provenance, Target, Verdict,
+};
 
 pub struct Problem<'a> {
     pub mark: Mark,
@@ -19,16 +21,24 @@ pub struct Problem<'a> {
 pub fn of(assessment: &Assessment) -> Vec<Problem<'_>> {
     let mut groups: IndexMap<_, Vec<&Check>> = IndexMap::new();
     for check in assessment.checks.iter().filter(|check| Mark::of(check) > Mark::Allowed) {
-        let cause = check.cause.as_deref().map(|cause| (cause.code, &cause.message, &cause.repair));
+        let cause = check.cause.as_deref().filter(|_| check.accepted.is_none());
+        let cause = cause.map(|cause| (cause.code, &cause.message, &cause.repair));
         let reason = if check.verdict.is_forbidden() { None } else { Some(check.verdict.reason()) };
-        groups.entry((Mark::of(check), cause, reason, check.undecided())).or_default().push(check);
+        groups
+            .entry((Mark::of(check), cause, reason, check.undecided(), &check.accepted))
+            .or_default()
+            .push(check);
     }
     let problems = groups.into_iter().map(|((mark, ..), checks)| Problem {
         mark,
         cause: checks[0].cause.as_deref(),
         checks,
     });
-    problems.sorted_by_key(|problem| Reverse((problem.mark, problem.effect()))).collect()
+    let rank = |problem: &Problem| {
+        let (entry, effect) = problem.first_need().map(|need| (need.entry(), need.effect)).unzip();
+        (Reverse(problem.mark), entry, Reverse(effect))
+    };
+    problems.sorted_by_cached_key(rank).collect()
 }
 
 impl Problem<'_> {
@@ -47,15 +57,7 @@ impl Problem<'_> {
 
     /// `2 gaps`, `1 optional need`.
     pub fn size(&self) -> String {
-        let noun = match self.mark {
-            Mark::Optional => "optional need",
-            Mark::Inferred => "likely gap",
-            Mark::Baselined => "known gap",
-            Mark::Undecided => "possible gap",
-            Mark::Unknown => "unanswered check",
-            _ => "gap",
-        };
-        count(self.checks.len(), noun)
+        count(self.checks.len(), self.mark.noun())
     }
 
     /// `list and watch namespaces, cluster-wide`.
@@ -81,8 +83,31 @@ impl Problem<'_> {
         format!("{verbs}{}, {}", list(targets, 3), list(places, 2))
     }
 
-    fn effect(&self) -> Option<Effect> {
-        self.checks.iter().filter_map(|check| check.effect()).max()
+    /// The need that the operator meets first, and of those the one whose refusal is worst.
+    fn first_need(&self) -> Option<&Provenance> {
+        let needs = self.checks.iter().flat_map(|check| check.deciding_needs());
+        needs.min_by_key(|need| (need.entry(), Reverse(need.effect), need.reason.is_none()))
+    }
+
+    /// What a refusal does to the operator, and when: `hangs at start-up`.
+    pub fn harm(&self) -> Option<String> {
+        let need = self.first_need()?;
+        let when = match &need.call_path {
+            Some(path) => Some(path.when()),
+            None => (need.entry() == Entry::StartUp).then(|| "at start-up".into()),
+        };
+        let what = match need.effect {
+            Some(Effect::Exits) => "exits",
+            Some(Effect::Hangs) => "hangs",
+            None if when.is_none() => return None,
+            // An informer that may list but not watch does start.
+            _ if need.by == NeededBy::Informer || need.by == NeededBy::CachedRead => {
+                return Some("misses changes".into());
+            }
+            _ if when.is_some() => "fails",
+            _ => "runs, but part of its work fails",
+        };
+        Some([what.to_owned()].into_iter().chain(when).join(" "))
     }
 
     /// The labelled sentences that explain it: `Effect`, `Why`, `Fix` and the like.
@@ -103,13 +128,20 @@ impl Problem<'_> {
             }
             _ => None,
         };
+        // Confining the operator takes no new right, so it comes before a ClusterRole.
+        let is_too_wide = self.cause.is_some_and(|cause| cause.code == CauseCode::NamespacedGrant);
+        let (fix, or) = match self.other_ways() {
+            Some((ways, true)) if is_too_wide => (Some(ways), repair),
+            ways => (repair, ways.map(|(ways, _)| ways)),
+        };
         let lines = [
+            ("Reason", first.accepted.as_deref().map(String::from)),
             ("Use", self.usage()),
             ("Effect", if self.mark == Mark::Unknown { None } else { self.consequence() }),
             ("Why", Some(why)),
             ("Doubt", first.undecided().map(|why_unknown| format!("It may not be needed: {why_unknown}."))),
-            ("Fix", repair),
-            ("Or", self.other_ways()),
+            ("Fix", fix),
+            ("Or", or),
         ];
         lines.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
     }
@@ -139,27 +171,21 @@ impl Problem<'_> {
         if self.cause.is_some_and(|cause| cause.code == CauseCode::Escalation) {
             return None;
         }
-        let effect = self.effect();
-        let mut needs =
-            self.checks.iter().flat_map(|check| check.needs.iter()).filter(|need| need.effect == effect);
-        needs.find_map(|need| need.reason.as_deref()).map(|reason| format!("{}.", sentence(reason)))
+        self.first_need()?.reason.as_deref().map(|reason| format!("{}.", sentence(reason)))
     }
 
     fn consequence(&self) -> Option<String> {
-        let outcome = match self.effect()? {
-            Effect::Exits => "exits",
-            Effect::Hangs => "hangs",
-            Effect::Degrades => "runs, but part of its work fails",
-        };
+        let harm = self.harm()?;
         let is_certain = self.is_gap() || self.mark == Mark::Baselined;
         Some(if is_certain {
-            format!("The operator {outcome}.")
+            format!("The operator {harm}.")
         } else {
-            format!("If the operator uses this, it {outcome}.")
+            format!("If the operator uses this, it {harm}.")
         })
     }
 
-    fn other_ways(&self) -> Option<String> {
+    /// Changes to the operator that remove the need, and whether each removes it from every check.
+    fn other_ways(&self) -> Option<(String, bool)> {
         let mut removed: IndexMap<&str, usize> = IndexMap::new();
         for change in self.checks.iter().flat_map(|check| &check.avoided_by) {
             *removed.entry(change).or_default() += 1;
@@ -178,8 +204,6 @@ impl Problem<'_> {
                 format!("{change} (removes {gaps} of them)")
             }
         });
-        Some(ways.collect_vec().join("; or "))
-            .filter(|ways| !ways.is_empty())
-            .map(|ways| format!("{}.", sentence(ways)))
+        Some((format!("{}.", sentence(ways.collect_vec().join("; or "))), best == self.checks.len()))
     }
 }

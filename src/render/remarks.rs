@@ -8,6 +8,7 @@ use std::hash::Hash;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
+use super::matrix::Mark;
 use super::problems::{self, Problem};
 use super::wording;
 use crate::model::text::{printable, sentence};
@@ -89,7 +90,9 @@ impl<'a> Section<'a> {
         for finding in &assessment.findings {
             remarks.push(Remark { weight: weigh(finding.blocker()), about: About::Finding(finding) });
         }
-        for omission in assessment.omissions.iter().filter(|omission| omission.blocker().is_some()) {
+        for omission in
+            assessment.omissions.iter().filter(|it| it.blocker().is_some() || it.accepted_because.is_some())
+        {
             remarks.push(Remark { weight: weigh(omission.blocker()), about: About::Omission(omission) });
         }
         remarks.sort_by_key(|remark| Reverse(remark.weight));
@@ -128,6 +131,15 @@ impl<'a> Remark<'a> {
         groups.into_iter().map(|(key, checks)| (key, part(checks))).collect()
     }
 
+    /// Whether it says nothing of the verdict, so that a page folds it away.
+    pub fn is_minor(&self) -> bool {
+        match &self.about {
+            About::Problem(problem) => problem.mark == Mark::Optional,
+            About::Finding(finding) => self.weight == Weight::Harmless && finding.code.is_about_tidiness(),
+            _ => false,
+        }
+    }
+
     pub fn code(&self) -> String {
         match &self.about {
             About::Overall(_) => "inconclusive".into(),
@@ -140,9 +152,9 @@ impl<'a> Remark<'a> {
     /// `2 gaps`, `warning`.
     pub fn label(&self) -> String {
         match &self.about {
-            About::Overall(_) => "not judged".into(),
+            About::Overall(_) => "inconclusive".into(),
             About::Finding(finding) => finding.severity.to_string(),
-            About::Omission(_) => "not checked".into(),
+            About::Omission(_) => "omission".into(),
             About::Problem(problem) => problem.size(),
         }
     }
@@ -161,7 +173,9 @@ impl<'a> Remark<'a> {
         match &self.about {
             About::Overall(text) => text.split('\n').skip(1).map(|line| ("", line.into())).collect(),
             About::Finding(finding) => finding.origin.iter().map(|at| ("See", at.to_string())).collect(),
-            About::Omission(_) => Vec::new(),
+            About::Omission(omission) => {
+                omission.accepted_because.iter().map(|it| ("Reason", it.to_string())).collect()
+            }
             About::Problem(problem) => problem.explanation(),
         }
     }
@@ -204,6 +218,7 @@ mod tests {
             cause: None,
             avoided_by: Vec::new(),
             baselined: false,
+            accepted: None,
         };
         let assessment = Assessment {
             checks: vec![

@@ -11,6 +11,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use super::checkout::Checkout;
 use super::options::{TOOL, VERSION};
 use super::remarks::{self, About, Remark, Section, Weight};
 use super::{data, wording};
@@ -51,7 +52,7 @@ pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let failure =
         remarks.of_run.iter().map(|remark| json!({"level": "error", "message": message(&remark.text())}));
     let rules = log.rules.iter().map(|code| json!({"id": code, "shortDescription": {"text": meaning(code)}}));
-    let run = json!({
+    let mut run = json!({
         "tool": {"driver": {"name": TOOL, "version": VERSION, "rules": rules.collect_vec()}},
         "invocations": [{
             "executionSuccessful": remarks.outcome != Outcome::Inconclusive && report.failure.is_none(),
@@ -59,8 +60,11 @@ pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
             "toolExecutionNotifications": failure.chain(notes).collect_vec(),
         }],
         "results": results,
-        "properties": {"outcome": remarks.outcome, "summary": report.summary()},
+        "properties": {"outcome": remarks.outcome, "summary": report.summary(), "cluster": report.circumstances.cluster},
     });
+    if let Some(time) = &report.circumstances.time {
+        run["invocations"][0]["endTimeUtc"] = json!(time);
+    }
     data::json(out, &json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}))
 }
 
@@ -70,6 +74,7 @@ struct Log<'a> {
     rules: IndexSet<String>,
     fingerprints: HashMap<String, usize>,
     uris: HashMap<&'a str, Option<String>>,
+    checkout: Checkout,
 }
 
 impl<'a> Log<'a> {
@@ -114,12 +119,13 @@ impl<'a> Log<'a> {
     }
 
     fn physical(&mut self, origin: &'a Origin) -> Option<Value> {
-        let uri = self.uris.entry(&origin.file).or_insert_with(|| uri(Path::new(&*origin.file))).as_ref()?;
-        let mut physical = json!({"artifactLocation": {"uri": uri}});
-        if origin.line > 0 {
-            physical["region"] = json!({"startLine": origin.line});
-        }
-        Some(physical)
+        let uri = self
+            .uris
+            .entry(&origin.file)
+            .or_insert_with(|| self.checkout.find(&origin.file).map(|path| uri(&path)))
+            .as_ref()?;
+        // A pull request is annotated only on a line, and that of a chart's template is not known.
+        Some(json!({"artifactLocation": {"uri": uri}, "region": {"startLine": origin.line.max(1)}}))
     }
 }
 
@@ -142,12 +148,7 @@ fn origins<'a>(remark: &'a Remark) -> Vec<&'a Origin> {
 }
 
 /// Relative to the working directory where it can be, which in CI is the repository's root.
-///
-/// An origin may also name a built-in probe, a pipe or a pod's log. Only the disk tells those from a file.
-fn uri(path: &Path) -> Option<String> {
-    if !path.is_file() || path.starts_with("/dev/fd") || path == "/dev/stdin" {
-        return None;
-    }
+fn uri(path: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();
     let path = path.strip_prefix(here).unwrap_or(path);
     let mut segments = path.components().filter_map(|component| match component {
@@ -155,7 +156,7 @@ fn uri(path: &Path) -> Option<String> {
         Component::Prefix(drive) => Some(drive.as_os_str().to_string_lossy().replace('\\', "/")),
         name => Some(utf8_percent_encode(&name.as_os_str().to_string_lossy(), RESERVED).to_string()),
     });
-    Some(format!("{}{}", if path.has_root() { "file:///" } else { "" }, segments.join("/")))
+    format!("{}{}", if path.has_root() { "file:///" } else { "" }, segments.join("/"))
 }
 
 /// Even in plain text, SARIF reads `[text](target)` as a link and `{0}` as a placeholder.
@@ -201,6 +202,9 @@ fn meaning(code: &str) -> &str {
         "ignored-marker" => "controller-gen ignores an RBAC marker",
         "not-rbac" => "A refusal in a log does not come from RBAC",
         "uncovered-version" => "The probe does not cover the operator's version",
+        "unused-setting" => "No need depends on a setting that was given",
+        "unused-entry" => "An entry of the team's file matches nothing",
+        "expired-entry" => "An acceptance in the team's file has ended",
         "always-allow" => "The cluster allows every request",
         "unreadable-line" => "A line shows a request that could not be checked",
         "limit-reached" => "An input holds more needs than are kept",

@@ -5,13 +5,29 @@ use std::io::{self, Write};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
+use super::digest::Digest;
+use super::matrix::Mark;
 use super::options::Options;
 use super::terminal::{Cell, STRONG, Terminal, header, plain};
 use super::{table, wording};
 use crate::model::text::list;
-use crate::model::{Assessment, Blocker, Level, Omission, Outcome, Report, SourceKind};
+use crate::model::{Assessment, Blocker, Omission, Outcome, Report};
+
+/// For each workload.
+const MOST_PROBLEMS: usize = 10;
 
 pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Result<()> {
+    let mut text = Vec::new();
+    body(&mut text, report, options)?;
+    out.write_all(&text)?;
+    if table::fits_screen(&text, &options.terminal) {
+        Ok(())
+    } else {
+        table::verdict_again(out, report, options, &[])
+    }
+}
+
+fn body(out: &mut dyn Write, report: &Report, options: &Options) -> io::Result<()> {
     let terminal = &options.terminal;
     table::headline(out, terminal, report, &wording::scan_headline(report))?;
     let mut judged = report.outcomes().collect_vec();
@@ -23,17 +39,24 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
         writeln!(out)?;
         terminal.listing(out, header(["RESULT", "NAMESPACE", "WORKLOAD", "DETAIL"]), rows)?;
     }
-    for (assessment, outcome) in judged {
-        if outcome == Outcome::Fail || wording::is_fixable(assessment) {
+    for (assessment, _) in judged {
+        // Omissions are told once for all workloads, below.
+        let mut digest = Digest { omissions: Vec::new(), notes: Vec::new(), ..Digest::of(assessment) };
+        digest.problems.retain(|problem| problem.mark != Mark::Unknown);
+        if !digest.problems.is_empty() || !digest.findings.is_empty() || !digest.accepted.is_empty() {
             writeln!(out)?;
             terminal.line(out, &wording::who(&assessment.profile), STRONG.underline())?;
-            table::explanations(out, terminal, assessment, false)?;
-            table::findings(out, terminal, assessment)?;
-            table::next(out, terminal, options.next(assessment))?;
+            table::explanations(out, terminal, &digest, MOST_PROBLEMS)?;
+            table::remarks(out, terminal, &digest)?;
+            options.next(assessment).map_or(Ok(()), |command| table::next(out, terminal, &command))?;
         }
     }
     omissions(out, terminal, report)?;
-    table::notes(out, terminal, &wording::run_notes(report))
+    table::notes(
+        out,
+        terminal,
+        &[wording::run_notes(report), vec![wording::circumstances(report) + "."]].concat(),
+    )
 }
 
 fn row(assessment: &Assessment, outcome: Outcome) -> Vec<Cell> {
@@ -46,20 +69,22 @@ fn row(assessment: &Assessment, outcome: Outcome) -> Vec<Cell> {
 pub fn detail(assessment: &Assessment) -> String {
     match (&assessment.failure, assessment.inference_blocker()) {
         (Some(failure), _) => failure.message.lines().next().unwrap_or_default().to_owned(),
+        _ if let Some(omission) = unread_program(assessment) => {
+            omission.message.split(". ").next().unwrap_or_default().to_owned()
+        }
         (_, Some(Blocker::OnlyInferred)) => wording::tally(assessment),
         _ if assessment.is_known_to_need_nothing() => wording::tally(assessment),
         _ if assessment.checks.is_empty() && assessment.findings.is_empty() => {
             "its needs are not known".into()
         }
-        _ => format!("{} (from {})", wording::tally(assessment), sources(assessment)),
+        _ => format!("{} (from {})", wording::tally(assessment), wording::sources(assessment)),
     }
 }
 
-fn sources(assessment: &Assessment) -> String {
-    let needed = assessment.checks.iter().filter(|check| check.level != Level::Context);
-    let kinds: Vec<SourceKind> =
-        needed.flat_map(|check| check.needs.iter()).map(|need| need.source).unique().collect();
-    if kinds.is_empty() { "nothing".into() } else { kinds.iter().sorted().join(", ") }
+/// Why no need of a workload is known for certain.
+fn unread_program(assessment: &Assessment) -> Option<&Omission> {
+    let is_unknown = assessment.summary().required == 0;
+    assessment.omissions.iter().find(|omission| is_unknown && omission.blocker().is_some())
 }
 
 /// One fault often hits many workloads, so each omission is told once.

@@ -3,11 +3,11 @@
 use itertools::Itertools;
 
 use super::matrix::Mark;
-use super::problems;
+use super::problems::{self, Problem};
 use crate::model::text::{count, list};
 use crate::model::{
-    AccountKind, Assessment, Blocker, Check, Extent, Method, Omission, Outcome, ProbeUsed, Profile, Report,
-    Severity, Verdict, WatchScope, Watching,
+    AccountKind, Assessment, Blocker, Check, Circumstances, Extent, Level, Method, Omission, Outcome,
+    ProbeUsed, Profile, Report, Severity, SourceKind, Verdict, WatchScope, Watching,
 };
 
 pub fn verdict(outcome: Outcome) -> &'static str {
@@ -40,18 +40,21 @@ fn tally_of(assessments: &[Assessment], shared: &[Omission]) -> String {
         (gaps, "gap"),
         (causes, "cause"),
         (found(Severity::Error), "error"),
-        (marked(Mark::Unknown), "unanswered check"),
-        (marked(Mark::Undecided), "possible gap"),
+        (marked(Mark::Unknown), Mark::Unknown.noun()),
+        (marked(Mark::Undecided), Mark::Undecided.noun()),
         (omissions.filter(|omission| omission.blocker().is_some()).count(), "omission"),
-        (marked(Mark::Baselined), "known gap"),
-        (marked(Mark::Inferred), "likely gap"),
-        (marked(Mark::Optional), "unmet optional need"),
-        (found(Severity::Warning), "warning"),
+        (marked(Mark::Baselined), Mark::Baselined.noun()),
+        (marked(Mark::Accepted), Mark::Accepted.noun()),
+        (marked(Mark::Inferred), Mark::Inferred.noun()),
     ];
     let summaries = assessments.iter().map(Assessment::summary).collect_vec();
     let required: usize = summaries.iter().map(|summary| summary.required).sum();
+    let set_aside: usize = summaries.iter().map(|summary| summary.gaps).sum();
     let allowed = match required {
-        _ if summaries.iter().any(|summary| summary.gaps + summary.unknown > 0) => None,
+        _ if gaps > 0 || summaries.iter().any(|summary| summary.unknown > 0) => None,
+        _ if set_aside > 0 => {
+            Some(format!("{} of {required} required checks are allowed", required - set_aside))
+        }
         0 if assessments.iter().any(|it| it.inference_blocker().is_some()) => {
             Some("its needs are only inferred".into())
         }
@@ -71,7 +74,7 @@ fn tally_of(assessments: &[Assessment], shared: &[Omission]) -> String {
     parts.join(", ")
 }
 
-/// `FAIL: 2 gaps, 1 cause`.
+/// `FAIL: 2 gaps, 1 cause; it hangs at start-up`.
 pub fn headline(report: &Report) -> String {
     let is_empty =
         report.checks().next().is_none() && report.assessments.iter().all(|a| a.findings.is_empty());
@@ -87,9 +90,13 @@ pub fn headline(report: &Report) -> String {
     let open = report.assessments.iter().filter(is_open).count();
     let total = report.assessments.len();
     if report.outcome() == Outcome::Inconclusive && 0 < open && open < total {
-        return format!("INCONCLUSIVE: {open} of {total} subjects could not be judged; {detail}");
+        return format!("INCONCLUSIVE: {open} of {total} subjects are inconclusive; {detail}");
     }
-    format!("{}: {}{detail}", verdict(report.outcome()), limit_of_pass(report))
+    let first_gap =
+        report.assessments.iter().exactly_one().ok().and_then(|it| problems::of(it).into_iter().next());
+    let harm =
+        first_gap.filter(Problem::is_gap).and_then(|gap| gap.harm()).map(|harm| format!("; it {harm}"));
+    format!("{}: {}{detail}{}", verdict(report.outcome()), limit_of_pass(report), harm.unwrap_or_default())
 }
 
 /// A pass that rests on no program says so before all else, so that no wrapping takes it off the first line.
@@ -119,7 +126,7 @@ pub fn scan_headline(report: &Report) -> String {
     let with = |wanted| outcomes.iter().filter(|outcome| **outcome == wanted).count();
     let verdict = if is_partial_pass(report) { "PARTLY JUDGED" } else { verdict(report.outcome()) };
     format!(
-        "{verdict}: {}of {}, {} failed, {} passed and {} could not be judged",
+        "{verdict}: {}of {}, {} failed, {} passed and {} inconclusive",
         limit_of_pass(report),
         count(outcomes.len(), "operator"),
         with(Outcome::Fail),
@@ -157,7 +164,23 @@ pub fn who(profile: &Profile) -> String {
         Watching::Listed(names) => format!(", watching {} ({source})", list(names, 4)),
         Watching::Unknown(_) => ", watching namespaces that are not known (checked cluster-wide)".into(),
     }));
+    text.extend(profile.confining_setting.iter().map(|setting| format!(" once it is given {setting}")));
     text
+}
+
+/// `Cluster frankfurt (https://10.0.0.1:6443), 2027-01-05T02:00:00Z, with .rbac-probe.yaml`.
+pub fn circumstances(report: &Report) -> String {
+    let Circumstances { cluster, time, config, .. } = &report.circumstances;
+    let place = cluster.as_ref().map_or("No cluster".into(), |cluster| format!("Cluster {cluster}"));
+    [place].into_iter().chain(time.clone()).chain(config.iter().map(|path| format!("with {path}"))).join(", ")
+}
+
+/// Where its needs are from: `binary, logs`.
+pub fn sources(assessment: &Assessment) -> String {
+    let needed = assessment.checks.iter().filter(|check| check.level != Level::Context);
+    let kinds: Vec<SourceKind> =
+        needed.flat_map(|check| check.needs.iter()).map(|need| need.source).unique().collect();
+    if kinds.is_empty() { "nothing".into() } else { kinds.iter().sorted().join(", ") }
 }
 
 /// Which releases a probe covers, and how its needs were found.
@@ -198,7 +221,10 @@ pub fn run_notes(report: &Report) -> Vec<String> {
 }
 
 fn waived(omissions: &[Omission]) -> impl Iterator<Item = String> {
-    omissions.iter().filter(|omission| omission.blocker().is_none()).map(ToString::to_string)
+    omissions
+        .iter()
+        .filter(|omission| omission.blocker().is_none() && omission.accepted_because.is_none())
+        .map(ToString::to_string)
 }
 
 /// Why an assessment is inconclusive, where nothing else in it shows that.

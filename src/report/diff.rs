@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::changes::Changes;
 use super::published::{Check, Finding, Omission, Report, Verdict};
 use super::sight::{Unjudged, judged_workloads};
 use crate::model::{self, Blocker, Level, Outcome, Severity};
@@ -24,6 +25,8 @@ pub struct Diff<'a> {
     pub omissions: Vec<&'a Omission>,
     /// The workloads that the old report judged, and that the new scan passed over or could not judge.
     pub no_longer_judged: Vec<&'a str>,
+    #[serde(flatten)]
+    pub changes: Changes<'a>,
     /// A gap may have opened where the new report could not tell.
     #[serde(skip)]
     pub is_blind: bool,
@@ -49,7 +52,11 @@ impl Diff<'_> {
 }
 
 fn gaps(report: &Report) -> impl Iterator<Item = &Check> {
-    report.checks.iter().filter(|check| check.is_gap()).unique_by(|check| check.key())
+    report
+        .checks
+        .iter()
+        .filter(|check| check.is_gap() && check.accepted.is_none())
+        .unique_by(|check| check.key())
 }
 
 /// Each by its code and message. A warning that has become an error is news, so warnings are left out.
@@ -65,6 +72,7 @@ pub fn diff<'a>(old: &'a Report, new: &'a Report) -> Diff<'a> {
     let is_unanswered = |check: &Check| {
         check.result == Verdict::Unknown && check.level != Level::Context || check.undecided.is_some()
     };
+    let accepted: HashSet<_> = new.checks.iter().filter(|it| it.accepted.is_some()).map(Check::key).collect();
     let mut after: HashMap<_, bool> = HashMap::new();
     for check in new.checks.iter().filter(|check| before.contains(&check.key())) {
         *after.entry(check.key()).or_default() |= is_unanswered(check) || check.result == Verdict::Unknown;
@@ -76,8 +84,9 @@ pub fn diff<'a>(old: &'a Report, new: &'a Report) -> Diff<'a> {
     let omitted: HashSet<&str> =
         new.omissions.iter().filter(|it| it.blocking).map(|it| it.subject.as_str()).collect();
     let is_omitted = |subject: &str| omitted.contains(subject) || omitted.contains("");
-    let (unknown, closed): (Vec<_>, _) =
-        gaps(old).filter(|check| !open.contains(&check.key())).partition(|check| {
+    let (unknown, closed): (Vec<_>, _) = gaps(old)
+        .filter(|check| !open.contains(&check.key()) && !accepted.contains(&check.key()))
+        .partition(|check| {
             let is_unseen = || {
                 new.error.is_some() || !judged.contains(check.subject.as_str()) || is_omitted(&check.subject)
             };
@@ -93,12 +102,18 @@ pub fn diff<'a>(old: &'a Report, new: &'a Report) -> Diff<'a> {
     let is_blind = if let Some(passed_over) = &new.passed_over {
         // A scan is as good as the old one where that could not judge an operator either.
         let worse = Unjudged::of(new).worse_than(&Unjudged::of(old));
-        omissions.retain(|it| it.subject.is_empty() || worse.contains(&(&it.subject, &it.workload)));
+        omissions.retain(|it| match it.subject.as_str() {
+            "" => !old.omissions.contains(it),
+            subject => worse.contains(&(subject, &it.workload)),
+        });
         let was_judged = judged_workloads(old);
         let unseen =
             passed_over.iter().map(String::as_str).chain(worse.iter().map(|(_, workload)| *workload));
         no_longer_judged = unseen.filter(|workload| was_judged.contains(workload)).sorted().dedup().collect();
         new.error.is_some() || new.assessments.is_empty() || !worse.is_empty() || !no_longer_judged.is_empty()
+    } else if is_same_run(old, new) {
+        omissions.clear();
+        false
     } else {
         new.error.is_some()
             || !failed.is_empty()
@@ -118,8 +133,15 @@ pub fn diff<'a>(old: &'a Report, new: &'a Report) -> Diff<'a> {
             .collect(),
         omissions,
         no_longer_judged,
+        changes: Changes::between(old, new),
         is_blind,
     }
+}
+
+/// Whether two runs came to an end, and found the same.
+fn is_same_run(old: &Report, new: &Report) -> bool {
+    new.error.is_none()
+        && (&old.assessments, &old.omissions, &old.checks) == (&new.assessments, &new.omissions, &new.checks)
 }
 
 /// Marks the gaps that the baseline has, and turns the errors that it has into warnings.

@@ -1,5 +1,6 @@
 //! A report as `-o json` prints it.
 
+pub(crate) mod changes;
 mod convert;
 pub(crate) mod diff;
 mod published;
@@ -8,5 +9,6 @@ pub(crate) mod sight;
 pub use published::{Assessment, Cause, Check, Finding, Need, Omission, Report, Verdict, Watching};
 
 pub use crate::model::{
-    CallStep, Effect, Entry, Evidence, Level, Method, Origin, Outcome, ProbeUsed, Severity, Summary,
+    CallStep, ClusterName, Effect, Entry, Evidence, Level, Method, Origin, Outcome, ProbeUsed, Severity,
+    Summary,
 };

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
 use crate::model::{
-    API_VERSION, CallStep, Effect, Entry, Evidence, Level, Method, Origin, Outcome, ProbeUsed, Severity,
-    Summary,
+    API_VERSION, CallStep, ClusterName, Effect, Entry, Evidence, Level, Method, Origin, Outcome, ProbeUsed,
+    Severity, Summary,
 };
 use crate::yaml;
 
@@ -26,6 +26,15 @@ pub struct Report {
     pub outcome: Outcome,
     /// The totals.
     pub summary: Summary,
+    /// When the run ended, in RFC 3339.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time: Option<String>,
+    /// The cluster that was asked. Absent for manifests alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<ClusterName>,
+    /// The path of the team's file, if one was read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub config: Option<String>,
     /// Why the run as a whole could not tell.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
@@ -151,6 +160,9 @@ pub struct Check {
     /// The gap is in the baseline, so it does not fail the run.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub baselined: bool,
+    /// The reason for which the team's file accepts the refusal, which then stops no pass.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<String>,
     /// The nearest miss behind a forbidden check.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cause: Option<Cause>,
@@ -250,6 +262,9 @@ pub struct Omission {
     pub message: String,
     /// Whether it stops a pass. It does not if it was accepted, or its source can be done without.
     pub blocking: bool,
+    /// The reason for which the team's file accepts it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<String>,
     /// The subject that it concerns; empty for an input that all subjects share.
     #[serde(default)]
     pub subject: String,

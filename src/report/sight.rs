@@ -68,8 +68,10 @@ impl<'a> Unjudged<'a> {
 }
 
 fn is_in_doubt(check: &Check) -> bool {
-    let is_refused_guess =
-        check.inferred && check.level != Level::Context && check.result != Verdict::Allowed;
+    let is_refused_guess = check.inferred
+        && check.level != Level::Context
+        && check.result != Verdict::Allowed
+        && check.accepted.is_none();
     check.undecided.is_some()
         || check.level == Level::Required && check.result == Verdict::Unknown
         || is_refused_guess

@@ -8,10 +8,11 @@ use itertools::Itertools;
 use walkdir::WalkDir;
 
 use crate::model::text::suggestion;
-use crate::model::{Omission, OmissionKind};
+use crate::model::{Omission, OmissionKind, Origin};
 use crate::probe::{Probe, catalogue};
 use crate::sources::formats::{self, LOOKED_FOR};
-use crate::sources::{Found, Input, archive, go};
+use crate::sources::{Found, Input, Overrides, archive, go};
+use crate::team::Team;
 use crate::{manifests, olm, yaml};
 
 /// What a Go module holds besides its own running code.
@@ -37,6 +38,17 @@ pub fn probe(name: &str) -> anyhow::Result<Probe> {
         }
         _ => Ok(Probe::parse(&label(path), &text(path)?)?),
     }
+}
+
+pub fn team(path: &Path, flags: &Overrides) -> anyhow::Result<Team> {
+    let load = |name: &str| {
+        let beside = path.with_file_name(name);
+        match Probe::built_in(name) {
+            Some(probe) if !beside.is_file() => Ok(probe),
+            _ => Probe::load(beside).map_err(|error| error.to_string()),
+        }
+    };
+    Team::parse(&label(path), &text(path)?, flags, &load).map_err(anyhow::Error::msg)
 }
 
 /// Reads one `--from` by what it turns out to be.
@@ -128,5 +140,5 @@ pub(super) fn text(path: &Path) -> anyhow::Result<String> {
 }
 
 pub fn label(path: &Path) -> String {
-    if is_stdin(path) { "(standard input)".into() } else { path.display().to_string() }
+    if is_stdin(path) { Origin::STANDARD_INPUT.into() } else { path.display().to_string() }
 }

@@ -21,6 +21,8 @@ impl Run {
             grants: GrantInput::Live(Vec::new()),
             how: How::default(),
             limits: Limits::default(),
+            config: None,
+            without: Vec::new(),
             connect: ConnectOptions { namespace: Some(namespace.into()), ..ConnectOptions::default() },
         }
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use crate::cluster::{ConnectOptions, DEFAULT_CONCURRENCY};
 use crate::engine::How;
 use crate::gather::{Automatic, Pulling};
+use crate::manifests::BindingRef;
 use crate::model::{Need, Selector, Subject};
 use crate::probe::Probe;
 use crate::sources::Overrides;
@@ -31,6 +32,10 @@ pub struct Run {
     pub(crate) how: How,
     pub(crate) limits: Limits,
     pub(crate) connect: ConnectOptions,
+    /// The team's file.
+    pub(crate) config: Option<PathBuf>,
+    /// The bindings that a what-if leaves out.
+    pub(crate) without: Vec<BindingRef>,
 }
 
 /// As it was typed, since a bare name depends on the namespace of the kubeconfig.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use itertools::Itertools;
 use tokio::sync::OnceCell;
@@ -14,13 +14,17 @@ use crate::engine::{self, How};
 use crate::gather::{Automatic, Gathered, Gatherer, Pulling, Several, Who};
 use crate::image::{Downloads, Event};
 use crate::manifests::{Focus, Manifests};
-use crate::model::{Discovery, Need, Outcome, Report, RunError, Subject, Watching, check_namespace_name};
+use crate::model::{
+    Circumstances, Discovery, GrantSource, Need, Outcome, Report, RunError, Severity, Subject, Watching,
+    check_namespace_name, is_dns_subdomain,
+};
 use crate::probe::{WatchRequest, Watched};
 use crate::remedy::{self, ExcessReport, FixOptions, GenerateOptions, Proposal};
 use crate::report;
 use crate::snapshot::Snapshot;
 use crate::sources::image::Fetcher;
 use crate::sources::{Found, Given, OWNERS_ENFORCED, Overrides};
+use crate::team::Team;
 
 pub struct Started {
     pub who: Who,
@@ -32,6 +36,7 @@ pub struct Started {
     pulling: Pulling,
     fetcher: Fetcher,
     how: How,
+    team: Team,
     manifests: Manifests,
     /// `None` when no cluster is to be asked.
     endpoint: Option<Result<Endpoint, ConnectError>>,
@@ -61,8 +66,12 @@ impl Run {
         self.how.enforces_owners = self.settings.features.iter().any(|feature| feature == OWNERS_ENFORCED);
         let is_scan = self.who.is_scan;
         let who = self.who.resolve(namespace).map_err(anyhow::Error::msg)?;
-        let (automatic, pulling, announce) =
+        let team = self.config.as_deref().map(|path| files::team(path, &self.settings)).transpose()?;
+        let team = team.unwrap_or_default();
+        let (automatic, mut pulling, announce) =
             (self.sources.automatic, self.sources.pulling.clone(), self.sources.announce);
+        // Of mirrors for the same source the first is taken, so the flags win.
+        pulling.mirrors.extend(team.mirrors.iter().cloned());
         let mut given = self.sources.read(namespace)?;
         if is_scan || who.several.is_some() || who.all_namespaces {
             given.match_probes_by_image();
@@ -70,7 +79,8 @@ impl Run {
         // A CSV brings namespaces of its own, and an upgrade is told by all of its objects.
         let needs_all = !given.csvs.is_empty() || matches!(self.grants, GrantInput::Live(_));
         let focus = if needs_all { Focus::default() } else { who.focus(is_scan, automatic.other_users) };
-        let manifests = manifest_files::read(&self.grants, namespace, focus)?;
+        let mut manifests = manifest_files::read(&self.grants, namespace, focus)?;
+        manifests.without = self.without;
         Ok(Started {
             who,
             automatic,
@@ -80,6 +90,7 @@ impl Run {
             manifests,
             overrides: self.settings,
             how: self.how,
+            team,
             limits: self.limits,
             control,
             endpoint,
@@ -136,8 +147,11 @@ impl WhoInput {
             None => Ok(None),
         };
         let release = self.workload.as_deref().and_then(Several::release);
-        let workload =
-            if release.is_some() { None } else { self.workload.map(|text| text.parse()).transpose()? };
+        let (workload, name) = match self.workload {
+            Some(name) if is_dns_subdomain(&name) => (None, Some(name)),
+            Some(text) if release.is_none() => (Some(text.parse()?), None),
+            _ => (None, None),
+        };
         if release.is_some() && (self.account.is_some() || self.user.is_some()) {
             return Err(
                 "a release is checked as its own accounts, so leave out --sa and --subject-user".into()
@@ -145,6 +159,7 @@ impl WhoInput {
         }
         Ok(Who {
             workload,
+            name,
             several: release.or(self.selector.map(Several::Labelled)),
             all_namespaces: self.all_namespaces,
             subject: account("--sa", self.account)?.or(self.user),
@@ -184,6 +199,7 @@ impl Started {
         let judged = baseline.map(report::sight::judged_workloads).unwrap_or_default();
         let gathered = self.gatherer(&snapshot).scanned(&judged).await?;
         let mut report = engine::check(&snapshot, gathered, &self.how).await?;
+        self.conclude(&mut report, &snapshot);
         if let Some(baseline) = baseline {
             report::diff::apply_baseline(&mut report, baseline);
         }
@@ -196,13 +212,20 @@ impl Started {
         Ok(report)
     }
 
-    pub async fn fix(&self, options: FixOptions) -> Result<(Proposal, Outcome), RunError> {
+    pub async fn fix(
+        &self,
+        baseline: Option<&report::Report>,
+        options: FixOptions,
+    ) -> Result<(Proposal, Outcome), RunError> {
         let snapshot = self.snapshot().await?;
-        let report = self.check_in(&snapshot).await?;
+        let mut report = self.check_in(&snapshot).await?;
+        if let Some(baseline) = baseline {
+            report::diff::apply_baseline(&mut report, baseline);
+        }
         let unmet = report.checks().filter(|check| check.is_unmet());
         let namespaces = unmet.filter_map(|check| check.scope.namespace()).unique().collect_vec();
         let closed = snapshot.closed_namespaces(&namespaces).await;
-        Ok(remedy::fix(report, &closed, options))
+        Ok(remedy::fix(report, snapshot.visible_policy(), &closed, options))
     }
 
     pub async fn generate(&self, options: GenerateOptions) -> Result<(Proposal, Outcome), RunError> {
@@ -214,14 +237,17 @@ impl Started {
             self.snapshot().await?
         };
         let gathered = self.gatherer(&snapshot).named().await?;
-        let report = engine::least_privilege(&snapshot, gathered, &self.how).await?;
-        remedy::generate(report, self.who.installer.is_some(), options)
+        let mut report = engine::least_privilege(&snapshot, gathered, &self.how).await?;
+        self.conclude(&mut report, &snapshot);
+        remedy::generate(report, snapshot.visible_policy(), self.who.installer.is_some(), options)
     }
 
     pub async fn excess(&self) -> Result<ExcessReport, RunError> {
         let snapshot = self.snapshot().await?;
         let gathered = self.gatherer(&snapshot).named().await?;
-        remedy::excess(&snapshot, gathered, &self.how).await
+        let mut found = remedy::excess(&snapshot, gathered, &self.how).await?;
+        self.conclude(&mut found.report, &snapshot);
+        Ok(found)
     }
 
     /// Each account's needs, before any planning.
@@ -269,7 +295,29 @@ impl Started {
         };
         let gatherer = self.gatherer(snapshot);
         let (gathered, ()) = tokio::join!(gatherer.named(), try_methods);
-        engine::check(snapshot, gathered?, &self.how).await
+        let mut report = engine::check(snapshot, gathered?, &self.how).await?;
+        self.conclude(&mut report, snapshot);
+        Ok(report)
+    }
+
+    /// What every command does to its report: the team's decisions count, and it says where it comes from.
+    fn conclude(&self, report: &mut Report, snapshot: &Snapshot) {
+        let severity = if self.how.strict { Severity::Error } else { Severity::Warning };
+        self.team.accept(report, &snapshot.discovery, SystemTime::now(), severity);
+        report.circumstances = self.circumstances();
+    }
+
+    pub fn circumstances(&self) -> Circumstances {
+        Circumstances {
+            grants: match self.endpoint {
+                None => GrantSource::Manifests,
+                Some(_) if self.manifests.is_empty() => GrantSource::Cluster,
+                Some(_) => GrantSource::WhatIf,
+            },
+            cluster: self.endpoint.iter().flatten().next().map(|endpoint| endpoint.name.clone()),
+            time: Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string()),
+            config: self.team.path.clone(),
+        }
     }
 
     fn gatherer<'a>(&'a self, snapshot: &'a Snapshot<'a>) -> Gatherer<'a> {
@@ -278,6 +326,7 @@ impl Started {
             who: &self.who,
             given: &self.given,
             overrides: &self.overrides,
+            team: &self.team,
             automatic: self.automatic,
             pulling: &self.pulling,
             fetcher: &self.fetcher,

@@ -156,6 +156,15 @@ impl<'a> Snapshot<'a> {
             findings.extend(policy.apply(&object)?);
         }
         self.findings.extend(findings);
+        for deleted in &self.manifests.without {
+            let scope = Scope::from_namespace(&deleted.namespace);
+            if !policy.bindings().any(|binding| binding.scope == scope && binding.name == deleted.name) {
+                return Err(
+                    format!("--without names {deleted}, which does not exist or cannot be read").into()
+                );
+            }
+            policy.remove(deleted.kind(), &deleted.namespace, &deleted.name);
+        }
         policy.remove_labelled(olm::OWNER, &installed.iter().map(Csv::replaces).collect());
         policy.aggregate();
         *self.visible_policy_mut().expect("it was taken from there") = policy;

@@ -1,14 +1,18 @@
 //! What a source may know of the operator whose needs it collects.
 
+use itertools::Itertools;
 use semver::Version;
 
+use crate::model::text::suggestion;
 use crate::model::{Discovery, Subject};
 use crate::probe::{Facts, Phase, Probe, Watched};
-use crate::rbac::Policy;
-use crate::workload::{ConfigMaps, Container, PodTemplate, Settings, Workload};
+use crate::rbac::{Grants, Policy};
+use crate::workload::{ConfigMaps, Container, PodTemplate, Settings, SettingsRead, Workload};
 
 /// The one feature that belongs to the cluster and not to a probe.
 pub const OWNERS_ENFORCED: &str = "owner-references-enforced";
+/// The most namespaces that advice lists in one setting.
+const MOST_SUGGESTED: usize = 5;
 
 /// The flags that say what would otherwise be read from the workload.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +22,23 @@ pub struct Overrides {
     pub features: Vec<String>,
     pub phases: Vec<Phase>,
     pub watch: Option<Watched>,
+    pub read: SettingsRead,
+}
+
+impl Overrides {
+    /// The names among `settings` that no source has asked for, each with a suggestion.
+    pub fn unread_settings(&self) -> Vec<String> {
+        let read = self.read.names();
+        let names = self.settings.iter().map(|(name, _)| name).unique();
+        let unread = names.filter(|name| !read.contains(name.trim_start_matches('-')));
+        let words = |name: &String| match suggestion(name, read.iter().map(String::as_str)) {
+            hint if hint.is_empty() => {
+                format!("No need depends on the setting {name}, so giving it changes nothing.")
+            }
+            hint => format!("No need depends on the setting {name}, so giving it changes nothing{hint}"),
+        };
+        unread.map(words).collect()
+    }
 }
 
 /// What made a subject part of the run.
@@ -65,10 +86,21 @@ impl<'a> Installation<'a> {
             }
             (_, None) => Settings::default(),
         };
+        settings.read = self.overrides.read.clone();
         for (name, value) in &self.overrides.settings {
             settings.set(name, value);
         }
         settings
+    }
+
+    /// The lists of namespaces that the operator may have been meant to watch: its own, and the others in
+    /// which it has a RoleBinding.
+    pub fn confinements(&self) -> Vec<Vec<String>> {
+        let grants = self.visible_policy.map(|policy| Grants::of(policy, self.subject));
+        let bound = grants.iter().flat_map(Grants::own).filter_map(|grant| grant.binding.scope.namespace());
+        let others = bound.filter(|name| *name != self.own).dedup().map(String::from).collect_vec();
+        let is_short = (1..=MOST_SUGGESTED).contains(&others.len());
+        is_short.then_some(others).into_iter().chain([vec![self.own.into()]]).collect()
     }
 
     /// Whether OwnerReferencesPermissionEnforcement is known to be on. OpenShift turns it on.

@@ -48,7 +48,8 @@ impl Source for Probe {
         let has_sidecars =
             installation.workload.is_some_and(|workload| workload.pod.spec.containers.len() > 1);
         watched.is_of_one_program |= has_container && has_sidecars;
-        Some(Watched { adds_own: self.adds_own(&facts), ..watched })
+        let setting = self.watch_setting(&facts).map(String::from);
+        Some(Watched { adds_own: self.adds_own(&facts), setting, ..watched })
     }
 
     fn coverage(&self, installation: &Installation) -> Coverage {
@@ -133,7 +134,7 @@ fn version_and_what_ifs(probe: &Probe, facts: &Facts, watching: &Watching) -> Co
             needs,
             change: what_if.change,
             watching: what_if.watching,
-            replaces: probe.path.clone(),
+            replaces: [probe.path.clone()].into(),
         });
     }
     collected

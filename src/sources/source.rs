@@ -1,5 +1,6 @@
 //! What every source of needs offers, and how their answers add up.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::installation::Installation;
@@ -48,14 +49,22 @@ pub struct Collected {
     pub second_accounts: Vec<SecondAccount>,
 }
 
-/// One probe's needs after one change to the installation.
+/// One source's needs after one change to the installation.
 #[derive(Clone, Debug)]
 pub struct WhatIf {
     pub change: String,
     pub needs: Vec<Need>,
     pub watching: Watching,
-    /// The path of the probe whose needs these replace.
-    pub replaces: Arc<str>,
+    /// The files that the needs which these replace come from.
+    pub replaces: HashSet<Arc<str>>,
+}
+
+impl WhatIf {
+    /// The operator is told to watch only these namespaces. So far, that replaces no need.
+    pub fn confined(setting: &str, namespaces: Vec<String>) -> Self {
+        let change = format!("set {setting}={}", namespaces.join(","));
+        Self { change, needs: Vec::new(), watching: Watching::Listed(namespaces), replaces: HashSet::new() }
+    }
 }
 
 /// The needs of `--need`, which hold for whoever is checked.

@@ -4,11 +4,15 @@ mod image;
 mod nodes;
 mod object;
 mod pod;
+mod read;
+mod reference;
 mod settings;
 mod token;
 
 pub use image::{GoModule, Image, parse_version};
 pub use object::{JOB_LABEL, Workload};
 pub use pod::{ConfigMaps, Container, PodTemplate, Reference, Startup};
+pub use read::SettingsRead;
+pub use reference::WorkloadRef;
 pub use settings::{Settings, Value};
 pub use token::Token;

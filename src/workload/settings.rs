@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use itertools::Itertools;
 
 use super::pod::{ConfigMaps, Container, EnvSource, PodTemplate, Reference, Startup, VolumeMount};
+use super::read::SettingsRead;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
@@ -20,6 +21,7 @@ pub enum Value {
 pub struct Settings {
     /// From `--set`, by name without dashes.
     overrides: BTreeMap<String, String>,
+    pub read: SettingsRead,
     env: BTreeMap<String, Value>,
     /// The prefixes of variables that an unreadable `envFrom` may set, each with the reason.
     hidden_env: Vec<(String, String)>,
@@ -124,12 +126,15 @@ impl Settings {
     }
 
     pub fn overridden(&self, name: &str) -> Option<&str> {
-        self.overrides.get(name.trim_start_matches('-')).map(String::as_str)
+        let name = name.trim_start_matches('-');
+        self.read.add(name);
+        self.overrides.get(name).map(String::as_str)
     }
 
     /// Whether `--set` gives a setting beneath this one.
     pub fn overrides_beneath(&self, section: &str) -> bool {
-        self.overrides.keys().any(|name| is_beneath(name, section))
+        let beneath = self.overrides.keys().filter(|name| is_beneath(name, section));
+        beneath.inspect(|name| self.read.add(name)).count() > 0
     }
 
     /// Whether a flag or a variable beneath this one is given.

@@ -81,6 +81,7 @@ fn rules_that_are_decoded_are_an_omission_unless_it_may_grant_anything() {
             "{verbs}"
         );
     }
+    granter("check", "env: [{name: RAW_ROLE, value: x}]", "create", &holds).exits(3).says("writes roles");
     run("check", "create,escalate,bind").exits(0);
     run("generate", "create,escalate,bind").exits(1).says("withheld escalate roles");
     run("learn", "create,escalate,bind").exits(0).says("kind: unresolved-call");
@@ -183,7 +184,7 @@ fn each_way_to_use_controller_runtime_gives_its_need() {
     ];
     assert_eq!(at_level(&report, "optional"), optional);
     assert_eq!(report.omissions(), [""; 0]);
-    report.says("cached read of Namespace at reconciler.go:68");
+    report.says("cached read of Namespace at manager/reconciler.go:68");
 }
 
 #[test]
@@ -277,7 +278,7 @@ fn a_call_of_unknown_kind_stops_a_pass_short_of_a_wildcard_and_keeps_its_verb_fr
     let check = |rules: &str| offline("check", MANAGER, "args: [--extras]", rules);
     let groups = "apps,autoscaling,batch,discovery.k8s.io,networking.k8s.io,operators.test,policy";
     let most = [""].into_iter().chain(groups.split(',')).map(|group| rule(group, "*", "*")).join(",");
-    check(&most).exits(3).says("at reconciler.go:127");
+    check(&most).exits(3).says("at manager/reconciler.go:127");
     check(&rule("*", "*", "*")).exits(0);
 
     let excess = |container| offline("excess", MANAGER, container, &rule("", "limitranges", "delete")).run();

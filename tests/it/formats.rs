@@ -241,7 +241,9 @@ fn json_follows_its_schema_and_equals_the_yaml() {
 
 #[test]
 fn the_published_schemas_are_current() {
-    for (name, command) in [("probe", "probes schema"), ("report", "probes schema --report")] {
+    for (name, command) in
+        [("probe", "probes schema"), ("report", "probes schema --report"), ("team", "probes schema --team")]
+    {
         let path = format!("docs/schema/{name}.schema.json");
         let published: Value = serde_json::from_slice(&std::fs::read(root(&path)).unwrap()).unwrap();
         assert!(published == plugin(command).exits(0).json(), "run: cargo run -- {command} > {path}");

@@ -11,7 +11,7 @@ use crate::support::root;
 
 /// Each may import only those before it.
 const LAYERS: &str = "analysis error yaml model manifests workload rbac probe olm plan cluster image snapshot \
-    sources authorizer gather engine remedy learn record report render run cli";
+    sources team authorizer gather engine remedy learn record report render run cli";
 
 /// Every file of `src/` with its code, but for its tests.
 fn sources() -> BTreeMap<PathBuf, String> {

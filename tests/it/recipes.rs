@@ -1,14 +1,17 @@
 //! Every recipe in examples/recipes/. No pod runs here, so the test plays the kubelet.
 
-use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
-use itertools::Itertools;
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
-use crate::support::{Output, Plane, Plugin, eventually, root};
+use crate::support::image::layer;
+use crate::support::{
+    Image, Output, Plane, Plugin, Registry, account, deployment, eventually, folder, grant, operator, root,
+    rule,
+};
 
 const BROKEN: &str = "examples/onepassword-watch-namespaces/cluster.yaml";
 const OPERATOR: &str = "deploy/onepassword-connect-operator -n onepassword";
@@ -36,90 +39,147 @@ fn plane_with_broken_operator() -> Plane {
     plane
 }
 
-/// Applies a recipe, and returns the pod that it runs, as admitted.
-fn pod_of(plane: &Plane, manifest: &str) -> Value {
-    let create = |manifest: &str| plane.kubectl("create -o json -f -").stdin(manifest).exits(0).json();
-    let object = create(manifest);
-    if object["kind"] == "Pod" {
-        return object;
-    }
-    let metadata = json!({"name": object["metadata"]["name"], "namespace": object["metadata"]["namespace"]});
-    let spec = &object["spec"]["template"]["spec"];
-    create(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}).to_string())
+/// The operator of `examples/shop-operator`, confined to its namespace. Release 2 needs what its Role lacks.
+struct Shop {
+    plane: Plane,
+    install: String,
+    home: TempDir,
 }
 
-/// The pod's command line with its account's token, and the file that is its termination log.
-fn container(plane: &Plane, pod: &Value, edit: impl Fn(&str) -> &str) -> (Plugin, PathBuf) {
-    let text = |pointer: &str| pod.pointer(pointer).unwrap().as_str().unwrap();
-    let account = format!("{}:{}", text("/metadata/namespace"), text("/spec/serviceAccountName"));
-    let words = pod["spec"]["containers"][0]["args"].as_array().unwrap().iter();
-    let command =
-        words.fold(plane.plugin_as(&account, ""), |command, word| command.arg(edit(word.as_str().unwrap())));
-    let log = plane.file("");
-    (command.arg("--termination-log").arg(&log), log)
+impl Shop {
+    fn start() -> Self {
+        let registry = Registry::shared();
+        for (tag, kind) in [("1.0.0", "Service"), ("2.0.0", "PersistentVolumeClaim")] {
+            let watches = read("examples/shop-operator/image/common/watches.yaml");
+            let files = layer()
+                .file("helm-operator", "")
+                .file("watches.yaml", watches)
+                .file("shop/Chart.yaml", "name: shop")
+                .file("shop/templates/object.yaml", format!("apiVersion: v1\nkind: {kind}\n"));
+            let config = json!({"Entrypoint": ["/helm-operator", "run"], "Env": ["WATCH_NAMESPACE=shop"]});
+            registry.push(&format!("shop-operator:{tag}"), &Image::new(config, [files]));
+        }
+        let install = read("examples/shop-operator/install.yaml").replace("registry.example", &registry.host);
+        Self { plane: Plane::start(&[], &[]), install, home: tempfile::tempdir().unwrap() }
+    }
+
+    /// The command of a pod's spec, with its account's token and less patience.
+    fn container(&self, spec: &Value) -> Plugin {
+        let account = format!("shop:{}", spec["serviceAccountName"].as_str().unwrap());
+        let words = spec["containers"][0]["args"].as_array().unwrap().iter();
+        let words = words.map(|word| word.as_str().unwrap().replace("--wait=2m", "--wait=3s"));
+        words.fold(self.plane.plugin_as(&account, ""), Plugin::arg).pulling(&self.home)
+    }
+
+    fn job(&self, name: &str) -> Option<Value> {
+        let output = self.plane.kubectl(&format!("get job {name} -n shop -o json")).run();
+        (output.code == 0).then(|| output.json())
+    }
+
+    /// Runs Helm, and the Job of its hook as a kubelet would. Returns the Job's output, and Helm's status.
+    fn helm_with_hook(&self, arguments: &str, chart: &Path) -> (Output, i32) {
+        let name = "shop-operator-rbac-probe";
+        let uid = |job: Value| job["metadata"]["uid"].clone();
+        let earlier = self.job(name).map(uid);
+        let helm = Plugin::of(HELM.join("helm"), &format!("{arguments} -n shop --timeout 2m")).arg(chart);
+        let helm = helm.env("KUBECONFIG", &self.plane.kubeconfig).spawn();
+        eventually("the hook is created", || self.job(name).map(uid).is_some_and(|new| Some(new) != earlier));
+        let output = self.container(&self.job(name).unwrap()["spec"]["template"]["spec"]).run();
+        let time = "2026-01-01T00:00:00Z";
+        let conditions = |types: [&str; 2]| types.map(|it| json!({"type": it, "status": "True"}));
+        let status = match output.code {
+            0 => {
+                json!({"startTime": time, "completionTime": time, "conditions": conditions(["SuccessCriteriaMet", "Complete"])})
+            }
+            _ => json!({"startTime": time, "conditions": conditions(["FailureTarget", "Failed"])}),
+        };
+        let patch = format!("patch job {name} -n shop --subresource status --type merge -p");
+        self.plane.kubectl(&patch).arg(json!({"status": status}).to_string()).exits(0);
+        (output, Output::of(helm).code)
+    }
 }
 
 #[test]
-fn the_hooks_fail_a_broken_operator_and_pass_once_it_is_fixed() {
-    let plane = plane_with_broken_operator();
-    plane.kubectl("label namespace onepassword pod-security.kubernetes.io/enforce=restricted").exits(0);
+fn the_helm_hook_passes_a_healthy_install_and_fails_a_broken_upgrade() {
+    let shop = Shop::start();
+    let (cluster_scoped, namespaced) =
+        shop.install.split_at(shop.install.find("apiVersion: v1\nkind: ServiceAccount").unwrap());
+    shop.plane.apply(cluster_scoped);
+    let chart = folder(&[
+        ("Chart.yaml", "{apiVersion: v2, name: shop-operator, version: 1.0.0}"),
+        ("values.yaml", "tag: 1.0.0"),
+        ("templates/all.yaml", &namespaced.replace(":1.0.0", ":{{ .Values.tag }}")),
+        ("charts/.keep", ""),
+    ]);
+    helm("lint --strict examples/recipes/helm");
+    helm(&format!("package examples/recipes/helm -d {}/charts", chart.display()));
+
+    let (healthy, status) = shop.helm_with_hook("install shop-operator", &chart);
+    assert_eq!((healthy.code, status), (0, 0), "{healthy:?}");
+    let learnt = shop.plane.plugin("learn shop-operator -n shop").pulling(&shop.home).exits(0).stdout;
+    let files = folder(&[("probe.yaml", &learnt)]);
+    let sealed = "template shop-operator examples/recipes/helm -n shop -s templates/test.yaml \
+                  --set files=probes,probe=probe.yaml,pullSecret=login";
+    let sealed =
+        shop.plane.kubectl("create --dry-run=server -o json -f -").stdin(helm(sealed)).exits(0).json();
+    assert!(!shop.container(&sealed["spec"]).dir(&files).exits(0).stderr.contains("Contacting"));
+
+    let (broken, status) = shop.helm_with_hook("upgrade shop-operator --set tag=2.0.0", &chart);
+    assert_eq!((broken.says("persistentvolumeclaims").code, status), (1, 1));
+    shop.container(&sealed["spec"]).dir(&files).exits(3).says("uncovered-release");
+}
+
+#[test]
+fn the_jobs_check_whatever_release_is_deployed() {
+    let shop = Shop::start();
+    shop.plane.apply(&shop.install);
+    shop.plane.kubectl("label namespace shop pod-security.kubernetes.io/enforce=restricted").exits(0);
     eventually("pod security is enforced", || {
-        let plain = plane.kubectl("run plain --image none -n onepassword --dry-run=server").run();
+        let plain = shop.plane.kubectl("run plain --image none -n shop --dry-run=server").run();
         plain.stderr.contains("violates PodSecurity")
     });
-    helm("lint --strict examples/recipes/helm");
-    let chart = |rest: &str| helm(&format!("template examples/recipes/helm -n onepassword {rest}"));
-    let pods = [
-        read("examples/recipes/job.yaml"),
-        read("examples/recipes/argocd-hook.yaml"),
-        chart("-s templates/post-install.yaml"),
-        chart("-s templates/test.yaml"),
-        chart("-s templates/test.yaml --name-template wide --set-json watchNamespaces=[]"),
-    ]
-    .map(|manifest| pod_of(&plane, &manifest));
-    let (cluster_wide, pods) = pods.split_last().unwrap();
-    let summary = |log: PathBuf| std::fs::read_to_string(log).unwrap();
-    let impatient = |pod| container(&plane, pod, |word| if word == "--wait=2m" { "--wait=1s" } else { word });
-
-    for pod in pods {
-        let (command, log) = impatient(pod);
-        command.exits(1).says("namespaces");
-        let summary = summary(log);
-        assert!(summary.contains("namespaces") && summary.contains("(namespaced-grant)"), "{summary}");
-    }
-
-    let waiting = pods.iter().map(|pod| {
-        let (command, log) = container(&plane, pod, |word| word);
-        let mut child = command.spawn();
-        let mut progress = BufReader::new(child.stderr.as_mut().unwrap()).lines();
-        assert!(progress.any(|line| line.unwrap().contains("Waiting")));
-        (child, log)
+    let specs = [("job.yaml", "rbac-probe"), ("argocd-hook.yaml", "rbac-probe-sync")].map(|(file, name)| {
+        shop.plane.apply(&read(&format!("examples/recipes/{file}")));
+        shop.job(name).unwrap()["spec"]["template"]["spec"].clone()
     });
-    let waiting = waiting.collect_vec();
-    plane.apply(&plane.plugin(&format!("fix {OPERATOR}")).exits(0).stdout);
-    for (child, log) in waiting {
-        let (output, summary) = (Output::of(child), summary(log));
-        assert_eq!(output.code, 0, "{output:?}");
-        assert!(!summary.trim().is_empty() && !summary.contains("lacks"), "{summary}");
+    for spec in &specs {
+        let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": spec});
+        shop.plane.kubectl("create -n shop --dry-run=server -f -").stdin(pod.to_string()).exits(0);
+        shop.container(spec).exits(0);
     }
-    impatient(cluster_wide).0.exits(1).says("secrets");
+    shop.plane.apply(&shop.install.replace(":1.0.0", ":2.0.0"));
+    for spec in &specs {
+        let log = shop.plane.file("");
+        shop.container(spec).arg("--termination-log").arg(&log).exits(1);
+        assert!(std::fs::read_to_string(log).unwrap().contains("persistentvolumeclaims, in shop (no-rule)"));
+    }
 }
 
 #[test]
-fn the_workflow_checks_a_chart_with_no_cluster() {
+fn the_workflow_checks_a_chart_against_a_build_and_points_to_the_template() {
     let workflow: Value = serde_saphyr::from_str(&read("examples/recipes/github-actions.yml")).unwrap();
-    let step = workflow["jobs"]["rbac-probe"]["steps"].as_array().unwrap().last().unwrap();
-    let checkout = tempfile::tempdir().unwrap();
-    let chart = checkout.path().join("chart");
-    std::fs::create_dir_all(chart.join("templates")).unwrap();
-    std::fs::write(chart.join("Chart.yaml"), "{apiVersion: v2, name: operator, version: 1.0.0}").unwrap();
+    let mut steps = workflow["jobs"]["rbac-probe"]["steps"].as_array().unwrap().iter();
+    let step = steps.find(|step| step["name"] == "Check the chart").unwrap();
+    let checkout = folder(&[
+        ("chart/Chart.yaml", "{apiVersion: v2, name: widgets, version: 1.0.0}"),
+        ("chart/templates/all.yaml", ""),
+        ("bin/manager", ""),
+    ]);
+    std::fs::copy(operator("tiny 1.26 amd64 plain"), checkout.join("bin/manager")).unwrap();
     let job = |template: &str| {
-        std::fs::write(chart.join("templates/all.yaml"), template).unwrap();
+        std::fs::write(checkout.join("chart/templates/all.yaml"), template).unwrap();
         let script = format!("PATH=$HELM:$PATH\n{}", step["run"].as_str().unwrap());
         Plugin::of("bash", "-eo pipefail -c").arg(script).env("HELM", &*HELM).dir(&checkout)
     };
-    job(&read(BROKEN)).exits(1).says("namespaces");
-    job(&read("examples/onepassword-fixed-release/cluster.yaml")).exits(0);
+    let chart = |verbs| {
+        let role = grant("", "operator", "ops:operator", &rule("", "nodes,secrets,services", verbs));
+        format!("---{}{role}{}", account("ops", ""), deployment("ops", "image: x"))
+    };
+    job(&chart("list")).exits(0);
+    job(&chart("get")).exits(1).says("at widgets/templates/all.yaml");
+    let sarif: Value = serde_json::from_slice(&std::fs::read(checkout.join("rbac.sarif")).unwrap()).unwrap();
+    let place = &sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"];
+    assert_eq!(place["artifactLocation"]["uri"], "chart/templates/all.yaml");
     assert_ne!(job("{{ broken").run().code, 0);
 }
 

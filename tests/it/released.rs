@@ -57,18 +57,17 @@ fn assert_keeps(new: &Value, old: &Value, ignored: &[&str], at: &str) {
 }
 
 #[test]
-fn every_released_flag_is_still_offered() {
+fn every_released_flag_is_still_taken() {
+    plugin("check --never --help").exits(2).says("unexpected argument '--never'");
     for release in releases() {
         for line in read(release.join("flags.txt")).lines() {
             let (command, flags) = line.split_once(": ").unwrap();
-            let help = plugin(&format!("help {command}")).exits(0).stdout;
-            let offered: Vec<&str> = help
-                .lines()
-                .filter(|line| line.trim_start().starts_with('-'))
-                .flat_map(|line| line.split([' ', ',', '[', '.']))
-                .collect();
             for flag in flags.split(' ') {
-                assert!(offered.contains(&flag), "{command} has lost {flag}");
+                let refusal = plugin(&format!("{command} {flag} --help")).run().stderr;
+                assert!(
+                    !refusal.contains(&format!("unexpected argument '{flag}'")),
+                    "{command} has lost {flag}"
+                );
             }
         }
     }

@@ -86,9 +86,11 @@ pub struct Source {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize)]
 pub struct Place {
-    /// As the compiler recorded it, which may be a path on the machine that built it.
+    /// From the root of the program's module, or of its library.
     pub file: String,
     pub line: u32,
+    /// The library that the file belongs to, unless it is the program's own.
+    pub library: Option<String>,
 }
 
 /// What starts a call path.
@@ -326,11 +328,17 @@ impl Place {
     pub fn file_name(&self) -> &str {
         self.file.rsplit('/').next().unwrap_or_default()
     }
+
+    /// The file, after its library's name if it has one.
+    pub fn path(&self) -> String {
+        self.library.as_ref().map_or_else(|| self.file.clone(), |library| format!("{library}/{}", self.file))
+    }
 }
 
-/// The file's own name and the line: `poller.go:112`.
+/// `internal/poller.go:112`, or `controller.go:1390 of the library example.com/provisioner`.
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}:{}", self.file_name(), self.line)
+        write!(f, "{}:{}", self.file, self.line)?;
+        self.library.iter().try_for_each(|library| write!(f, " of the library {library}"))
     }
 }

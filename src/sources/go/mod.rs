@@ -102,7 +102,7 @@ fn unread_file(path: &str) -> Omission {
         MAX_FILE_BYTES >> 20
     );
     let omission = Omission::new(OmissionKind::LimitReached, message);
-    Omission { may_need: STANDARD_VERBS.map(String::from).into(), ..omission }
+    Omission { may_need: STANDARD_VERBS.map(String::from).into(), is_closed_by_program: true, ..omission }
 }
 
 fn unread_calls(places: &[Origin]) -> Option<Omission> {
@@ -112,7 +112,11 @@ fn unread_calls(places: &[Origin]) -> Option<Omission> {
         list(places, 3)
     );
     let omission = Omission::new(OmissionKind::UnresolvedCall, message).at(Some(places.first()?.clone()));
-    Some(Omission { may_need: STANDARD_VERBS.map(String::from).into(), ..omission })
+    Some(Omission {
+        may_need: STANDARD_VERBS.map(String::from).into(),
+        is_closed_by_program: true,
+        ..omission
+    })
 }
 
 /// Returns the rules that controller-gen would write.

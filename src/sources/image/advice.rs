@@ -1,6 +1,6 @@
 //! An image that was not read, as an omission that names the way round it.
 
-use crate::image::Error;
+use crate::image::{Error, parse_reference};
 use crate::model::{Omission, OmissionKind, OmissionStatus};
 
 pub const OTHER_SOURCES: &str = "Give a probe with -p. A log in --from shows gaps, but proves no pass.";
@@ -24,6 +24,9 @@ pub fn omission(image: &str, error: &Error) -> Omission {
         Error::Denied { host, .. } => {
             (Unavailable, format!("Run `docker login {host}`, or pass --pull-secrets to use the Pod's. If only the nodes have a login, \
                  as on OpenShift, name a copy of theirs in REGISTRY_AUTH_FILE."))
+        }
+        Error::NotFound { host } if parse_reference(image).is_ok_and(|it| !host.ends_with(it.registry())) => {
+            (Unavailable, "Copy it to that mirror, or give --from what `docker save` writes.".into())
         }
         Error::NotFound { .. } => (
             Unavailable,

@@ -65,7 +65,7 @@ impl ContainerImage {
         if self.part() == Part::Bystander {
             return self.remarks();
         }
-        match self.watched(installation) {
+        let collected = match self.watched(installation) {
             Some(Watched { request: WatchRequest::Known(own), basis, .. })
                 if basis != WatchBasis::Assumed =>
             {
@@ -74,7 +74,9 @@ impl ContainerImage {
                 collected
             }
             _ => self.collect(installation, overall),
-        }
+        };
+        // Advice names a setting and no container, so it is only about the operator's.
+        Collected { what_ifs: Vec::new(), ..collected }
     }
 
     /// The installation as the program of this container sees it.

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use itertools::{Itertools, iproduct};
 
-use super::needs::{Chance, Needs, Whereabouts};
+use super::needs::{Chance, Needs, Whereabouts, origin};
 use super::resources::{self, Named, Presence};
 use super::startup::Reached;
 use crate::analysis::program::{Call, Doubt, Name, Operation, Setting, Target, Text};
@@ -47,7 +47,9 @@ impl<'a> Needs<'a> {
                 _ => of_any_kind.push(call),
             }
         }
-        self.add_calls_of_any_kind(&of_any_kind);
+        for calls in of_any_kind.chunk_by(|a, b| a.source.place.file == b.source.place.file) {
+            self.add_calls_of_any_kind(calls);
+        }
         let own =
             list(self.unknown_kinds.iter().filter(|kind| kind.is_own).map(|kind| kind.name.as_str()), 6);
         if !own.is_empty() {
@@ -244,9 +246,10 @@ impl<'a> Needs<'a> {
         let message = format!(
             "The operator asks to {} objects whose kind could not be told, at {}. Give those needs with --need.",
             list(&verbs, 8),
-            list(calls.iter().map(|call| &call.source.place).unique(), 6),
+            list(calls.iter().map(|call| &call.source.place).unique(), 3),
         );
-        let omission = Omission { may_need: verbs, ..Omission::new(OmissionKind::UnresolvedCall, message) };
+        let omission = Omission::new(OmissionKind::UnresolvedCall, message);
+        let omission = Omission { may_need: verbs, ..omission.at(Some(origin(&calls[0].source.place))) };
         for ((access, scope), call) in by_access {
             let what = format!("{} of any kind", access.verb);
             let provenance = self.provenance(&call.source, call.source.place.file_name(), &what);

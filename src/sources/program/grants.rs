@@ -3,7 +3,7 @@
 
 use itertools::Itertools;
 
-use super::needs::{Chance, Needs, Whereabouts};
+use super::needs::{Chance, Needs, Whereabouts, origin};
 use crate::analysis::program::{Grant, Granted, Rule, Text};
 use crate::model::text::list;
 use crate::model::{
@@ -36,7 +36,10 @@ impl<'a> Needs<'a> {
                 unread.retain(|(other, _)| other != grant);
             }
         }
-        self.add_unread(&unread);
+        unread.sort_by_key(|(grant, _)| &grant.source.place);
+        for of_file in unread.chunk_by(|(a, _), (b, _)| a.source.place.file == b.source.place.file) {
+            self.add_unread(of_file);
+        }
     }
 
     fn scopes_of(&self, grant: &Grant) -> Vec<Whereabouts> {
@@ -122,11 +125,12 @@ impl<'a> Needs<'a> {
     fn add_unread(&mut self, unread: &[Unread]) {
         let message = format!(
             "The operator writes roles or bindings at {}, so it must hold every right that they grant. \
-             Some of those could not be read. State them in a probe, and give that with -p.",
+             Some of those could not be read. Give them with --need.",
             list(unread.iter().map(|(grant, _)| &grant.source.place).unique(), 3)
         );
         let verbs = STANDARD_VERBS.map(String::from).into();
-        let omission = Omission { may_need: verbs, ..Omission::new(OmissionKind::UnresolvedCall, message) };
+        let omission = Omission::new(OmissionKind::UnresolvedCall, message);
+        let omission = Omission { may_need: verbs, ..omission.at(Some(origin(&unread[0].0.source.place))) };
         for (grant, access) in unread {
             let provenance =
                 self.provenance(&grant.source, "writes roles", "write of rules that were not read");

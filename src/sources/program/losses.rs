@@ -12,13 +12,14 @@ use crate::sources::certainty::Certainty;
 
 impl Needs<'_> {
     pub(super) fn add_losses(&mut self) {
-        let mut places: BTreeMap<&Why, Vec<&Place>> = BTreeMap::new();
+        // The team's file accepts an omission by its file, so each has only one.
+        let mut places: BTreeMap<(&Why, String), Vec<&Place>> = BTreeMap::new();
         for loss in &self.startup.program.losses {
             if self.chance(&loss.source).is_some_and(|chance| chance.certainty != Certainty::Off) {
-                places.entry(&loss.why).or_default().push(&loss.source.place);
+                places.entry((&loss.why, loss.source.place.path())).or_default().push(&loss.source.place);
             }
         }
-        self.omissions.extend(places.into_iter().map(|(why, places)| omission(why, &places)));
+        self.omissions.extend(places.into_iter().map(|((why, _), places)| omission(why, &places)));
     }
 }
 

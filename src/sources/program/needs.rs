@@ -152,7 +152,7 @@ impl<'a> Needs<'a> {
     pub fn provenance(&self, source: &Source, by: impl Into<NeededBy>, what: &str) -> Provenance {
         let step = |frame: &program::Frame| CallStep {
             function: frame.function.clone(),
-            file: frame.place.file.clone(),
+            file: frame.place.path(),
             line: frame.place.line.into(),
         };
         let (entry, kind) = match &source.entry {
@@ -205,7 +205,7 @@ impl<'a> Needs<'a> {
 }
 
 pub fn origin(place: &Place) -> Origin {
-    Origin { file: place.file.as_str().into(), line: place.line.into() }
+    Origin { file: place.path().into(), line: place.line.into() }
 }
 
 /// A program makes the same request in many places. This keeps a few of each, those at start-up first.

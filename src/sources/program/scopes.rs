@@ -116,8 +116,8 @@ impl Settled<'_> {
     }
 }
 
-/// The namespaces of the manager's cache or, without a manager, of each informer. `None` is not known.
-fn caches<'a>(startup: &Startup<'a>, discovery: &Discovery) -> Vec<Option<(Watching, Option<&'a Setting>)>> {
+/// The namespaces of the manager's cache or, without a manager, of each informer.
+fn namespaces_of_caches<'a>(startup: &Startup<'a>, discovery: &Discovery) -> Vec<&'a Text> {
     let mut texts = startup.managers().into_iter().map(|manager| &manager.namespaces).collect_vec();
     if texts.is_empty() {
         for call in startup
@@ -137,8 +137,27 @@ fn caches<'a>(startup: &Startup<'a>, discovery: &Discovery) -> Vec<Option<(Watch
             }
         }
     }
+    texts.into_iter().unique().collect()
+}
+
+/// The settings that may say what the program watches.
+pub fn settings_of_caches<'a>(startup: &Startup<'a>, discovery: &Discovery) -> Vec<&'a Setting> {
+    let (mut open, mut settings) = (namespaces_of_caches(startup, discovery), Vec::new());
+    while let Some(text) = open.pop() {
+        match text {
+            Text::Setting(setting) | Text::Items(setting) => settings.push(setting),
+            Text::OneOf(cases) | Text::Each(cases) => open.extend(cases.iter().map(|(_, text)| text)),
+            _ => {}
+        }
+    }
+    settings.retain(|setting| matches!(setting, Setting::Flag(_) | Setting::Variable(_)));
+    settings.into_iter().sorted().dedup().collect()
+}
+
+/// What each cache covers, and the setting that says so. `None` is not known.
+fn caches<'a>(startup: &Startup<'a>, discovery: &Discovery) -> Vec<Option<(Watching, Option<&'a Setting>)>> {
     let mut caches = Vec::new();
-    for choices in texts.into_iter().unique().map(|text| startup.settle(text)) {
+    for choices in namespaces_of_caches(startup, discovery).into_iter().map(|text| startup.settle(text)) {
         for settled in &choices.all {
             let setting = if let Settled::Value(_, setting) = settled { *setting } else { None };
             let is_known = !choices.is_open || matches!(settled, Settled::Unreadable(_));

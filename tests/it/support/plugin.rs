@@ -4,11 +4,17 @@ use std::ffi::OsStr;
 use std::io::{Seek, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
 
 use itertools::Itertools;
+use regex::Regex;
 use serde_json::Value;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_kubectl-rbac_probe");
+
+/// A report says when it was made. With that fixed, two can be compared.
+static TIME: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}Z").unwrap());
 
 pub struct Plugin(Command);
 
@@ -94,7 +100,7 @@ impl Output {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         Self {
             code: output.status.code().unwrap_or(-1),
-            stdout: text(&output.stdout),
+            stdout: TIME.replace_all(&text(&output.stdout), "2027-01-05T02:00:00Z").into_owned(),
             stderr: text(&output.stderr),
         }
     }

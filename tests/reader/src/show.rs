@@ -19,7 +19,7 @@ pub fn program(program: &Program) -> Vec<String> {
         let doubt = source.doubt.map(|doubt| format!(" ({doubt:?})")).unwrap_or_default();
         lines.push(format!(
             "{what}{doubt} at {} {:?}{}",
-            source.place,
+            short(&source.place),
             source.entry,
             condition(&source.when)
         ));
@@ -131,4 +131,9 @@ fn atom(machine: &Machine, atom: Atom) -> String {
         Atom::Measure { view, measure, .. } => format!("{measure:?} of {}", machine.view(view).setting),
         other => format!("{other:?}"),
     }
+}
+
+/// `main.go:12`
+pub fn short(place: &crate::analysis::program::Place) -> String {
+    format!("{}:{}", place.file_name(), place.line)
 }

@@ -1,5 +1,9 @@
+{{- define "rbac-probe.name" -}}
+{{ .Release.Name | trunc 40 | trimSuffix "-" }}-rbac-probe
+{{- end }}
+
 {{- define "rbac-probe.pod" -}}
-serviceAccountName: {{ .Values.serviceAccountName | quote }}
+serviceAccountName: {{ tpl .Values.serviceAccountName . | quote }}
 automountServiceAccountToken: true
 restartPolicy: Never
 containers:
@@ -7,27 +11,45 @@ containers:
     image: {{ .Values.image | quote }}
     args:
       - check
+      - {{ print "deploy/" (tpl .Values.deployment .) | quote }}
+      - {{ print "--namespace=" .Release.Namespace | quote }}
       - --method=self
       - {{ print "--wait=" .Values.wait | quote }}
-      - {{ print "--probe=" .Values.probe | quote }}
-      {{- with .Values.operatorVersion }}
-      - {{ print "--operator-version=" . | quote }}
+      {{- with .Values.probe }}
+      - {{ print "--probe=" . | quote }}
+      - --pull=never
       {{- end }}
-      {{- range .Values.settings }}
-      - {{ print "--set=" . | quote }}
+    env:
+      - {name: XDG_CACHE_HOME, value: /tmp}
+      {{- if .Values.pullSecret }}
+      - {name: REGISTRY_AUTH_FILE, value: /login/.dockerconfigjson}
       {{- end }}
-      {{- with .Values.watchNamespaces }}
-      - {{ print "--watch-namespaces=" (join "," .) | quote }}
-      {{- else }}
-      - --cluster-wide
+    {{- if .Values.files }}
+    workingDir: /files
+    {{- end }}
+    volumeMounts:
+      - {name: tmp, mountPath: /tmp}
+      {{- if .Values.pullSecret }}
+      - {name: login, mountPath: /login}
+      {{- end }}
+      {{- if .Values.files }}
+      - {name: files, mountPath: /files}
       {{- end }}
     resources:
-      requests: {cpu: 10m, memory: 32Mi}
-      limits: {memory: 256Mi}
+      requests: {cpu: 100m, memory: 128Mi}
+      limits: {memory: 1Gi}
     securityContext:
       runAsNonRoot: true
       allowPrivilegeEscalation: false
       readOnlyRootFilesystem: true
       capabilities: {drop: [ALL]}
       seccompProfile: {type: RuntimeDefault}
+volumes:
+  - {name: tmp, emptyDir: {}}
+  {{- with .Values.pullSecret }}
+  - {name: login, secret: {secretName: {{ tpl . $ | quote }}}}
+  {{- end }}
+  {{- with .Values.files }}
+  - {name: files, configMap: {name: {{ tpl . $ | quote }}}}
+  {{- end }}
 {{- end }}

@@ -4,14 +4,14 @@
 apiVersion: batch/v1
 kind: Job
 metadata:
-  name: {{ .Release.Name | trunc 40 | trimSuffix "-" }}-rbac-probe
+  name: {{ include "rbac-probe.name" . }}
   namespace: {{ .Release.Namespace }}
   annotations:
     helm.sh/hook: post-install,post-upgrade
     helm.sh/hook-delete-policy: before-hook-creation
 spec:
   backoffLimit: 0 # --wait does the retrying
-  activeDeadlineSeconds: 300
+  activeDeadlineSeconds: 600
   template:
     spec:
       {{- include "rbac-probe.pod" . | nindent 6 }}

@@ -2,11 +2,11 @@
 apiVersion: v1
 kind: Pod
 metadata:
-  name: {{ .Release.Name | trunc 40 | trimSuffix "-" }}-rbac-probe-test
+  name: {{ include "rbac-probe.name" . }}-test
   namespace: {{ .Release.Namespace }}
   annotations:
     helm.sh/hook: test
     helm.sh/hook-delete-policy: before-hook-creation
 spec:
-  activeDeadlineSeconds: 300
+  activeDeadlineSeconds: 600
   {{- include "rbac-probe.pod" . | nindent 2 }}

@@ -7,6 +7,8 @@ pub struct BuildInfo {
     /// Such as `go1.24.4`.
     pub go: String,
     pub main: Module,
+    /// The import path of the package `main`.
+    pub main_package: String,
     pub dependencies: Vec<Module>,
 }
 
@@ -39,6 +41,9 @@ impl BuildInfo {
     fn read_modules(&mut self, text: &str) {
         for line in text.lines().take(MAX_LINES) {
             let fields: Vec<&str> = line.splitn(4, '\t').collect();
+            if let ["path", package] = fields[..] {
+                self.main_package = package.into();
+            }
             let [key, path, version, ..] = fields[..] else { continue };
             let module = Module { path: path.into(), version: version.into() };
             match (key, self.dependencies.last_mut()) {

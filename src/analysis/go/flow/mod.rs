@@ -1,7 +1,7 @@
 //! Abstract interpretation of a Go program: what each word may hold, and which settings lead to each call.
 //!
 //! It knows Go and its runtime, and nothing of Kubernetes. A [`Policy`] says which code to follow, and a
-//! [`Library`] stands in for the rest. docs/reader.md explains the method, and which way each approximation errs.
+//! [`Library`] stands in for the rest. docs/maintainers/reader.md explains the method, and which way each approximation errs.
 //!
 //! | Files | Their job |
 //! |---|---|

@@ -12,6 +12,7 @@ mod metadata;
 mod model;
 mod packages;
 mod paths;
+mod places;
 mod policy;
 mod request;
 mod summary;

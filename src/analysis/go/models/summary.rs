@@ -27,6 +27,8 @@ pub struct Summary<'a, 'run> {
     pub program: Program,
     /// The namespaces in which the manager's cache holds the kinds that have their own.
     pub cached_apart: FxHashMap<TypeId, Text>,
+    /// The requests that were put together from a URL's parts, and so are in no note.
+    pub built_by_hand: Vec<(At, Request)>,
     tolerated: Vec<&'static [&'static str]>,
     paths: Paths,
     /// See [`Program::premise`].
@@ -95,6 +97,7 @@ impl<'a, 'run> Summary<'a, 'run> {
             kinds,
             program,
             cached_apart,
+            built_by_hand: Vec::new(),
             tolerated,
             paths,
             premise: Guard::ALWAYS,

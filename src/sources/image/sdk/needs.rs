@@ -13,7 +13,7 @@ use crate::model::{
 use crate::probe::{WatchRequest, Watched};
 use crate::sources::framework;
 use crate::sources::installation::Installation;
-use crate::sources::source::{Collected, Source};
+use crate::sources::source::{Collected, Source, WhatIf};
 use crate::workload::{Settings, Value};
 
 const WATCH_NAMESPACE: &str = "WATCH_NAMESPACE";
@@ -36,15 +36,20 @@ impl Source for Operator<'_> {
                 (Watching::Unknown(why_unknown(WATCH_NAMESPACE, &reason)), "not known".into())
             }
         };
-        Some(Watched::new(WatchRequest::Known(watching), WatchBasis::Stated, source))
+        let watched = Watched::new(WatchRequest::Known(watching), WatchBasis::Stated, source);
+        Some(Watched { setting: Some(WATCH_NAMESPACE.into()), ..watched })
     }
 
     fn coverage(&self, _: &Installation) -> Coverage {
         Coverage::Complete
     }
 
-    fn collect(&self, installation: &Installation, _: &Watching) -> Collected {
+    fn collect(&self, installation: &Installation, watching: &Watching) -> Collected {
         let mut collected = Collected { needs: of_flags(&settings(installation)), ..Collected::default() };
+        if *watching == Watching::All {
+            let confinements = installation.confinements().into_iter();
+            collected.what_ifs.extend(confinements.map(|names| WhatIf::confined(WATCH_NAMESPACE, names)));
+        }
         for watch in self.0 {
             let roles = watch.roles();
             for step in &watch.steps {
@@ -119,7 +124,14 @@ fn need(step: &Step, watch: &Watch, roles: &Roles, discovery: &Discovery) -> Res
         }
         Action::Unread(what) => return Err(omission(OmissionKind::UnresolvedCall, what)),
     };
-    let provenance = provenance.at(Some(origin.clone())).because(format!("see {origin}"));
+    let what = match &step.action {
+        Action::Informer(kind) => format!("it watches {}", kind.name),
+        Action::Request { kind, .. } => format!("it manages {}", kind.name),
+        Action::Own(kind) => format!("it makes a {} an owner", kind.name),
+        Action::RecordEvents => "it records events".into(),
+        _ => "it writes a role or a binding".into(),
+    };
+    let provenance = provenance.at(Some(origin.clone())).because(format!("{what} ({origin} in the image)"));
     let provenance = certainty.weigh(provenance, &format!("it depends on a condition at {origin}"));
     Ok(Need::new(requirement, scope, provenance))
 }

@@ -25,6 +25,9 @@ func main() {
 		log.Print(json.Unmarshal([]byte(extra), &decoded))
 		log.Print(client.Roles("agents").Create(ctx, &rbacv1.Role{Rules: []rbacv1.PolicyRule{decoded}}, metav1.CreateOptions{}))
 	}
+	if raw := os.Getenv("RAW_ROLE"); raw != "" {
+		log.Print(client.RESTClient().Post().Namespace("agents").Resource("roles").Body([]byte(raw)).Do(ctx).Error())
+	}
 	log.Print(client.Roles("agents").Create(ctx, role, metav1.CreateOptions{}))
 	log.Print(client.RoleBindings("agents").Create(ctx, &rbacv1.RoleBinding{}, metav1.CreateOptions{}))
 }

@@ -119,7 +119,7 @@ fn each_client_call_that_is_linked_in_ends_as_a_need_as_dead_or_as_a_loss() {
         let sources =
             program.calls.iter().map(|it| &it.source).chain(program.losses.iter().map(|it| &it.source));
         let paths = sources.flat_map(|source| program.path(source.frame));
-        let on_paths = BTreeSet::from_iter(paths.map(|step| step.place.to_string()));
+        let on_paths = BTreeSet::from_iter(paths.map(|step| reader::show::short(&step.place)));
 
         let mut lines = source_lines(build);
         lines.retain(|(place, line)| {

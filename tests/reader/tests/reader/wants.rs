@@ -45,7 +45,7 @@ fn findings(program: &Program, settings: &BTreeSet<(&str, &str)>) -> BTreeSet<St
     all.extend(program.losses.iter().map(|it| (&it.source, format!("{:?}", it.why))));
     let line = |(source, what): (&Source, String)| {
         let doubt = source.doubt.map(|doubt| format!(" ({doubt:?})")).unwrap_or_default();
-        format!("{} {what}{doubt}{}", source.place, condition(program, source, settings))
+        format!("{} {what}{doubt}{}", show::short(&source.place), condition(program, source, settings))
     };
     all.into_iter().map(line).collect()
 }

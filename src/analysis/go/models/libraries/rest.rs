@@ -242,6 +242,7 @@ fn add(summary: &mut Summary, at: At, url: Url, verb: &str) {
     (request.namespace, request.name) =
         (Some(or(url.namespace, Value::ZERO)), Some(or(url.name, Value::UNKNOWN)));
     summary.add_request(at, &request);
+    summary.built_by_hand.push((at, request));
 }
 
 fn add_path(summary: &mut Summary, at: At, path: &str, verbs: &[(String, Guard)]) {

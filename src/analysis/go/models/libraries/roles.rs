@@ -22,6 +22,7 @@ struct Unchanged {
 fn conclude(summary: &mut Summary) {
     let mut requests = summary.notes::<Request>();
     requests.extend(summary.notes::<Through>().into_iter().map(|(at, through)| (at, through.request)));
+    requests.extend(summary.built_by_hand.iter().copied());
     let (mut unchanged, mut written) = (Vec::new(), Vec::new());
     for (at, request) in requests.into_iter().filter(|(_, request)| request.operation.is_write()) {
         for (at, candidate) in summary.candidates(at, request.about) {

@@ -1,0 +1,1 @@
+- {group: example.com, version: v1, kind: Shop, chart: shop}
