@@ -150,12 +150,7 @@ fn report(mut run: Run, args: &ReportArgs) -> Result<Report, RunError> {
         let attempt =
             async || if is_scan { started.scan(baseline).await } else { started.check(baseline).await };
         let mut awaited = String::new();
-        match started.until_it_passes(attempt, |report| tell_what_is_awaited(report, &mut awaited)).await {
-            Err(RunError::Unanswered(cause)) => {
-                Ok(Report { circumstances: started.circumstances(), ..Report::failed(cause) })
-            }
-            report => report,
-        }
+        started.until_it_passes(attempt, |report| tell_what_is_awaited(report, &mut awaited)).await
     })
 }
 

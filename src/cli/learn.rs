@@ -73,6 +73,7 @@ pub fn run(args: LearnArgs) -> anyhow::Result<u8> {
         omissions: &open,
         own: knows_namespace.then_some(&profile.own),
         watching: &account.watching,
+        watch_setting: account.watch_setting.as_deref(),
         discovery: &discovery,
         recorded: None,
         partial: true,

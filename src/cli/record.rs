@@ -116,6 +116,7 @@ pub async fn run(mut args: RecordArgs) -> anyhow::Result<u8> {
             omissions: &[],
             own: Some(own),
             watching: &watching,
+            watch_setting: None,
             discovery: &snapshot.discovery,
             recorded: Some(&version),
             partial: !omissions.is_empty(),

@@ -6,9 +6,9 @@ use itertools::Itertools;
 
 use super::gatherer::{Gatherer, Operator};
 use crate::authorizer;
-use crate::model::{Scope, Watching};
+use crate::model::{Scope, WatchBasis, Watching};
 use crate::rbac::Policy;
-use crate::sources::{Conventions, Inference, Installation, NamedBy, Source, logs_and_events};
+use crate::sources::{Conventions, Inference, Installation, NamedBy, Release, Source, logs_and_events};
 
 impl Gatherer<'_> {
     /// `has_probe` is for a probe of the operator itself, and not of a sidecar.
@@ -16,10 +16,11 @@ impl Gatherer<'_> {
         &self,
         operator: &Operator,
         installation: &Installation<'_>,
+        stated: &[&dyn Source],
         has_probe: bool,
     ) -> Vec<Box<dyn Source>> {
         let mut sources: Vec<Box<dyn Source>> = Vec::new();
-        let is_stated = self.given.states_needs() && !operator.came_along;
+        let is_stated = self.given.states_needs() && !self.given.is_empty() && !operator.came_along;
         let is_known = operator.images.show_operator()
             || self
                 .main_container(operator)
@@ -35,7 +36,9 @@ impl Gatherer<'_> {
             sources.push(Box::new(Inference { reviewed: self.policy_from_rules(installation).await }));
         }
         if !has_probe {
-            sources.push(Box::new(Conventions));
+            let mut opinions = stated.iter().filter_map(|source| source.watched(installation));
+            let is_outranked = opinions.any(|it| it.basis > WatchBasis::Convention && it.setting.is_some());
+            sources.push(if is_outranked { Box::new(Release) } else { Box::new(Conventions) });
         }
         sources
     }

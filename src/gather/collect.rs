@@ -43,7 +43,7 @@ impl Gatherer<'_> {
         }
         stated.push(&operator.images);
         let has_probe = !own_probes.is_empty() || !uncovered.is_empty();
-        let automatic = self.automatic_sources(operator, &installation, has_probe).await;
+        let automatic = self.automatic_sources(operator, &installation, &stated, has_probe).await;
         let automatic = automatic.iter().map(|source| &**source).collect_vec();
 
         let sources = [stated.as_slice(), &automatic].concat();
@@ -64,6 +64,7 @@ impl Gatherer<'_> {
         }
         first.profile.watch = Some(watch);
         first.profile.confining_setting = self.confining_setting(&installation, &sources);
+        first.watch_setting = sources.iter().find_map(|source| source.watched(&installation)?.setting);
         first.enforces_owners = installation.enforces_owners();
         first.findings.extend(entry.iter().flat_map(|entry| entry.findings(&first.features)).collect_vec());
         (first.profile.coverage, first.profile.extent) = (knowledge.coverage, knowledge.extent);

@@ -94,6 +94,8 @@ pub struct SubjectNeeds {
     pub profile: Profile,
     pub needs: Vec<Need>,
     pub watching: Watching,
+    /// The variable or flag by which its program takes the namespaces to watch.
+    pub watch_setting: Option<String>,
     pub findings: Vec<Finding>,
     pub omissions: Vec<Omission>,
     pub notes: Vec<String>,
@@ -200,6 +202,7 @@ impl SubjectNeeds {
             profile: Profile::new(subject, own),
             needs: Vec::new(),
             watching: Watching::All,
+            watch_setting: None,
             findings: Vec::new(),
             omissions: Vec::new(),
             notes: Vec::new(),

@@ -15,6 +15,8 @@ pub struct Context<'a> {
     pub omissions: &'a [Omission],
     pub own: Option<&'a str>,
     pub watching: &'a Watching,
+    /// The variable or flag that takes the namespaces to watch.
+    pub watch_setting: Option<&'a str>,
     pub discovery: &'a Discovery,
     /// The version that was recorded, or a plain word where it is not known.
     pub recorded: Option<&'a str>,

@@ -37,6 +37,9 @@ pub fn probe_text(needs: &[Need], context: &Context) -> String {
     if context.partial {
         head["partial"] = true.into();
     }
+    if let Some(setting) = context.watch_setting {
+        head["watch"] = json!([{"from": setting}]);
+    }
     let mut text = yaml::block_down_to(2, &head);
     if !context.omissions.is_empty() {
         let entries = context.omissions.iter().map(|it| json!({"kind": it.kind, "message": it.message}));

@@ -20,6 +20,7 @@ fn context(watching: &Watching) -> Context<'_> {
         omissions: &[],
         own: Some("ops"),
         watching,
+        watch_setting: None,
         discovery: &BUILT_IN_RESOURCES,
         recorded: None,
         partial: false,

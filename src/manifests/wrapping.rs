@@ -50,7 +50,7 @@ pub fn likely_cause(text: &str) -> Option<(u64, &'static str)> {
             ),
             (pattern(r"(?m)^```"), "this is a Markdown code fence. Keep only what is between the fences"),
             (
-                pattern(r"(?m)^(?:\S+@\S+.*|\S*)[$#%>] +(?:kubectl|oc|helm|cat|k) "),
+                pattern(r"(?m)^(?:\S+@\S+.*|PS .*|\S*)[$#%>] +(?:kubectl|oc|helm|cat|k) "),
                 "this is a shell prompt. Keep only the command's output",
             ),
         ]

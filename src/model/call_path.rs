@@ -11,6 +11,7 @@ pub struct CallPath {
     pub entry: Entry,
     /// The kind that is reconciled, where the code shows it.
     pub kind: Option<String>,
+    /// Empty for a chart or a playbook.
     pub steps: Vec<CallStep>,
 }
 
@@ -58,6 +59,9 @@ impl CallPath {
 impl fmt::Display for CallPath {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let step = |step: &CallStep| format!("{} ({}:{})", step.function, step.file, step.line);
+        if self.steps.is_empty() {
+            return f.write_str(&self.when());
+        }
         write!(f, "{}: {}", self.when(), self.steps.iter().map(step).join(" > "))
     }
 }

@@ -95,6 +95,8 @@ pub struct Cause {
     pub origin: Option<Origin>,
     /// The kind and name of a role that grants the check, and lacks only a binding.
     pub unbound_role: Option<(RoleKind, String)>,
+    /// The role to edit is bound cluster-wide, so the right was meant to hold everywhere.
+    pub is_meant_cluster_wide: bool,
 }
 
 /// The kinds of near miss, in order of precedence.

@@ -157,11 +157,11 @@ impl Provenance {
         }
     }
 
-    /// Without a call path, only an informer is known to start with the operator.
+    /// Without a call path, only an informer, and what ends the operator, is taken to start with it.
     pub fn entry(&self) -> Entry {
         match &self.call_path {
             Some(path) => path.entry,
-            None if self.by == NeededBy::Informer => Entry::StartUp,
+            None if self.by == NeededBy::Informer || self.effect == Some(Effect::Exits) => Entry::StartUp,
             None => Entry::Other,
         }
     }

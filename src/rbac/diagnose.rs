@@ -327,7 +327,8 @@ impl Held<'_> {
             );
         }
         let cause = about_role(self.role, cause(code, message, repair));
-        Cause { rule: cause.object.is_some().then_some(self.number), ..cause }
+        let is_meant_cluster_wide = edits_role && self.grant.binding.scope == Scope::Cluster;
+        Cause { rule: cause.object.is_some().then_some(self.number), is_meant_cluster_wide, ..cause }
     }
 }
 
@@ -340,6 +341,7 @@ fn cause(code: CauseCode, message: impl Into<String>, repair: impl Into<String>)
         rule: None,
         origin: None,
         unbound_role: None,
+        is_meant_cluster_wide: false,
     }
 }
 

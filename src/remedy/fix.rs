@@ -6,13 +6,14 @@ use itertools::Itertools;
 
 use super::caution;
 use super::proposal::{Decision, Form, Proposal, Wanted, describe, why_not_widened};
-use crate::model::text::count;
+use crate::model::text::{count, sentence};
 use crate::model::{
     AccountKind, AllowedBy, Assessment, Blocker, CauseCode, Check, Level, Origin, Outcome, Profile, Purpose,
     Report, RoleKind, Scope, Target, Verdict, Watching, outcome,
 };
 use crate::rbac::{Policy, Role, RoleId};
 use crate::snapshot::Closed;
+use crate::sources::is_lock;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FixOptions {
@@ -32,7 +33,7 @@ pub fn fix(
 ) -> (Proposal, Outcome) {
     let mut wanted = Wanted::new(options.allow_risky);
     let mut unclosed: BTreeMap<String, Vec<Check>> = BTreeMap::new();
-    let mut maybe_confined = Vec::new();
+    let (mut maybe_confined, mut narrowed) = (Vec::new(), Vec::new());
     let can_bind = matches!(options.form, Form::Yaml | Form::Helm);
     let (mut left_out, mut set_aside) = (0, 0);
     for assessment in &mut report.assessments {
@@ -77,7 +78,7 @@ pub fn fix(
                 let role = policy.filter(|_| can_bind).and_then(|policy| unbound_role(policy, check));
                 let decision = match role {
                     Some(role) => wanted.add_by_binding(subject, check.clone(), role),
-                    None => wanted.add(subject, check.clone()),
+                    None => wanted.add(subject, as_meant(&assessment.profile, check, &mut narrowed)),
                 };
                 // Granting what may not be needed leaves open whether the grant is right.
                 if decision == Decision::Granted && (is_rest_of_call || check.undecided().is_none()) {
@@ -104,6 +105,13 @@ pub fn fix(
     if let Some(change) = widened.flat_map(|check| &check.avoided_by).next() {
         proposal.note(format!("A smaller repair, if it need not watch every namespace: {change}."));
     }
+    if !narrowed.is_empty() {
+        proposal.note(format!(
+            "{} is granted only where the log shows it, as a log's word is not enough for more. If the operator \
+             works in other namespaces too, add it to its ClusterRole.",
+            sentence(describe(&narrowed))
+        ));
+    }
     if set_aside > 0 {
         proposal.note(format!(
             "Left out: {} that the baseline or the team's file sets aside.",
@@ -129,6 +137,25 @@ pub fn fix(
         proposal.note(if blockers.is_empty() { "Nothing to fix." } else { "Nothing to grant." });
     }
     (proposal, outcome(&blockers))
+}
+
+/// A log shows the one namespace in which the operator has been refused so far. If a ClusterRole lacks the
+/// right, it is granted as widely as that role. `narrowed` gets the checks for which that is too risky.
+fn as_meant(profile: &Profile, check: &Check, narrowed: &mut Vec<Check>) -> Check {
+    let is_sample = check.rests_on_logs()
+        && check.cause.as_ref().is_some_and(|cause| cause.is_meant_cluster_wide)
+        && check.scope.namespace().is_some_and(|namespace| namespace != profile.own)
+        && !matches!(profile.watching(), Some(Watching::Listed(_)))
+        && !check.access.resource().is_some_and(is_lock);
+    if !is_sample {
+        return check.clone();
+    }
+    let wide = Check { scope: Scope::Cluster, ..check.clone() };
+    if caution::undue_risk(&profile.subject, &wide).is_none() {
+        return wide;
+    }
+    narrowed.push(check.clone());
+    check.clone()
 }
 
 /// The role that grants a check, if all that is missing is its binding.

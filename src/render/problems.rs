@@ -34,11 +34,19 @@ pub fn of(assessment: &Assessment) -> Vec<Problem<'_>> {
         cause: checks[0].cause.as_deref(),
         checks,
     });
-    let rank = |problem: &Problem| {
-        let (entry, effect) = problem.first_need().map(|need| (need.entry(), need.effect)).unzip();
-        (Reverse(problem.mark), entry, Reverse(effect))
-    };
+    let rank = |problem: &Problem| (Reverse(problem.mark), problem.first_need().map(urgency));
     problems.sorted_by_cached_key(rank).collect()
+}
+
+/// Start-up comes first, and then the worse effect. An operator that only misses changes still works.
+fn urgency(need: &Provenance) -> (bool, Entry, Reverse<Option<Effect>>) {
+    (only_misses_changes(need), need.entry(), Reverse(need.effect))
+}
+
+/// An informer that may list but not watch does start.
+fn only_misses_changes(need: &Provenance) -> bool {
+    matches!(need.by, NeededBy::Informer | NeededBy::CachedRead)
+        && !matches!(need.effect, Some(Effect::Exits | Effect::Hangs))
 }
 
 impl Problem<'_> {
@@ -86,7 +94,7 @@ impl Problem<'_> {
     /// The need that the operator meets first, and of those the one whose refusal is worst.
     fn first_need(&self) -> Option<&Provenance> {
         let needs = self.checks.iter().flat_map(|check| check.deciding_needs());
-        needs.min_by_key(|need| (need.entry(), Reverse(need.effect), need.reason.is_none()))
+        needs.min_by_key(|need| (urgency(need), need.reason.is_none()))
     }
 
     /// What a refusal does to the operator, and when: `hangs at start-up`.
@@ -94,16 +102,13 @@ impl Problem<'_> {
         let need = self.first_need()?;
         let when = match &need.call_path {
             Some(path) => Some(path.when()),
-            None => (need.entry() == Entry::StartUp).then(|| "at start-up".into()),
+            None => (need.by == NeededBy::Informer).then(|| "at start-up".into()),
         };
         let what = match need.effect {
             Some(Effect::Exits) => "exits",
             Some(Effect::Hangs) => "hangs",
             None if when.is_none() => return None,
-            // An informer that may list but not watch does start.
-            _ if need.by == NeededBy::Informer || need.by == NeededBy::CachedRead => {
-                return Some("misses changes".into());
-            }
+            _ if only_misses_changes(need) => return Some("misses changes".into()),
             _ if when.is_some() => "fails",
             _ => "runs, but part of its work fails",
         };

@@ -54,6 +54,7 @@ impl Started {
     }
 
     fn failed(&self, cause: String) -> Report {
-        Report { omissions: self.given.omissions.clone(), ..Report::failed(cause) }
+        let (omissions, circumstances) = (self.given.omissions.clone(), self.circumstances());
+        Report { omissions, circumstances, ..Report::failed(cause) }
     }
 }

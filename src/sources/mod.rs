@@ -34,7 +34,7 @@ pub use input::{Found, Input};
 pub use installation::{Installation, NamedBy, OWNERS_ENFORCED, Overrides};
 pub use names::{can_be_lock, is_lock, is_sample_name};
 pub use need_set::NeedSet;
-pub use probes::Conventions;
+pub use probes::{Conventions, Release};
 pub use source::{Collected, Source, WhatIf, merge};
 
 #[cfg(test)]

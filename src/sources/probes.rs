@@ -116,6 +116,16 @@ impl Source for Conventions {
     }
 }
 
+/// The release alone, of an operator whose program says better than `Conventions` how it is confined.
+pub struct Release;
+
+impl Source for Release {
+    fn collect(&self, installation: &Installation, _: &Watching) -> Collected {
+        let version = installation.facts(&BLANK).version.ok().map(|version| version.to_string());
+        Collected { version, ..Collected::default() }
+    }
+}
+
 fn version_and_what_ifs(probe: &Probe, facts: &Facts, watching: &Watching) -> Collected {
     let mut collected =
         Collected { version: facts.version.as_ref().ok().map(ToString::to_string), ..Collected::default() };

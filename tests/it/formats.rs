@@ -135,7 +135,7 @@ fn diff_fails_on_what_opened_and_closes_nothing_unseen() {
         .says("1 gap opened")
         .says("list pods ops missing-verb");
     folder.plugin("diff broken.json sound.json").exits(0).says("0 gaps opened, 1 closed");
-    folder.plugin("diff broken.json broken.json").exits(0).says("1 still open");
+    folder.plugin("diff broken.json broken.json").exits(0).says("1 gap still open");
     let diff = folder.plugin("diff broken.json blind.json -o json").exits(3).json();
     assert_eq!((&diff["closed"], &diff["unknown"][0]["verb"]), (&json!([]), &json!("list")));
     folder.plugin("diff sound.json cluster.yaml").exits(2).says("not a report");

@@ -69,13 +69,13 @@ fn a_lost_binding_is_one_fault_and_its_fix_is_the_binding_unless_the_role_is_too
         let role = format!(
             "---\n{{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {{name: operator}}, rules: [{rules}]}}\n"
         );
-        account("ops", "") + &role + &deployment("ops", "image: x")
+        (account("ops", "") + &role + &deployment("ops", "image: x")).replace("operator", "widgets")
     };
-    let needs = "operator --need list:pods --need list:nodes --watch-namespaces ops";
+    let needs = "widgets --need list:pods --need list:nodes --watch-namespaces ops";
     let modest = unbound(&rule("", "pods,nodes,events", "list"));
     offline(needs, &modest).exits(1).says("2 gaps, 1 cause");
     let fix = offline(&format!("fix {needs}"), &modest).exits(0).stdout;
-    assert!(fix.contains("kind: ClusterRole, name: operator}") && !fix.contains("rules:"), "{fix}");
+    assert!(fix.contains("kind: ClusterRole, name: widgets}") && !fix.contains("rules:"), "{fix}");
     offline(needs, &(modest + &fix)).exits(0);
 
     let strong = unbound(&[rule("", "pods,nodes", "list"), rule("", "users", "impersonate")].join(","));

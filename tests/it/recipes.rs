@@ -56,10 +56,11 @@ impl Shop {
                 .file("watches.yaml", watches)
                 .file("shop/Chart.yaml", "name: shop")
                 .file("shop/templates/object.yaml", format!("apiVersion: v1\nkind: {kind}\n"));
-            let config = json!({"Entrypoint": ["/helm-operator", "run"], "Env": ["WATCH_NAMESPACE=shop"]});
+            let config = json!({"Entrypoint": ["/helm-operator", "run"]});
             registry.push(&format!("shop-operator:{tag}"), &Image::new(config, [files]));
         }
         let install = read("examples/shop-operator/install.yaml").replace("registry.example", &registry.host);
+        let install = install.replace("manager,", "manager, env: [{name: WATCH_NAMESPACE, value: shop}],");
         Self { plane: Plane::start(&[], &[]), install, home: tempfile::tempdir().unwrap() }
     }
 

@@ -22,6 +22,8 @@ const INFORMER_WORDS: [&str; 9] = [
 ];
 const ELECTION_WORDS: [&str; 5] =
     ["leaderelection", "leader election", "LeaderElect", "resource lock", "update lock"];
+const APPLY_WORDS: [&str; 6] =
+    ["fieldManager", "side apply", "to apply", "pplying", "apply failed", "Apply failed"];
 
 /// Between a field's name and its value, in JSON, logfmt or Go's own formatting.
 const IS: &str = r#"["']?\s*[:=]\s*["']?"#;
@@ -33,6 +35,11 @@ pub fn is_informer(record: &[u8]) -> bool {
 
 pub fn is_election(record: &[u8]) -> bool {
     static WORDS: LazyLock<Regex> = LazyLock::new(|| any_of(&ELECTION_WORDS));
+    has(&WORDS, record)
+}
+
+pub fn is_apply(record: &[u8]) -> bool {
+    static WORDS: LazyLock<Regex> = LazyLock::new(|| any_of(&APPLY_WORDS));
     has(&WORDS, record)
 }
 
@@ -51,7 +58,7 @@ pub fn stream(record: &[u8]) -> Option<String> {
 /// Whether a refusal on this raw line may imply more than it says.
 pub fn hints_at_more(line: &[u8]) -> bool {
     static WORDS: LazyLock<Regex> =
-        LazyLock::new(|| any_of(&[INFORMER_WORDS.as_slice(), &ELECTION_WORDS].concat()));
+        LazyLock::new(|| any_of(&[INFORMER_WORDS.as_slice(), &ELECTION_WORDS, &APPLY_WORDS].concat()));
     WORDS.is_match(line)
 }
 
@@ -92,10 +99,11 @@ pub fn controller(record: &[u8]) -> Option<ResourceName> {
 
 /// The namespace of the object of this name, or else of whatever the record is about.
 pub fn namespace(record: &[u8], name: &str) -> Option<String> {
-    static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+    static PATTERNS: LazyLock<[Regex; 5]> = LazyLock::new(|| {
         [
             r"/namespaces/([a-z0-9-]+)/".into(),
             r#"\bin (?:the )?namespace ["']?([a-z0-9-]+)"#.into(),
+            r"\s(?:-n|--namespace) ([a-z0-9-]+)".into(),
             format!(r"(?:\b|_)[Nn]amespace{IS}([a-z0-9-]+)"),
             format!(r"\b(?:request|key){IS}([a-z0-9-]+)/"),
         ]

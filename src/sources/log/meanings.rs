@@ -1,18 +1,21 @@
 //! From the words that a row of `wordings.rs` found to the request or right that they stand for.
 
 use std::net::IpAddr;
+use std::sync::LazyLock;
 
 use http::{Method, Uri};
+use regex::bytes::Regex;
 
 use super::message::{Credentials, Message, Right, Where};
 use super::table::Found;
 use crate::manifests::BUILT_IN_RESOURCES;
 use crate::model::text::plural;
-use crate::model::{Access, NeedScope, Resolved, Resource, ResourceName};
+use crate::model::{Access, NeedScope, PolicyRule, Resolved, Resource, ResourceName, Scope};
 use crate::sources::attributes;
+use crate::sources::input::pattern;
 
 const KUBELET_PORT: u16 = 10250;
-const NO_REQUEST: &str = "a 403, but not its request. Name that with --need, or give the audit log";
+pub const NO_REQUEST: &str = "a 403, but not its request. Name that with --need, or give the audit log";
 
 /// The SecurityContextConstraints that OpenShift ships, from the one that allows least.
 const STOCK_SCCS: [&str; 11] = [
@@ -77,7 +80,6 @@ pub fn dotnet_request(found: &Found) -> Option<Message> {
     Some(Message::Refused { access: Access::new(&verb, resource), scope })
 }
 
-/// Without a method, it is taken for a read.
 pub fn url_request(found: &Found) -> Option<Message> {
     let uri: Uri = found.get("url").parse().ok()?;
     let method = found.get("method").to_uppercase().parse().unwrap_or(Method::GET);
@@ -92,8 +94,65 @@ pub fn url_request(found: &Found) -> Option<Message> {
         return Some(Message::Refused { access, scope: NeedScope::Cluster });
     }
     let (access, scope) = attributes::of(&method, &uri);
-    is_api_server(&uri, access.resource()?)
-        .then(|| Message::Refused { access, scope: NeedScope::from(&scope) })
+    if !is_api_server(&uri, access.resource()?) {
+        return None;
+    }
+    let writes = if found.has("method") { Vec::new() } else { writes_to(&uri, &access, &scope) };
+    let scope = NeedScope::from(&scope);
+    Some(if writes.is_empty() { Message::Refused { access, scope } } else { Message::Guessed { access, writes, scope } })
+}
+
+/// What a request for this URL was, if it was not `read`.
+fn writes_to(uri: &Uri, read: &Access, scope: &Scope) -> Vec<Access> {
+    let Some(resource) = read.resource() else { return Vec::new() };
+    let query = uri.query().unwrap_or_default();
+    let is_paged = ["limit=", "continue=", "resourceVersion="].iter().any(|word| query.contains(word));
+    let served = BUILT_IN_RESOURCES.get(&resource.group, &resource.plural);
+    let spans_namespaces = *scope == Scope::Cluster && served.is_some_and(|served| served.namespaced);
+    let methods: &[Method] = match resource.subresource.as_str() {
+        _ if read.verb == "watch" || is_paged || spans_namespaces => &[],
+        "log" => &[],
+        "" if resource.name.is_empty() => &[Method::POST, Method::DELETE],
+        "" => &[Method::PUT, Method::PATCH, Method::DELETE],
+        "status" | "scale" => &[Method::PUT, Method::PATCH],
+        _ => &[Method::POST],
+    };
+    methods.iter().map(|method| attributes::of(method, uri).0).collect()
+}
+
+/// Other services answer 403 too, so the line must name the API server or a client of it.
+pub fn unexplained(found: &Found) -> Option<Message> {
+    static SERVER: LazyLock<Regex> = LazyLock::new(|| {
+        let address = r"https://(?:[\d.]+|\[[\da-f:]+\]):6?443(?:/(?:apis?|version|openapi)\b|/?(?:[^\w/]|$))";
+        let client = r"Kubernetes(?:Client|Api)|kubernetes(?:_asyncio)?\.client|k8s\.Autorest";
+        pattern(&format!(r"{address}|{client}|kubernetes\.default|(?i:kube-?apiserver|(?:kubernetes|k8s) api)"))
+    });
+    SERVER.is_match(found.get("line").as_bytes()).then_some(Message::Unexplained)
+}
+
+/// OLM v1 lists what its installer lacks, as rules.
+pub fn preflight(found: &Found) -> Option<Message> {
+    let items = |group| found.get(group).split(',').map(|item| item.trim().to_owned()).collect::<Vec<_>>();
+    let given = |group| if found.has(group) { items(group) } else { Vec::new() };
+    let rule = PolicyRule {
+        api_groups: if found.has("resources") { items("groups") } else { Vec::new() },
+        resources: given("resources"),
+        resource_names: given("names"),
+        non_resource_urls: given("urls"),
+        verbs: items("verbs"),
+    };
+    let rights = rule.breakdown().map(|access| Right {
+        user: None,
+        any_of: vec![access],
+        scope: Where::Known(namespace_or_cluster(found)),
+        why: "OLM asks this of the account that installs an extension",
+    });
+    Some(Message::Lacks(rights.collect()))
+}
+
+pub fn kopf_definitions(_: &Found) -> Option<Message> {
+    let access = Access::new("watch", Resource::new("apiextensions.k8s.io", "customresourcedefinitions"));
+    Some(Message::Refused { access, scope: NeedScope::Cluster })
 }
 
 /// Many services have an `/api/v1`, and operators call them too.

@@ -19,6 +19,16 @@ pub enum Message {
         access: Access,
         scope: NeedScope,
     },
+    /// The same without its method. It is taken for a read, but may have been any of `writes`.
+    Guessed {
+        access: Access,
+        writes: Vec<Access>,
+        scope: NeedScope,
+    },
+    /// A 403 from the API server, in a wording that does not show its request.
+    Unexplained,
+    /// The reason that another authorizer than RBAC gave for the refusal before it.
+    Denial(String),
     /// Rights that something else asked the authorizer about, such as an admission check.
     Lacks(Vec<Right>),
     /// A right that the program asked about itself, and may well do without.
@@ -94,12 +104,14 @@ impl Message {
             | Self::Lacks(_)
             | Self::SelfReview { .. }
             | Self::Escalation { .. }
-            | Self::OwnerFinalizers => Some(4),
-            Self::Unscoped { .. } => Some(3),
-            Self::Unclear(_) => Some(2),
-            Self::NotRbac { .. } | Self::NoReason(_) => Some(1),
-            Self::Refused { .. } => Some(0),
-            Self::Unauthenticated(_) | Self::Source(_) | Self::Election { .. } | Self::Garbled => None,
+            | Self::OwnerFinalizers => Some(6),
+            Self::Unscoped { .. } => Some(5),
+            Self::Unclear(_) => Some(4),
+            Self::NotRbac { .. } | Self::NoReason(_) => Some(3),
+            Self::Refused { .. } => Some(2),
+            Self::Guessed { .. } => Some(1),
+            Self::Unexplained => Some(0),
+            Self::Denial(_) | Self::Unauthenticated(_) | Self::Source(_) | Self::Election { .. } | Self::Garbled => None,
         }
     }
 }

@@ -140,10 +140,10 @@ fn visit(hit: &mut Hit, repeats: &mut Repeats, collector: &mut Collector) -> usi
     line.end
 }
 
-/// Whether an informer or an election may be behind it.
+/// Whether an informer, an apply or an election may be behind it.
 fn may_imply(message: &Message) -> bool {
     matches!(message, Message::Refusal { access, .. }
-        if ["list", "watch"].contains(&access.verb.as_str()) || access.resource().is_some_and(can_be_lock))
+        if ["list", "watch", "patch"].contains(&access.verb.as_str()) || access.resource().is_some_and(can_be_lock))
 }
 
 fn parse(text: &[u8], line: Range<usize>) -> (Passage, Vec<(Message, Range<usize>)>) {
@@ -156,7 +156,20 @@ fn parse(text: &[u8], line: Range<usize>) -> (Passage, Vec<(Message, Range<usize
     for wording in &WORDINGS {
         messages.extend(wording.find(&passage.text, &passage.focus));
     }
-    (passage, most_exact(messages))
+    let mut messages = most_exact(messages);
+    let is_unexplained = |(message, _): &(Message, _)| matches!(message, Message::Unexplained);
+    if messages.iter().any(is_unexplained) && is_explained_nearby(&passage.text) {
+        messages.retain(|found| !is_unexplained(found));
+    }
+    (passage, messages)
+}
+
+/// Clients print a status, a stack and the server's sentence on lines of their own.
+fn is_explained_nearby(text: &[u8]) -> bool {
+    let whole = 0..text.len();
+    let mut messages = server::messages(text, &whole);
+    messages.extend(WORDINGS.iter().flat_map(|wording| wording.find(text, &whole)));
+    messages.iter().any(|(message, _)| message.exactness() > Message::Unexplained.exactness())
 }
 
 fn most_exact(mut messages: Vec<(Message, Range<usize>)>) -> Vec<(Message, Range<usize>)> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::clues;
+use super::meanings::NO_REQUEST;
 use super::message::{Credentials, Message, Right, Where};
 use crate::model::{
     Access, Basis, Finding, FindingCode, Need, NeedScope, Omission, OmissionKind, Origin, PolicyRule,
@@ -61,6 +62,9 @@ impl Collector {
                 self.unscoped(&Subject::from_username(&user), access, record, provenance)
             }
             Message::Refused { access, scope } => self.refused(None, &access, &scope, record, provenance),
+            Message::Guessed { access, writes, scope } => self.guessed(&access, writes, &scope, record, provenance),
+            Message::Unexplained => self.need_set.omit(unreadable(NO_REQUEST, &provenance)),
+            Message::Denial(reason) => self.denial(&reason, provenance),
             Message::SelfReview { access, scope } => {
                 let provenance = implied(&provenance, "it asks whether it may do this");
                 let provenance =
@@ -168,7 +172,18 @@ impl Collector {
         } else if ["list", "watch"].contains(&access.verb.as_str()) && clues::is_informer(record) {
             self.informer(Some(subject), access, &need_scope, record, &provenance);
         }
+        self.apply(Some(subject), access, &need_scope, record, &provenance);
         has_room
+    }
+
+    /// A server-side apply is authorized as a patch, and then as a create if its object is new.
+    fn apply(&mut self, subject: Option<&Subject>, access: &Access, scope: &NeedScope, record: &[u8], provenance: &Provenance) {
+        let is_of_whole = access.resource().is_some_and(|resource| resource.subresource.is_empty());
+        if access.verb == "patch" && is_of_whole && clues::is_apply(record) {
+            let create = Access { verb: "create".into(), ..access.clone() };
+            let provenance = implied(provenance, "an apply creates what does not exist");
+            self.need_set.request(subject, &create, scope, Provenance { name_is_sample: is_sample_name(access), ..provenance });
+        }
     }
 
     fn informer(
@@ -231,6 +246,43 @@ impl Collector {
         if ["list", "watch"].contains(&access.verb.as_str()) && clues::is_informer(record) {
             self.informer(subject, access, scope, record, &provenance);
         }
+        self.apply(subject, access, scope, record, &provenance);
+        let is_write = ["create", "update", "patch"].contains(&access.verb.as_str());
+        if is_write && let Some(object) = access.resource().filter(|it| it.group == RBAC_GROUP) {
+            let what = "a refused role or binding, but not why. It may grant more than the account holds: give a \
+                log with the server's sentence";
+            for bypass in bypasses(object) {
+                self.omit_unless(subject, bypass, scope, what, &provenance);
+            }
+        }
+    }
+
+    /// Most such requests are reads. But that the read is allowed does not explain the refusal.
+    fn guessed(&mut self, read: &Access, writes: Vec<Access>, scope: &NeedScope, record: &[u8], provenance: Provenance) {
+        if clues::is_informer(record) {
+            return self.refused(None, read, scope, record, provenance);
+        }
+        let assumed = provenance.clone().because("the line names no method, so a read is assumed");
+        self.refused(None, read, scope, record, assumed);
+        let what = "a 403 without its method, so it may have been a write. Give the audit log, or a newer log";
+        for write in writes {
+            self.omit_unless(None, write, scope, what, &provenance);
+        }
+    }
+
+    /// The line stays unexplained, unless this reading of it is allowed too.
+    fn omit_unless(&mut self, subject: Option<&Subject>, access: Access, scope: &NeedScope, what: &str, provenance: &Provenance) {
+        let requirement = Requirement::OmittedUnless { access, omission: unreadable(what, provenance) };
+        self.need_set.need(subject, Need::new(requirement, scope.clone(), provenance.clone()));
+    }
+
+    fn denial(&mut self, reason: &str, provenance: Provenance) {
+        if self.other_causes.insert("another authorizer") {
+            let message = format!("Another authorizer denied a request, so no grant will help. It said: {reason}");
+            self.need_set.finding(None, Finding::new(FindingCode::NotRbac, message).at(provenance.origin.clone()));
+            let what = "a request that another authorizer denied. Once that is repaired, use a newer log";
+            self.need_set.omit(unreadable(what, &provenance));
+        }
     }
 
     /// It is checked where it most likely was. Only a cluster-wide grant proves that nothing is missed.
@@ -238,8 +290,7 @@ impl Collector {
         let scope = if access.resource().is_some_and(is_lock) { NeedScope::Own } else { NeedScope::Watched };
         let assumed = provenance.clone().because("the line ends before its namespace");
         self.refused(Some(subject), &access, &scope, record, assumed);
-        let requirement = Requirement::OmittedUnless { access, omission: unreadable(CUT_SHORT, &provenance) };
-        self.need_set.need(Some(subject), Need::new(requirement, NeedScope::Cluster, provenance));
+        self.omit_unless(Some(subject), access, &NeedScope::Cluster, CUT_SHORT, &provenance);
     }
 
     /// From 1.36 a refused impersonation names a mode and the request, but not who was impersonated.
@@ -250,8 +301,7 @@ impl Collector {
              pair of constrained verbs: state it in a probe"
         );
         let access = Access::new("impersonate", Resource::new("", plural));
-        let requirement = Requirement::OmittedUnless { access, omission: unreadable(&what, &provenance) };
-        self.need_set.need(Some(subject), Need::new(requirement, NeedScope::Cluster, provenance));
+        self.omit_unless(Some(subject), access, &NeedScope::Cluster, &what, &provenance);
     }
 
     fn right(&mut self, right: Right, record: &[u8], provenance: &Provenance) {
@@ -318,32 +368,21 @@ impl Collector {
         provenance: Provenance,
     ) {
         let subject = user.as_deref().map(Subject::from_username);
-        let is_cluster_wide =
-            ["clusterroles", "clusterrolebindings"].iter().any(|kind| object.plural.ends_with(kind));
-        let (verb, roles): (_, &[&str]) = match (object.plural.ends_with("bindings"), is_cluster_wide) {
-            (false, false) => ("escalate", &["roles"]),
-            (false, true) => ("escalate", &["clusterroles"]),
-            // The message does not say which role is bound, so only leave to bind any is sure to do.
-            (true, false) => ("bind", &["roles", "clusterroles"]),
-            (true, true) => ("bind", &["clusterroles"]),
-        };
         let need_scope =
-            if is_cluster_wide { Some(NeedScope::Cluster) } else { scope_in(record, &object.name) };
+            if is_cluster_wide(object) { Some(NeedScope::Cluster) } else { scope_in(record, &object.name) };
         let provenance = provenance.because(match need_scope {
-            Some(_) => "it grants this to others",
-            None => "it grants this to others, in a namespace that the log does not name; its own is assumed",
+            Some(_) => "writes a role or a binding",
+            None => "writes a role or a binding, in a namespace that the log does not name",
         });
-        for plural in roles {
-            let unless = Some(Access::new(verb, Resource::new(RBAC_GROUP, plural)));
-            let requirement = Requirement::Hold { rules: rules.clone(), unless };
-            self.need_set.need(
-                subject.as_ref(),
-                Need::new(requirement, need_scope.clone().unwrap_or(NeedScope::Own), provenance.clone()),
-            );
+        // Operators write roles for what they manage, which is wherever they watch.
+        let need_scope = need_scope.unwrap_or(NeedScope::Watched);
+        for bypass in bypasses(object) {
+            let requirement = Requirement::Hold { rules: rules.clone(), unless: Some(bypass) };
+            self.need_set.need(subject.as_ref(), Need::new(requirement, need_scope.clone(), provenance.clone()));
         }
     }
 
-    /// The message names no owner, but a controller's children are owned by what it reconciles.
+    /// The message names no owner, but a controller's children are mostly owned by what it reconciles.
     fn owner(&mut self, record: &[u8], provenance: Provenance) {
         let Some(owner) = clues::reconciled(record).or_else(|| clues::controller(record)) else {
             let message = format!(
@@ -355,6 +394,11 @@ impl Collector {
                 .need_set
                 .omit(Omission::new(OmissionKind::UnresolvedKind, message).at(provenance.origin));
         };
+        let scope = scope_in(record, "").unwrap_or(NeedScope::Watched);
+        let what = "a refused owner reference, but not the owner, which may be another kind than it reconciles. \
+            Once the operator runs again, use a newer log";
+        let any_owner = Access::new("update", Resource::new("*", "*/finalizers"));
+        self.omit_unless(None, any_owner, &scope, what, &provenance);
         let mut provenance =
             implied(&provenance, "it sets this owner on its children, with blockOwnerDeletion");
         if owner.group.is_none() {
@@ -363,10 +407,7 @@ impl Collector {
         }
         let requirement =
             Requirement::verbs(ResourceName { subresource: "finalizers".into(), ..owner }, &["update"]);
-        self.need_set.need(
-            None,
-            Need::new(requirement, scope_in(record, "").unwrap_or(NeedScope::Watched), provenance),
-        );
+        self.need_set.need(None, Need::new(requirement, scope, provenance));
     }
 
     /// Nothing is quoted but the resource, as a webhook's reason may hold any part of the object.
@@ -390,6 +431,22 @@ impl Collector {
             self.groups.insert((kind.into(), group.into()));
         }
     }
+}
+
+fn is_cluster_wide(object: &Resource) -> bool {
+    ["clusterroles", "clusterrolebindings"].iter().any(|kind| object.plural.ends_with(kind))
+}
+
+/// The rights with all of which an account may write this role or binding, whatever it grants.
+fn bypasses(object: &Resource) -> Vec<Access> {
+    let (verb, roles): (_, &[&str]) = match (object.plural.ends_with("bindings"), is_cluster_wide(object)) {
+        (false, false) => ("escalate", &["roles"]),
+        (false, true) => ("escalate", &["clusterroles"]),
+        // A message does not say which role is bound, so only leave to bind any is sure to do.
+        (true, false) => ("bind", &["roles", "clusterroles"]),
+        (true, true) => ("bind", &["clusterroles"]),
+    };
+    roles.iter().map(|plural| Access::new(verb, Resource::new(RBAC_GROUP, plural))).collect()
 }
 
 fn unreadable(what: &str, provenance: &Provenance) -> Omission {

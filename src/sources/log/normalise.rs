@@ -93,8 +93,15 @@ impl Passage {
         // A terminal does not indent what it wraps, but it fills every line.
         let filled = earlier.clone().take_while(|head| last > first && head.width == line.width).last();
         let head = filled.or_else(|| earlier.clone().find(|head| head.indent < line.indent));
+        let head = head.or_else(|| self.start_of_sentence(first).filter(|_| last > first));
         let parts = [Some(line), head].into_iter().flatten();
         parts.flat_map(|line| [&line.prefix, &self.text[line.start..end]]).collect::<Vec<_>>().concat()
+    }
+
+    /// A mail program wraps at spaces, so its lines differ in width. But no record starts with a small letter.
+    fn start_of_sentence(&self, from: usize) -> Option<&Line> {
+        let goes_on = |line: &Line| self.text[line.start].is_ascii_lowercase();
+        self.lines[..from].iter().rev().find(|line| !goes_on(line)).filter(|_| goes_on(&self.lines[from]))
     }
 }
 

@@ -50,6 +50,8 @@ const OTHER_CAUSES: [(&[&str], &str); 8] = [
     (&["maximum", "minimum"], "a LimitRange"),
 ];
 const WEBHOOK: &str = "an admission webhook";
+/// How much of another authorizer's reason is kept.
+const REASON_BYTES: usize = 200;
 /// More than a timestamp and a pod's name between two rules of an escalation.
 const RULE_GAP: usize = 256;
 
@@ -76,7 +78,9 @@ pub fn messages(text: &[u8], focus: &Range<usize>) -> Vec<(Message, Range<usize>
         if let Some(message) = message {
             at = cursor.at.max(at);
             if at > focus.start {
+                let denial = denial(cursor).filter(|_| matches!(message, Message::Refusal { .. }));
                 found.push((message, start..at));
+                found.extend(denial.map(|denial| (denial, start..at)));
             }
         }
     }
@@ -206,6 +210,17 @@ fn refusal(cursor: &mut Cursor, name: &str) -> Option<Message> {
         Scope::from_namespace(&cursor.value().filter(|name| is_namespace_name(name))?)
     };
     Some(Message::Refusal { user, access: Access::new(&verb, resource.named(name)), scope })
+}
+
+/// Each authorizer's reason follows a refusal. Most only say that they grant nothing either, which a Role mends.
+fn denial(mut cursor: Cursor) -> Option<Message> {
+    cursor.expect(":")?;
+    let line = cursor.text[cursor.at..].split(|byte| *byte == b'\n').next()?;
+    let line = String::from_utf8_lossy(&line[..line.len().min(REASON_BYTES)]);
+    // A structured log goes on with its next field.
+    let reason = line.split("\",\"").next()?.trim();
+    let denies = ["denied", "denies", "deny"].iter().any(|word| reason.to_lowercase().contains(word));
+    (denies && !reason.starts_with("RBAC")).then(|| Message::Denial(reason.into()))
 }
 
 /// Older servers go on to quote the authorizer, which names the owner and so leaves nothing to guess.

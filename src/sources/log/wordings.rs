@@ -4,7 +4,7 @@ use super::meanings::*;
 use super::message::{Credentials, Message};
 use super::table::{Wording, wording};
 
-pub static WORDINGS: [Wording; 27] = [
+pub static WORDINGS: [Wording; 33] = [
     // Informers and elections.
     wording(
         &["kind source: ", "synced for Kind"],
@@ -59,6 +59,31 @@ pub static WORDINGS: [Wording; 27] = [
         url_request,
     ),
     wording(
+        &["403 for URL"],
+        r"response code: 403 for URL: (?<url>https?://[^\s\x22'`\]]*[\w/])",
+        url_request,
+    ),
+    wording(
+        &["code=403"],
+        r"(?:\b(?<method>GET|POST|PUT|PATCH|DELETE)\b[^\n]{0,100}?)?\bcode=403,[^\n]{0,60}?\burl=(?<url>https?://[^\s\x22'`},]*[\w/])",
+        url_request,
+    ),
+    wording(&["permissions to watch for resources"], r"Not enough permissions to watch for resources", kopf_definitions),
+    wording(
+        &[" 403", "(403", "=403", "\":403", "Forbidden"],
+        r#"(?<line>[^\n]{0,200}(?:(?:[\t\x20(=\x22']|code\x22:)403\b|(?:Exception|Error|[Rr]eason|[Mm]essage)"[:=] "Forbidden\b)[^\n]{0,200})"#,
+        unexplained,
+    ),
+    wording(
+        &["\" not found"],
+        r#"(?i:(?:failed to|unable to|cannot|could not|error) (?:creat|appl|ensur)\w*)[^\n]{0,200}?(?i:binding)[^\n]{0,200}?\.rbac\.authorization\.k8s\.io "[\w.:-]+" not found"#,
+        |_| {
+            Some(Message::Unclear(
+                "a binding that was refused as not found. The API server says so if its role does not exist and the account may not bind that role: create the role first",
+            ))
+        },
+    ),
+    wording(
         &["in API group"],
         r#"(?:\x22(?<name>[^\s\x22]+)\x22 is forbidden: )?User "(?<user>[^\s\x22]+)" cannot (?<verb>[a-z]+) resource "(?<path>[\w./-]+)" in API group \x22+(?<group>[a-z0-9.-]*)\x22+(?<namespaced>\sin\b)?"#,
         unscoped,
@@ -73,6 +98,11 @@ pub static WORDINGS: [Wording; 27] = [
         &[" permission on resource "],
         r#"missing "(?<verb>[a-z]+)" permission on resource "(?<path>[\w./-]+)" \(group: "(?<group>[a-z0-9.-]*)"\) for (?:all namespaces|namespace "(?<namespace>[a-z0-9-]+))"#,
         self_review,
+    ),
+    wording(
+        &["] Verbs:["],
+        r#"Namespace:"(?<namespace>[a-z0-9-]*)" (?:APIGroups:\[(?<groups>[\w.,*-]*)\] Resources:\[(?<resources>[\w.,/*-]+)\](?: ResourceNames:\[(?<names>[^\]\x22]+)\])?|NonResourceURLs:\[(?<urls>/[^\]]*)\]) Verbs:\[(?<verbs>[a-z,*]+)\]"#,
+        preflight,
     ),
     // Admission checks that ask the authorizer.
     wording(

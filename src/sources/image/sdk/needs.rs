@@ -6,7 +6,7 @@ use super::step::{Action, Certainty, Kind, Roles, Step, Watch};
 use crate::analysis::program::is_true;
 use crate::model::text::plural;
 use crate::model::{
-    Access, Basis, BindingWrite, Coverage, Discovery, Effect, Need, NeedScope, NeededBy, Omission,
+    Access, Basis, BindingWrite, CallPath, Coverage, Discovery, Effect, Entry, Need, NeedScope, NeededBy, Omission,
     OmissionKind, Origin, Provenance, RBAC_GROUP, Requirement, Resolved, Resource, ResourceName, RoleKind,
     RoleWrite, SourceKind, WatchBasis, Watching,
 };
@@ -124,6 +124,9 @@ fn need(step: &Step, watch: &Watch, roles: &Roles, discovery: &Discovery) -> Res
         }
         Action::Unread(what) => return Err(omission(OmissionKind::UnresolvedCall, what)),
     };
+    let is_own_informer = step.action == Action::Informer(watch.kind.clone());
+    let entry = if is_own_informer { Entry::StartUp } else { Entry::Reconcile };
+    provenance.call_path = Some(CallPath { entry, kind: Some(watch.kind.name.clone()), steps: Vec::new() }.into());
     let what = match &step.action {
         Action::Informer(kind) => format!("it watches {}", kind.name),
         Action::Request { kind, .. } => format!("it manages {}", kind.name),

@@ -127,7 +127,8 @@ fn an_escalation_is_held_where_the_object_is_written() {
     let escalation = |before: &str| needs(format!("{before}.rbac.authorization.k8s.io {ESCALATION}"));
     let held = |end: &str| format!("{HELD} {}", end.replace(" @", ".rbac.authorization.k8s.io @"));
     assert_eq!(escalation("Role a/agent: roles"), [held("escalate roles @a")]);
-    assert_eq!(escalation("roles"), [held("escalate roles @Own")]);
+    assert_eq!(escalation("roles"), [held("escalate roles @Watched")]);
+    assert_eq!(escalation("Role/agent -n a: roles"), [held("escalate roles @a")]);
     assert_eq!(escalation("namespace=a clusterroles"), [held("escalate clusterroles @Cluster")]);
     assert_eq!(escalation("namespace=a rolebindings"), [held("bind roles @a"), held("bind clusterroles @a")]);
 }
@@ -153,12 +154,37 @@ fn an_old_escalation_stops_before_the_rules_that_are_held() {
 }
 
 #[test]
-fn the_owner_of_a_refused_reference_is_what_is_reconciled() {
+fn the_owner_of_a_refused_reference_may_be_what_is_reconciled() {
+    const OTHERS: &str = "omitted unless update *.*/finalizers @a";
     let found = needs(format!(r#"controllerGroup="x.io" controllerKind="Db" namespace="a" err={OWNER:?}"#));
-    assert_eq!(found, ["update Db.x.io/finalizers @a stated"]);
+    assert_eq!(found, [OTHERS, "update Db.x.io/finalizers @a stated"]);
     let found = needs(format!(r#"{{"controller":"db-controller","request":"a/b","error":{OWNER:?}}}"#));
-    assert_eq!(found, ["update db/finalizers @a"]);
+    assert_eq!(found, [OTHERS, "update db/finalizers @a"]);
     assert!(extract(OWNER).omissions[0].message.contains("not the owner"));
+}
+
+#[test]
+fn an_apply_also_creates() {
+    let refused = format!(r#"services "a" is forbidden: {USER} cannot patch resource "services" in API group "" in the namespace "b""#);
+    let found = needs(format!("{refused}\nfailed to apply: {refused}"));
+    assert_eq!(found, ["ops:op patch services a~ @b", "ops:op create services a~ @b stated"]);
+}
+
+#[test]
+fn a_denial_by_another_authorizer_keeps_its_reason() {
+    let refused = |reason| extract(format!(r#"{USER} cannot list resource "pods" in API group "" at the cluster scope: {reason}"#));
+    let denied = refused("Guard [denied by rule-7]");
+    assert!(denied.findings[0].1.message.ends_with("It said: Guard [denied by rule-7]"));
+    assert_eq!(denied.omissions.len(), 1);
+    for reason in [r#"RBAC: role "deny-none" not found"#, "requires one of [container.pods.list] permission(s)"] {
+        assert!(refused(reason).findings.is_empty(), "{reason}");
+    }
+}
+
+#[test]
+fn a_quoted_reply_is_wrapped_at_spaces() {
+    let text = format!("> E0101 reflector.go:1] Failed\n> to list things: pods is forbidden:\n> {USER} cannot list resource\n> \"pods\" in API group \"\" at the cluster scope");
+    assert_eq!(needs(text), ["ops:op list pods @Cluster", "ops:op watch pods @Cluster stated"]);
 }
 
 #[test]

@@ -80,15 +80,56 @@ fn a_url_before_its_403_is_the_request() {
 }
 
 #[test]
-fn a_url_after_its_403_is_a_read() {
+fn a_url_without_a_method_may_be_any_request_that_it_allows() {
     assert_eq!(
         rights("403 Client Error: Forbidden for url: https://10.96.0.1:443/apis/batch/v1/jobs"),
         ["list jobs.batch @Cluster"]
     );
     assert_eq!(
         rights("403, message='Forbidden', url=URL('https://10.96.0.1/api/v1/nodes/n')"),
-        ["get nodes n~ @Cluster"]
+        ["get nodes n~", "omitted unless update nodes n", "omitted unless patch nodes n", "omitted unless delete nodes n"]
+            .map(|need| format!("{need} @Cluster"))
     );
+    let jdk = "[HTTP response code: 403 for URL: https://10.96.0.1/api/v1/namespaces/a/pods?limit=5]";
+    assert_eq!(rights(jdk), ["list pods @a"]);
+}
+
+#[test]
+fn a_refused_role_without_a_reason_may_be_an_escalation() {
+    let text = "POST gave Response{code=403, url=https://10.96.0.1/apis/rbac.authorization.k8s.io/v1/clusterroles}";
+    let roles = "clusterroles.rbac.authorization.k8s.io @Cluster";
+    assert_eq!(rights(text), [format!("create {roles}"), format!("omitted unless escalate {roles}")]);
+}
+
+#[test]
+fn a_403_of_the_api_server_in_an_unknown_wording_is_an_omission() {
+    for text in [
+        "cluster (https://10.96.0.1:443): 403 Forbidden",
+        "io.kubernetes.client.openapi.ApiException: Forbidden",
+        r#"{"code":403,"from":"the Kubernetes API"}"#,
+        r#"Failed to create RoleBinding "a": rolebindings.rbac.authorization.k8s.io "a" not found"#,
+    ] {
+        assert_eq!(omissions(text), [OmissionKind::UnreadableLine], "{text}");
+    }
+    for text in [
+        "12:00:00.403 client.go:403] the Kubernetes API is up",
+        "KubernetesClientException: spec: Forbidden: this field is immutable",
+        "GET https://10.0.0.7:443/login: 403",
+        r#"Creating it: rolebindings.rbac.authorization.k8s.io "a" not found"#,
+    ] {
+        assert!(extract(text).is_empty(), "{text}");
+    }
+    let explained = format!("kubernetes.client.ApiException: (403)\n{USER} cannot get path \"/x\"");
+    assert_eq!(rights(&explained), ["ops:op get /x @Cluster"]);
+}
+
+#[test]
+fn kopf_and_olm_name_what_they_lack() {
+    let kopf = rights("Not enough permissions to watch for resources: changes will not be noticed");
+    assert_eq!(kopf, ["watch customresourcedefinitions.apiextensions.k8s.io @Cluster"]);
+    let olm = "Namespace:\"\" APIGroups:[] Resources:[pods] Verbs:[list,watch]\n\
+        Namespace:\"a\" APIGroups:[apps] Resources:[deployments] Verbs:[create]";
+    assert_eq!(rights(olm), ["list pods @Cluster stated", "watch pods @Cluster stated", "create deployments.apps @a stated"]);
 }
 
 #[test]
