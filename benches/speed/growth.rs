@@ -22,7 +22,7 @@ struct Dimension {
     commands: &'static [(&'static str, i32)],
 }
 
-const DIMENSIONS: [Dimension; 12] = [
+const DIMENSIONS: [Dimension; 15] = [
     Dimension {
         name: "Own roles, one in each namespace",
         size: 2000,
@@ -72,6 +72,24 @@ const DIMENSIONS: [Dimension; 12] = [
         size: 2000,
         write: aggregated_roles,
         commands: &[("CHECK --need list:pods", 1)],
+    },
+    Dimension {
+        name: "Roles aggregated by expressions",
+        size: 2000,
+        write: aggregated_by_expressions,
+        commands: &[("CHECK --need list:pods", 1)],
+    },
+    Dimension {
+        name: "Rules in one group, and as many other resources needed",
+        size: 300,
+        write: rules_for_other_resources,
+        commands: &[("CHECK -p probe.yaml --watch-namespaces ops", 1)],
+    },
+    Dimension {
+        name: "Resources of one rule, in 20 groups",
+        size: 100,
+        write: one_wide_rule,
+        commands: &[("excess CHECK --need list:pods", 0)],
     },
     Dimension {
         name: "Distinct refusals in a log",
@@ -296,6 +314,41 @@ fn aggregated_roles(folder: &Path, size: usize) {
         part["metadata"]["labels"] = label;
         vec![whole, binding, part]
     });
+}
+
+fn aggregated_by_expressions(folder: &Path, size: usize) {
+    write_cluster(folder, size, |n| {
+        let selector = json!({"matchExpressions": [{"key": format!("to-{n}"), "operator": "Exists"}]});
+        let whole = json!({"aggregationRule": {"clusterRoleSelectors": [selector]}});
+        let mut part = object(RBAC, "ClusterRole", "", &format!("part-{n}"), json!({}));
+        part["metadata"]["labels"][format!("to-{n}")] = "true".into();
+        vec![object(RBAC, "ClusterRole", "", &format!("whole-{n}"), whole), part]
+    });
+}
+
+fn write_role(folder: &Path, rules: Vec<Value>) {
+    let role = json!({"kind": "ClusterRole", "name": "own", "apiGroup": "rbac.authorization.k8s.io"});
+    let subjects = json!([{"kind": "ServiceAccount", "namespace": "ops", "name": "operator"}]);
+    let objects = vec![
+        object(RBAC, "ClusterRole", "", "own", json!({"rules": rules})),
+        object(RBAC, "ClusterRoleBinding", "", "own", json!({"roleRef": role, "subjects": subjects})),
+    ];
+    write_cluster(folder, 1, |_| objects.clone());
+}
+
+fn rules_for_other_resources(folder: &Path, size: usize) {
+    let rule = |n| json!({"apiGroups": ["a.test"], "resources": [format!("granted{n}s")], "verbs": ["get"]});
+    write_role(folder, (0..size).map(rule).collect());
+    let needs =
+        (0..size).map(|n| json!({"resource": format!("other{n}s.a.test"), "verbs": ["get"]})).collect_vec();
+    let probe = json!({"apiVersion": "rbac-probe/v1", "kind": "Probe", "name": "a", "reconcilers": [{"name": "r", "needs": needs}]});
+    std::fs::write(folder.join("probe.yaml"), probe.to_string()).unwrap();
+}
+
+fn one_wide_rule(folder: &Path, size: usize) {
+    let groups = (0..20).map(|n| format!("g{n}.test")).collect_vec();
+    let resources = (0..size).map(|n| format!("r{n}s")).collect_vec();
+    write_role(folder, vec![json!({"apiGroups": groups, "resources": resources, "verbs": ["get", "list"]})]);
 }
 
 fn go_packages(folder: &Path, size: usize) {

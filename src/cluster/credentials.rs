@@ -171,7 +171,8 @@ async fn run(exec: &ExecConfig) -> Result<Issued, String> {
     if let Some(cluster) = &exec.cluster {
         info["spec"]["cluster"] = json!(cluster);
     }
-    let child = tokio::process::Command::new(program)
+    // Like kubectl, and unlike `Command`, this finds a `.cmd` on Windows.
+    let child = tokio::process::Command::new(which::which(program).unwrap_or(program.into()))
         .args(exec.args.iter().flatten())
         .envs(exec.env.iter().flatten().filter_map(|var| Some((var.get("name")?, var.get("value")?))))
         .env("KUBERNETES_EXEC_INFO", info.to_string())

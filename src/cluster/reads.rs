@@ -12,10 +12,12 @@ use serde_json::value::RawValue;
 use super::client::{Call, Cluster};
 use super::error::ApiError;
 use crate::manifests::{self, Kind, Object};
+use crate::model;
 use crate::workload::{JOB_LABEL, Workload};
 
 const METADATA_ONLY: &str =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+const PAGE_SIZE: u32 = 500;
 const LOG_LINES: i64 = 10_000;
 
 /// Narrows a list. Each part is empty for no limit.
@@ -66,18 +68,43 @@ impl Cluster {
         if !filter.fields.is_empty() {
             params = params.fields(filter.fields);
         }
+        let is_metadata_only = matches!(kind, Kind::Namespace | Kind::CustomResourceDefinition);
+        let request = collection(kind, filter.namespace);
+        match self.pages(&request, params, is_metadata_only, |body| each(Object::new(kind, body))).await {
+            Err(error) if error.is(StatusCode::NOT_FOUND) && kind.is_custom() => Ok(()),
+            listed => listed,
+        }
+    }
+
+    /// Hands over each object of a resource that discovery names, in one namespace or, if it is empty, in all.
+    pub async fn list_served(
+        &self,
+        served: &model::ApiResource,
+        namespace: &str,
+        each: impl FnMut(Value),
+    ) -> Result<(), ApiError> {
+        let version = served.versions.first().map_or("v1", String::as_str);
+        let kind = GroupVersionKind::gvk(&served.group, version, &served.kind);
+        let request = request_for(&kind, &served.plural, if served.namespaced { namespace } else { "" });
+        self.pages(&request, ListParams::default().limit(PAGE_SIZE), false, each).await
+    }
+
+    async fn pages(
+        &self,
+        request: &Request,
+        mut params: ListParams,
+        is_metadata_only: bool,
+        mut each: impl FnMut(Value),
+    ) -> Result<(), ApiError> {
         loop {
-            let mut call = Call::of(collection(kind, filter.namespace).list(&params))?.in_bulk();
-            if matches!(kind, Kind::Namespace | Kind::CustomResourceDefinition) {
-                call = call.accepting(METADATA_ONLY);
-            }
-            let page: Page = match self.json(call).await {
-                Err(error) if error.is(StatusCode::NOT_FOUND) && kind.is_custom() => return Ok(()),
-                page => page?,
-            };
+            let call = Call::of(request.list(&params))?.in_bulk();
+            let page: Page =
+                self.json(if is_metadata_only { call.accepting(METADATA_ONLY) } else { call }).await?;
             for item in page.items.into_iter().flatten() {
-                let unreadable = |error| ApiError::Transport(format!("a {kind} cannot be read: {error}"));
-                each(Object::new(kind, manifests::from_json(item.get()).map_err(unreadable)?));
+                let unreadable = |error| {
+                    ApiError::Transport(format!("an object of {} cannot be read: {error}", request.url_path))
+                };
+                each(manifests::from_json(item.get()).map_err(unreadable)?);
             }
             if page.metadata.next.is_empty() {
                 return Ok(());
@@ -126,7 +153,7 @@ fn page_size(kind: Kind) -> u32 {
     match kind {
         Kind::Namespace | Kind::RoleBinding | Kind::ClusterRoleBinding => 2000,
         Kind::ClusterServiceVersion => 100,
-        _ => 500,
+        _ => PAGE_SIZE,
     }
 }
 
@@ -134,6 +161,10 @@ fn page_size(kind: Kind) -> u32 {
 pub(super) fn collection(kind: Kind, namespace: &str) -> Request {
     let api = kind.api();
     let kind = GroupVersionKind::gvk(api.group, api.version, &kind.to_string());
-    let namespace = (api.namespaced && !namespace.is_empty()).then_some(namespace);
-    Request::new(DynamicObject::url_path(&ApiResource::from_gvk_with_plural(&kind, api.plural), namespace))
+    request_for(&kind, api.plural, if api.namespaced { namespace } else { "" })
+}
+
+fn request_for(kind: &GroupVersionKind, plural: &str, namespace: &str) -> Request {
+    let namespace = (!namespace.is_empty()).then_some(namespace);
+    Request::new(DynamicObject::url_path(&ApiResource::from_gvk_with_plural(kind, plural), namespace))
 }

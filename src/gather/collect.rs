@@ -48,6 +48,8 @@ impl Gatherer<'_> {
 
         let sources = [stated.as_slice(), &automatic].concat();
         let (watch, findings) = self.watch_scope(&installation, &sources).await;
+        let specs = self.snapshot.specs(&operator.images.kinds_with_charts(), &watch.watching).await;
+        let installation = Installation { specs: Some(&specs), ..installation };
         let of_stated = self.collect_from(&stated, &installation, &watch.watching).await;
         let of_automatic = self.collect_from(&automatic, &installation, &watch.watching).await;
         let is_covered = own_probes.iter().any(|probe| probe.coverage(&installation) == Coverage::Complete);

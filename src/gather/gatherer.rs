@@ -139,6 +139,7 @@ impl<'a> Gatherer<'a> {
             workload: operator.workload.as_ref(),
             container: None,
             config_maps,
+            specs: None,
             overrides: match (self.team.entry(operator.id()), operator.came_along) {
                 (Some(entry), true) => &entry.overrides,
                 (Some(entry), false) => &entry.under_flags,

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::error::Error;
+use super::expansion::Environment;
 use super::files::Files;
 use super::layer::{base_name, normal};
 use super::limits;
@@ -46,7 +47,8 @@ pub enum Program {
 #[derive(Deserialize, Serialize)]
 enum Target {
     Missing,
-    Script(String),
+    /// Its path and its text.
+    Script(String, String),
     File(String),
 }
 
@@ -67,7 +69,11 @@ impl Launch {
         env.extend(self.env.clone());
         let folder = self.working_dir.as_ref().or(config.working_dir.as_ref());
         env.insert("PWD".into(), absolute("/", folder.map_or("", String::as_str)));
-        Process { words: words.into_iter().map(Into::into).collect(), env, is_exact: true, also_runs: None }
+        let (words, env) = (
+            words.into_iter().map(Into::into).collect(),
+            Environment { values: env, ..Environment::default() },
+        );
+        Process { words, env, script: None, is_exact: true, also_runs: None }
     }
 
     pub fn is_mounted(&self, path: &str) -> bool {
@@ -75,14 +81,45 @@ impl Launch {
         self.mounts.iter().any(|mount| format!("{path}/").starts_with(&format!("{}/", normal(mount))))
     }
 
-    /// Follows the command to its program. It stops at a name that `is_known`, which saves
+    pub fn mounts_within(&self, folder: &str) -> bool {
+        let folder = format!("{}/", normal(folder));
+        self.mounts.iter().any(|mount| normal(mount).starts_with(&folder))
+    }
+
+    /// The process that a launcher starts, if its arguments name an executable of the image. A launcher is a
+    /// program that prepares something, such as secrets, and then runs the rest of its command line.
+    pub fn launched(&self, launcher: &Process, image: &mut Image) -> Result<Option<Process>, Error> {
+        let words = launcher.texts().collect::<Vec<_>>();
+        let is_operand = |at: &usize| !words[*at].starts_with('-') && !words[*at].contains(['=', ':']);
+        let may_be_command = |at: &usize| {
+            *at == 1 || ["--", "exec", "run"].contains(&words[at - 1]) || words[*at].contains('/')
+        };
+        for at in (1..words.len()).filter(is_operand).filter(may_be_command).take(MAX_WRAPPERS) {
+            let process = Process { words: launcher.words[at..].to_vec(), ..launcher.clone() };
+            let paths = process.candidates();
+            let is_executable = |files: &mut Files| {
+                for path in paths.iter().filter(|path| !self.is_mounted(path)) {
+                    if files.file(path)?.is_some_and(|file| file.is_executable) {
+                        return Ok(true);
+                    }
+                }
+                Ok(false)
+            };
+            if image.remember(&("executable", &paths, &self.mounts), is_executable)? {
+                return Ok(Some(process));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Follows a process to its program. It stops at a name that `is_known`, which saves
     /// downloading an interpreter only to find that it is one.
     pub fn follow(
         &self,
+        mut process: Process,
         image: &mut Image,
         is_known: impl Fn(&str) -> bool,
     ) -> Result<(Process, Program), Error> {
-        let mut process = self.process(&image.config);
         for _ in 0..=MAX_WRAPPERS {
             if let Some(program) = self.advance(&mut process, image, &is_known)? {
                 return Ok((process, program));
@@ -116,13 +153,16 @@ impl Launch {
                 if paths.iter().all(|path| self.is_mounted(path)) {
                     return unknown(format!("{first} comes from a volume"));
                 }
-                match image.remember(&("command", &paths), |files| find(files, &paths))? {
+                match image.remember(&("target", &paths), |files| find(files, &paths))? {
                     Target::Missing => return unknown(format!("its command {first} is not in it")),
                     Target::File(path) if is_known(base_name(&path)) => {
                         return Ok(Some(Program::Named(base_name(&path).into())));
                     }
                     Target::File(path) => return Ok(Some(Program::File(path))),
-                    Target::Script(text) => process.enter_script(&text)?,
+                    Target::Script(path, text) => {
+                        process.script.get_or_insert(path);
+                        process.enter_script(&text)?
+                    }
                 }
             }
         };
@@ -143,7 +183,7 @@ fn find(files: &mut Files, candidates: &[String]) -> Result<Target, Error> {
         if file.size <= limits::SCRIPT_BYTES {
             let bytes = files.read(&file, limits::SCRIPT_BYTES)?;
             if bytes.starts_with(b"#!") || path.ends_with(".sh") {
-                return Ok(Target::Script(String::from_utf8_lossy(&bytes).into()));
+                return Ok(Target::Script(file.path, String::from_utf8_lossy(&bytes).into()));
             }
         }
         return Ok(Target::File(file.path));
@@ -165,7 +205,8 @@ mod tests {
     /// The program and its arguments, or the error.
     fn followed(launch: Launch, entries: &[&str]) -> String {
         let config = json!({"Env": ["PATH=/first:/bin", "OPERATOR=/manager"], "WorkingDir": "/app"});
-        match launch.follow(&mut Image::of(config, entries), |name| name.starts_with("python")) {
+        let mut image = Image::of(config, entries);
+        match launch.follow(launch.process(&image.config), &mut image, |name| name.starts_with("python")) {
             Ok((process, program)) => {
                 format!("{program:?} {}", process.texts().skip(1).join(" ")).trim().into()
             }
@@ -283,8 +324,11 @@ mod tests {
                     mounts: vec!["/mnt".into()],
                     ..Launch::default()
                 };
-                let (process, program) =
-                    launch.follow(&mut Image::of(json!({}), &entries), |_| false).unwrap();
+                let (process, program) = launch
+                    .follow(launch.process(&Config::default()), &mut Image::of(json!({}), &entries), |_| {
+                        false
+                    })
+                    .unwrap();
                 let told = format!("{program:?} {}", process.also_runs.unwrap_or_default());
                 assert!(!told.contains("hunter2"), "{script} with {value}: {told}");
             }

@@ -11,9 +11,63 @@ static HERE_DOCUMENT: LazyLock<Regex> =
 
 #[derive(Default)]
 pub struct Lines<'a> {
-    pub commands: Vec<String>,
+    pub commands: Vec<Line>,
     /// The lines of its here-documents.
     pub documents: Vec<&'a str>,
+}
+
+/// One simple command, with the keywords before it.
+#[derive(Debug, Default)]
+pub struct Line {
+    /// Each command substitution is [`OUTPUT`], unless it is one word.
+    pub text: String,
+    /// What stands between it and the command before.
+    pub after: Separator,
+    /// The commands whose output it takes, at any depth.
+    pub substitutions: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Separator {
+    #[default]
+    Plain,
+    /// `&&`, `||` or a pipe, so that it may not run, or runs in a shell of its own.
+    Operator,
+    /// `;;`.
+    CaseEnd,
+}
+
+/// Stands for the output of a command.
+pub const OUTPUT: &str = "$(…)";
+
+/// A command that is interrupted by a substitution.
+struct Outer {
+    text: String,
+    quote: Option<char>,
+    closer: char,
+    /// The parentheses that are open within the substitution.
+    depth: usize,
+}
+
+/// The commands of a script, while they are put together.
+#[derive(Default)]
+struct Commands {
+    done: Vec<Line>,
+    line: Line,
+    outer: Vec<Outer>,
+}
+
+impl Commands {
+    fn end(&mut self, text: String, separator: Separator) {
+        if !self.outer.is_empty() {
+            self.line.substitutions.push(text);
+        } else if !text.trim().is_empty() {
+            self.done.push(Line { text, ..take(&mut self.line) });
+        }
+        if self.outer.is_empty() && separator != Separator::Plain {
+            self.line.after = separator;
+        }
+    }
 }
 
 /// The line that ends a here-document.
@@ -25,12 +79,10 @@ struct Delimiter {
 /// Splits at line ends, `;`, `&` and `|` outside quotes.
 pub fn split(text: &str) -> Lines<'_> {
     let mut lines = Lines::default();
-    let mut command = String::new();
+    let (mut commands, mut command) = (Commands::default(), String::new());
     let mut delimiters = Vec::new();
     // Each search for a delimiter that is missing would read to the end again.
     let mut has_open_document = false;
-    // There, `<<` is a shift.
-    let mut is_in_arithmetic = false;
     let mut quote = None;
     let mut chars = text.chars();
     while let Some(c) = chars.next() {
@@ -40,6 +92,32 @@ pub fn split(text: &str) -> Lines<'_> {
                 Some('\n') | None => {}
                 Some(escaped) => command.extend([c, escaped]),
             },
+            (')' | '`', _)
+                if commands.outer.last().is_some_and(|it| it.closer == c && it.depth == 0)
+                    && (quote.is_none() || c == '`') =>
+            {
+                let inner = take(&mut command);
+                let is_word = c == ')' && inner.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+                let shown = if is_word { format!("$({inner})") } else { OUTPUT.into() };
+                commands.end(inner, Separator::Plain);
+                if let Some(outer) = commands.outer.pop() {
+                    (command, quote) = (outer.text + &shown, outer.quote);
+                }
+            }
+            // Arithmetic, in which `<<` is a shift.
+            ('$' | '(', None | Some('"')) if let Some(end) = arithmetic(c, quote, rest) => {
+                command += if c == '$' { OUTPUT } else { ":" };
+                chars = rest[end..].chars();
+            }
+            ('$' | '`', None | Some('"')) if c == '`' || rest.starts_with('(') => {
+                let closer = if c == '`' { c } else { chars.next().map_or(c, |_| ')') };
+                commands.outer.push(Outer {
+                    text: take(&mut command),
+                    quote: quote.take(),
+                    closer,
+                    depth: 0,
+                });
+            }
             ('\'' | '"', None) => {
                 quote = Some(c);
                 command.push(c);
@@ -54,7 +132,6 @@ pub fn split(text: &str) -> Lines<'_> {
             ('<', None) => {
                 if let Some(found) = HERE_DOCUMENT.captures(rest)
                     && !command.ends_with('<')
-                    && !is_in_arithmetic
                 {
                     let word = found[2].replace(['\'', '"', '\\'], "");
                     delimiters.push(Delimiter { word, allows_tabs: &found[1] == "-" });
@@ -65,14 +142,18 @@ pub fn split(text: &str) -> Lines<'_> {
                 }
                 command.push(c);
             }
-            ('(' | ')', None) if rest.starts_with(c) => {
-                is_in_arithmetic = c == '(';
+            ('(' | ')', None) => {
+                if let Some(outer) = commands.outer.last_mut() {
+                    outer.depth = if c == '(' { outer.depth + 1 } else { outer.depth.saturating_sub(1) };
+                }
                 command.push(c);
             }
             ('&', None) if command.ends_with('>') => command.push(c),
-            (';' | '&' | '|', None) => lines.commands.push(take(&mut command)),
+            (';', None) if rest.starts_with(';') => commands.end(take(&mut command), Separator::CaseEnd),
+            (';', None) => commands.end(take(&mut command), Separator::Plain),
+            ('&' | '|', None) => commands.end(take(&mut command), Separator::Operator),
             ('\n', None) => {
-                lines.commands.push(take(&mut command));
+                commands.end(take(&mut command), Separator::Plain);
                 for delimiter in take(&mut delimiters) {
                     // One without an end may be misread, and must not swallow the commands after it.
                     if !has_open_document && let Some((document, after)) = delimiter.split(chars.as_str()) {
@@ -86,8 +167,20 @@ pub fn split(text: &str) -> Lines<'_> {
             _ => command.push(c),
         }
     }
-    lines.commands.push(command);
-    lines
+    // A substitution that never ends must not swallow the command that it is in.
+    while let Some(outer) = commands.outer.pop() {
+        commands.line.substitutions.push(std::mem::replace(&mut command, outer.text + OUTPUT));
+    }
+    commands.end(command, Separator::Plain);
+    Lines { commands: commands.done, ..lines }
+}
+
+/// How much of `rest` belongs to a `$((…))` or a `((…))` that starts with `first`, if it runs no command.
+fn arithmetic(first: char, quote: Option<char>, rest: &str) -> Option<usize> {
+    let opening = if first == '$' { "((" } else { Some("(").filter(|_| quote.is_none())? };
+    let inner = rest.strip_prefix(opening)?;
+    let end = inner[..inner.floor_char_boundary(200)].find("))")?;
+    (!inner[..end].contains("$(") && !inner[..end].contains('`')).then_some(opening.len() + end + 2)
 }
 
 impl Delimiter {
@@ -115,7 +208,7 @@ mod tests {
             let text = format!("cat{operator}\nit's; /text\nEND\nlast");
             let Lines { commands, documents } = split(&text);
             assert_eq!(
-                (documents, commands.last().unwrap().as_str()),
+                (documents, commands.last().unwrap().text.as_str()),
                 (vec!["it's; /text"], "last"),
                 "{operator}"
             );
@@ -126,7 +219,10 @@ mod tests {
     #[test]
     fn what_only_looks_like_one_swallows_nothing() {
         for line in ["cat <<<END", "echo '<<END'", "echo $((1<<END))", "# <<END", "cat <<OTHER"] {
-            assert!(split(&format!("{line}\n/manager\nEND")).commands.contains(&"/manager".into()), "{line}");
+            assert!(
+                split(&format!("{line}\n/manager\nEND")).commands.iter().any(|it| it.text == "/manager"),
+                "{line}"
+            );
         }
     }
 }

@@ -1,12 +1,11 @@
 //! A command line on its way through init processes, shells and scripts.
 
-use std::collections::BTreeMap;
-
 use itertools::Itertools;
 
 use super::error::Error;
+use super::expansion::{Command, Environment};
 use super::layer::base_name;
-use super::shell::{self, Command, SHELLS, absolute};
+use super::shell::{self, SHELLS, absolute};
 use super::word::Word;
 
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -35,8 +34,9 @@ const WRAPPERS: [(&str, &[&str], usize); 14] = [
 pub struct Process {
     /// Its first word is the program, as it was named.
     pub words: Vec<Word>,
-    /// With the working folder under `PWD`.
-    pub env: BTreeMap<String, String>,
+    pub env: Environment,
+    /// The first script on the way, by its path.
+    pub script: Option<String>,
     /// No script on the way works out any of the words.
     pub is_exact: bool,
     /// Another program that a script on the way runs.
@@ -69,7 +69,7 @@ impl Process {
     }
 
     /// Where the first word may be, in order.
-    pub(super) fn candidates(&self) -> Vec<String> {
+    pub fn candidates(&self) -> Vec<String> {
         let first = &self.words[0].text;
         if first.contains('/') {
             return vec![self.absolute(first)];
@@ -94,7 +94,8 @@ impl Process {
                     .collect();
                 return;
             }
-            let Some(&(_, valued, operands)) = WRAPPERS.iter().find(|(name, ..)| *name == base_name(first))
+            let Some(&(wrapper, valued, operands)) =
+                WRAPPERS.iter().find(|(name, ..)| *name == base_name(first))
             else {
                 break;
             };
@@ -103,9 +104,12 @@ impl Process {
                 words.next_if(|word| word.text.starts_with('-') || shell::assignment(&word.text).is_some())
             {
                 if let Some((name, value)) = shell::assignment(&word.text) {
-                    self.env.insert(name.into(), value.into());
-                } else if valued.contains(&word.text.as_str()) {
-                    words.next();
+                    self.env.values.insert(name.into(), value.into());
+                    continue;
+                }
+                let value = if valued.contains(&word.text.as_str()) { words.next() } else { None };
+                if wrapper == "env" {
+                    self.env.remove_by(&word.text, value.map(|value| value.text));
                 }
             }
             words.by_ref().take(operands).for_each(drop);
@@ -153,15 +157,17 @@ impl Process {
 
     /// Branches may end in different commands, as long as the program is the same.
     fn run(&mut self, source: &Word, arguments: &[Word]) -> Result<Step, Error> {
-        let script = shell::read(&source.text, arguments, &self.env)?;
-        self.env = script.variables;
+        let script = shell::read(&source.text, arguments, self.env.clone())?;
+        self.env = script.environment;
         self.also_runs = self.also_runs.take().or(script.also_runs.map(|program| program.within(source)));
         let mut ending: Option<Self> = None;
-        for Command { words, is_exact } in script.endings {
+        for Command { words, is_exact, .. } in script.endings {
             let is_exact = self.is_exact && is_exact;
             let words = words.into_iter().map(|word| word.within(source)).collect();
-            let mut next = Self { words, env: BTreeMap::new(), is_exact, also_runs: None };
+            let mut next =
+                Self { words, env: std::mem::take(&mut self.env), script: None, is_exact, also_runs: None };
             next.drop_wrappers();
+            self.env = std::mem::take(&mut next.env);
             if let Some(earlier) = ending {
                 if earlier.texts().next() != next.texts().next() {
                     return Ok(Step::Unclear);
@@ -171,7 +177,6 @@ impl Process {
             ending = Some(next);
         }
         let Some(ending) = ending else { return Ok(Step::Chores) };
-        self.env.extend(ending.env);
         (self.words, self.is_exact) = (ending.words, ending.is_exact);
         Ok(Step::Entered)
     }

@@ -9,6 +9,7 @@ mod packed;
 mod parse;
 mod releases;
 mod sieve;
+mod specs;
 mod tree;
 mod validate;
 mod wrapping;
@@ -23,6 +24,7 @@ pub use packed::Packed;
 pub use parse::{Parsed, parse};
 pub use releases::{BUILT_IN_RESOURCES, KNOWN_MINORS, built_ins};
 pub use sieve::Sieve;
+pub use specs::Specs;
 pub use tree::from_json;
 pub use wrapping::{likely_cause, unwrapped};
 
@@ -37,6 +39,7 @@ pub struct Manifests {
     pub dropped: BTreeSet<Kind>,
     /// The namespace and account of each workload that was.
     pub dropped_accounts: BTreeSet<(String, String)>,
+    pub specs: Specs,
     /// The bindings that are deleted once all else is applied.
     pub without: Vec<BindingRef>,
 }

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::focus::Focus;
 use super::object::{Kind, account_in};
+use super::specs::Specs;
 
 /// Over all the files of a run. Each keeps it within 1 GB.
 const MAX_OBJECTS: usize = 200_000;
@@ -30,6 +31,8 @@ pub struct Sieve {
     pub(super) dropped: IndexSet<TypeMeta>,
     /// Likewise, the namespace and account of each workload.
     pub(super) dropped_accounts: BTreeSet<(String, String)>,
+    /// All that is kept of custom objects, over all files.
+    pub specs: Specs,
 }
 
 impl TypeMeta {
@@ -78,6 +81,13 @@ impl Sieve {
         } else if !self.dropped.contains(type_meta) {
             self.objects += 1;
             self.dropped.insert(type_meta.clone());
+        }
+        if let Some((group, _)) = type_meta.api_version.split_once('/')
+            && kind.is_none()
+            && group.contains('.')
+            && !group.ends_with(".k8s.io")
+        {
+            self.specs.add(group, &type_meta.kind, &body["spec"]);
         }
         if is_dropped && let Some(kind) = workload {
             self.dropped_accounts.insert((text("namespace").into(), account_in(kind, body)));

@@ -25,6 +25,20 @@ impl Selector {
     pub fn required_labels(&self) -> Labels {
         LabelSelector::from(self.0.clone()).match_labels.unwrap_or_default()
     }
+
+    /// For each of its terms that needs a label, the labels of which an object must carry one. A value of `None`
+    /// is any.
+    pub fn alternatives(&self) -> Vec<Vec<(String, Option<String>)>> {
+        let of_term = |term| match term {
+            Expression::Equal(key, value) => Some(vec![(key, Some(value))]),
+            Expression::In(key, values) => {
+                Some(values.into_iter().map(|value| (key.clone(), Some(value))).collect())
+            }
+            Expression::Exists(key) => Some(vec![(key, None)]),
+            _ => None,
+        };
+        self.0.clone().into_iter().filter_map(of_term).collect()
+    }
 }
 
 impl TryFrom<LabelSelector> for Selector {

@@ -17,10 +17,14 @@ pub struct LabelIndex {
 impl LabelIndex {
     pub fn of(cluster_roles: &[&Role]) -> Self {
         let selectors = cluster_roles.iter().flat_map(|role| &role.aggregates);
-        let required: HashSet<u64> = selectors.flat_map(|it| it.required_labels()).map(hash).collect();
+        let required: HashSet<u64> = selectors.flat_map(|it| it.alternatives()).flatten().map(hash).collect();
         let mut by_label = Vec::new();
         for (at, role) in cluster_roles.iter().enumerate() {
-            let labels = role.labels.iter().map(hash).filter(|label| required.contains(label));
+            let labels = role
+                .labels
+                .iter()
+                .flat_map(|(key, value)| [hash((key, Some(value))), hash((key, None::<&String>))]);
+            let labels = labels.filter(|label| required.contains(label));
             by_label.extend(labels.map(|label| (label, at)));
         }
         by_label.sort_unstable();
@@ -31,12 +35,14 @@ impl LabelIndex {
     pub fn candidates(&self, aggregated: &Role) -> Vec<&RoleId> {
         let mut positions = Vec::new();
         for selector in &aggregated.aggregates {
-            let lists =
-                selector.required_labels().into_iter().map(|label| under(&self.by_label, hash(label)));
-            let Some(shortest) = lists.min_by_key(|list| list.len()) else {
+            let lists_of =
+                |labels: Vec<_>| labels.into_iter().map(|it| under(&self.by_label, hash(it))).collect_vec();
+            let terms = selector.alternatives().into_iter().map(lists_of);
+            let Some(shortest) = terms.min_by_key(|lists| lists.iter().map(|list| list.len()).sum::<usize>())
+            else {
                 return self.cluster_roles.iter().collect();
             };
-            positions.extend(shortest.iter().map(|(_, at)| *at));
+            positions.extend(shortest.into_iter().flatten().map(|(_, at)| *at));
         }
         positions.into_iter().sorted().dedup().map(|at| &self.cluster_roles[at]).collect()
     }

@@ -15,6 +15,9 @@ use crate::model::{
     Access, Cause, CauseCode, Check, Discovery, Purpose, Resource, RoleKind, Scope, Subject, Target, Verdict,
 };
 
+/// How many resources of a group's rules are compared with each that is refused. No index finds a misspelling.
+const MAX_SPELLINGS: usize = 200;
+
 pub struct Diagnosis<'a> {
     subject: &'a Subject,
     grants: &'a Grants<'a>,
@@ -245,21 +248,18 @@ impl<'a> Diagnosis<'a> {
 
     fn misspelled(&self, access: &Access, scope: &Scope) -> Option<Cause> {
         let resource = access.resource()?;
-        let mut candidates =
-            self.held(scope, [About::Group(&resource.group)]).filter(|Held { rule, .. }| {
-                rule.matches_verb(&access.verb) && rule.matches_group(resource) && rule.matches_name(resource)
-            });
-        candidates.find_map(|held| {
-            let entry = held.rule.resources.iter().find(|entry| self.is_misspelling(entry, resource))?;
-            let path = resource.path();
-            let message =
-                format!("{} says {entry:?}, but RBAC knows it only as {path:?}.", sentence(&held.role.id));
-            Some(held.cause(
-                CauseCode::MisspelledResource,
-                message,
-                format!("Replace {entry:?} with {path:?}."),
-            ))
-        })
+        let held = self.held(scope, [About::Group(&resource.group)]);
+        let entries = held.flat_map(|held| held.rule.resources.iter().map(move |entry| (held, entry)));
+        let (held, entry) = entries.take(MAX_SPELLINGS).find(|(Held { rule, .. }, entry)| {
+            self.is_misspelling(entry, resource)
+                && rule.matches_verb(&access.verb)
+                && rule.matches_group(resource)
+                && rule.matches_name(resource)
+        })?;
+        let path = resource.path();
+        let message =
+            format!("{} says {entry:?}, but RBAC knows it only as {path:?}.", sentence(&held.role.id));
+        Some(held.cause(CauseCode::MisspelledResource, message, format!("Replace {entry:?} with {path:?}.")))
     }
 
     fn is_misspelling(&self, entry: &str, resource: &Resource) -> bool {

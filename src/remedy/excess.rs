@@ -11,10 +11,14 @@ use crate::engine::{self, Batch, How};
 use crate::gather::{Gathered, SubjectNeeds};
 use crate::manifests::{self, Kind};
 use crate::model::{
-    AccountKind, Assessment, Blocker, Omission, Outcome, Report, RunError, Scope, Subject, Watching, outcome,
+    AccountKind, Assessment, Blocker, Omission, Outcome, PolicyRule, Report, RunError, Scope, Subject,
+    Watching, outcome,
 };
 use crate::rbac::{self, Administrators, Danger, Excess, Grants, Policy, Reach};
 use crate::snapshot::Snapshot;
+
+/// Of one account: each verb on each resource and name, through each binding.
+const MAX_RIGHTS: usize = 100_000;
 
 /// The RBAC of a new cluster, which grants every account a few things.
 static DEFAULTS: LazyLock<Policy> = LazyLock::new(|| {
@@ -62,6 +66,17 @@ impl ExcessReport {
     }
 }
 
+/// A rule of a few kilobytes can hold millions, since its lists multiply.
+fn refuse_too_many_rights(grants: &Grants, subject: &Subject) -> Result<(), String> {
+    let rights = grants.own().flat_map(|grant| grant.rules()).flat_map(PolicyRule::breakdown);
+    if rights.take(MAX_RIGHTS + 1).count() > MAX_RIGHTS {
+        return Err(format!(
+            "{subject} is granted more than the limit of {MAX_RIGHTS} single rights, which is too many to review"
+        ));
+    }
+    Ok(())
+}
+
 pub async fn excess(
     snapshot: &Snapshot<'_>,
     gathered: Gathered,
@@ -86,6 +101,7 @@ pub async fn excess(
         };
         let spared = [spared_for_all.clone(), verbs_at_stake(&assessment.omissions)].concat();
         let grants = Grants::of(policy, subject);
+        refuse_too_many_rights(&grants, subject)?;
         let excess = match assessment.profile.watching() {
             _ if !assessment.checks.is_empty() => {
                 Some(rbac::excess(&grants, subject, &assessment.checks, &spared))

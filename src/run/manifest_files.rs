@@ -43,6 +43,7 @@ pub fn read(grants: &GrantInput, namespace: &str, focus: Focus) -> anyhow::Resul
             apply(&mut manifests, &format!("the output of {name}"), vec![parsed], namespace)?;
         }
     }
+    manifests.specs = sieve.specs;
     Ok(manifests)
 }
 

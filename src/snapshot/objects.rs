@@ -7,7 +7,8 @@ use futures::future::try_join_all;
 
 use super::state::Snapshot;
 use crate::cluster::{ApiError, Filter};
-use crate::manifests::{Kind, Object};
+use crate::manifests::{Kind, Object, Specs};
+use crate::model::{Resolved, ResourceName, Watching};
 
 impl Snapshot<'_> {
     /// The manifests' object, or else the cluster's.
@@ -50,6 +51,31 @@ impl Snapshot<'_> {
             }
         }
         Ok(objects.into_values().collect())
+    }
+
+    /// The `spec` of the objects of these groups and kinds, where an operator watches.
+    pub async fn specs(&self, kinds: &[(&str, &str)], watching: &Watching) -> Specs {
+        let mut specs = if kinds.is_empty() { Specs::default() } else { self.manifests.specs.clone() };
+        let Some(cluster) = self.cluster else { return specs };
+        let namespaces = if let Watching::Listed(names) = watching { &names[..] } else { &[String::new()] };
+        for (&(group, kind), namespace) in itertools::iproduct!(kinds, namespaces) {
+            let Resolved::Served(served) = self.discovery.resolve(&ResourceName::exact(group, kind)) else {
+                continue;
+            };
+            match cluster
+                .list_served(served, namespace, |object| specs.add(group, kind, &object["spec"]))
+                .await
+            {
+                Ok(()) => {}
+                // Its CRD is among the manifests, and not installed yet.
+                Err(error) if error.is(http::StatusCode::NOT_FOUND) => {}
+                Err(error) if error.is_forbidden() => {
+                    specs.set_unknown(group, kind, "the caller may not list them".into())
+                }
+                Err(error) => specs.set_unknown(group, kind, error.to_string()),
+            }
+        }
+        specs
     }
 
     /// Whether a workload runs as this ServiceAccount, or that cannot be told.

@@ -12,6 +12,16 @@ pub fn leases() -> ResourceName {
     ResourceName::exact("coordination.k8s.io", "leases")
 }
 
+/// What a type of lock is kept in. client-go has had only Leases since v0.28, so an unknown type is taken for one.
+pub fn locks(kind: &str) -> Vec<ResourceName> {
+    let older = ["configmaps", "endpoints"].into_iter().filter(|plural| kind.starts_with(plural));
+    let mut locks: Vec<_> = older.map(|plural| ResourceName::exact("", plural)).collect();
+    if locks.is_empty() || kind.ends_with("leases") {
+        locks.push(leases());
+    }
+    locks
+}
+
 /// The events that leader election records go where its lock is.
 pub fn election_events(scope: NeedScope, provenance: &Provenance) -> Need {
     events("", None, scope, provenance)

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use semver::Version;
 
+use crate::manifests::Specs;
 use crate::model::text::suggestion;
 use crate::model::{Discovery, Subject};
 use crate::probe::{Facts, Phase, Probe, Watched};
@@ -66,6 +67,8 @@ pub struct Installation<'a> {
     /// The container that a source was read from. Otherwise a source is about the default one.
     pub container: Option<&'a Container>,
     pub config_maps: &'a ConfigMaps,
+    /// Of the objects that its charts are rendered for. They are read once it is known where it watches.
+    pub specs: Option<&'a Specs>,
     pub overrides: &'a Overrides,
     pub discovery: &'a Discovery,
     /// `None` when the caller may not read it.

@@ -76,6 +76,8 @@ pub struct Startup {
     pub has_scripted_flags: bool,
     /// The variables that a script or a wrapper sets.
     pub scripted_variables: Vec<String>,
+    /// One of them starts the program with an environment of its own.
+    pub clears_variables: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

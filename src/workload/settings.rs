@@ -117,6 +117,10 @@ impl Settings {
         for name in &startup.scripted_variables {
             self.env.insert(name.clone(), Value::Unknown("its start-up command sets it".into()));
         }
+        if startup.clears_variables {
+            self.env.clear();
+            self.hidden_env = vec![(String::new(), "its start-up command replaces the environment".into())];
+        }
         self.has_scripted_flags = startup.has_scripted_flags;
     }
 

@@ -26,3 +26,13 @@ pub fn read(bytes: &[u8]) -> Result<Program, Unreadable> {
     let mut analysis = models::Analysis::run(&executable)?;
     Ok(analysis.summarise())
 }
+
+/// The 28 of the client-go v0.28 that an executable was built with. Its code is not read.
+pub fn client_go_minor(bytes: &[u8]) -> Option<u32> {
+    let build = executable::Executable::build_of(bytes)?;
+    // A build from before Go 1.18 lists its modules in another way, and is older than client-go v0.24.
+    let Some(version) = build.version_of("k8s.io/client-go") else {
+        return (build.minor()? < 18).then_some(0);
+    };
+    version.strip_prefix("v0.")?.split('.').next()?.parse().ok()
+}

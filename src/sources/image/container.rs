@@ -2,7 +2,7 @@
 
 use super::advice::{self, OTHER_SOURCES};
 use super::contents::{Code, Contents, Reading};
-use super::sdk::Operator;
+use super::sdk::Watch;
 use crate::model::{Coverage, Omission, OmissionKind, WatchBasis, Watching};
 use crate::probe::{WatchRequest, Watched};
 use crate::sources::installation::Installation;
@@ -48,6 +48,14 @@ impl ContainerImage {
         self.part() != Part::Unread
     }
 
+    /// What it watches, if it is a Helm or Ansible operator.
+    pub(super) fn watches(&self) -> &[Watch] {
+        match self.reading.as_ref().map(|contents| &contents.code) {
+            Ok(Code::Sdk(operator)) => &operator.watches,
+            _ => &[],
+        }
+    }
+
     pub(super) fn part(&self) -> Part {
         let Ok(contents) = &self.reading else { return Part::Unread };
         match &contents.code {
@@ -87,7 +95,7 @@ impl ContainerImage {
     fn program(&self) -> Option<Box<dyn Source + '_>> {
         match &self.reading.as_ref().ok()?.code {
             Code::Go(program) => Some(Box::new(Binary { name: self.name.clone(), program: program.clone() })),
-            Code::Sdk(_, watches) => Some(Box::new(Operator(watches))),
+            Code::Sdk(operator) => Some(Box::new(operator.clone())),
             Code::Chores | Code::Unread(_) => None,
         }
     }
@@ -111,7 +119,7 @@ impl ContainerImage {
                 "a Go program that makes no request of the API server".into()
             }
             Code::Go(_) => "a Go program".into(),
-            Code::Sdk(base, _) => format!("the {base:?} operator of the Operator SDK"),
+            Code::Sdk(operator) => format!("the {:?} operator of the Operator SDK", operator.base),
             Code::Chores => "nothing that calls the API server".into(),
             Code::Unread(_) => return None,
         };

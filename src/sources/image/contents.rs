@@ -7,7 +7,7 @@ use tokio::sync::Semaphore;
 use tokio::task::coop;
 
 use super::advice::OTHER_SOURCES;
-use super::sdk::{self, Base, Watch};
+use super::sdk::{self, Base};
 use crate::analysis::go::{self, Unreadable};
 use crate::analysis::program;
 use crate::image::{Digest, Error, Files, Image, Launch, Process, Program, limits};
@@ -46,7 +46,7 @@ pub struct Contents {
 
 pub enum Code {
     Go(Arc<program::Program>),
-    Sdk(Base, Vec<Watch>),
+    Sdk(sdk::Operator),
     /// It never calls the API server.
     Chores,
     /// Why it is not read, and what to give instead.
@@ -74,26 +74,19 @@ pub fn catching_panics<T>(read: impl FnOnce() -> Result<T, Error>) -> Result<T, 
 }
 
 pub fn read(image: &mut Image, launch: &Launch) -> Reading {
-    let is_interpreter = |name: &str| language(name).is_some();
-    let (mut process, mut program) =
-        launch.follow(image, |name| is_interpreter(name) || Base::of_program(name).is_some())?;
-    let mut of_sdk = None;
-    if let Program::Named(name) = &program
-        && let Some(base) = Base::of_program(name)
+    let given = launch.process(&image.config);
+    let (mut process, mut code, mut is_followed) = run(given.clone(), image, launch)?;
+    if matches!(&code, Code::Go(program) if !program.makes_requests())
+        && let Some(launched) = launch.launched(&process, image)?
     {
-        of_sdk = sdk_code(base, image, launch, &process)?;
-        if of_sdk.is_none() {
-            // Other programs have had the names of the SDK's.
-            (process, program) = launch.follow(image, is_interpreter)?;
+        let next = run(launched, image, launch)?;
+        let is_itself = matches!((&code, &next.1), (Code::Go(one), Code::Go(other)) if one == other);
+        if !is_itself && !matches!(next.1, Code::Chores) {
+            (process, code, is_followed) = next;
         }
     }
-    let is_followed = !matches!(program, Program::Unknown(_) | Program::Chores);
-    let code = match of_sdk {
-        Some(code) => code,
-        None => code(image, program)?,
-    };
-    let given = launch.process(&image.config);
-    let changed = process.env.iter().filter(|(name, value)| given.env.get(*name) != Some(value));
+    let changed = process.env.values.iter().filter(|(name, value)| given.env.get(name) != Some(value));
+    let changed = changed.map(|(name, _)| name).chain(&process.env.uncertain);
     let module = match &code {
         Code::Go(program) => program.module.as_ref().map(|(path, version)| GoModule::new(path, version)),
         _ => None,
@@ -101,7 +94,8 @@ pub fn read(image: &mut Image, launch: &Launch) -> Reading {
     let startup = Startup {
         module,
         defaults: image.config.variables().map(|(name, value)| (name.into(), value.into())).collect(),
-        scripted_variables: changed.map(|(name, _)| name.clone()).collect(),
+        scripted_variables: changed.cloned().collect(),
+        clears_variables: process.env.is_cleared,
         has_scripted_flags: !process.is_exact,
         words: if is_followed && process.is_exact { &process } else { &given }
             .texts()
@@ -113,6 +107,24 @@ pub fn read(image: &mut Image, launch: &Launch) -> Reading {
     Ok(Arc::new(Contents { digest, stands_in_for, startup, code, also_runs }))
 }
 
+/// Follows a process to its program, and reads that. Also tells whether the way led to a program.
+fn run(start: Process, image: &mut Image, launch: &Launch) -> Result<(Process, Code, bool), Error> {
+    let is_interpreter = |name: &str| language(name).is_some();
+    let is_known = |name: &str| is_interpreter(name) || Base::of_program(name).is_some();
+    let (mut process, mut program) = launch.follow(start.clone(), image, is_known)?;
+    if let Program::Named(name) = &program
+        && let Some(base) = Base::of_program(name)
+    {
+        if let Some(code) = sdk_code(base, image, launch, &process)? {
+            return Ok((process, code, true));
+        }
+        // Other programs have had the names of the SDK's.
+        (process, program) = launch.follow(start, image, is_interpreter)?;
+    }
+    let is_followed = !matches!(program, Program::Unknown(_) | Program::Chores);
+    Ok((process, code(image, program)?, is_followed))
+}
+
 /// `None` if the image has no watches file.
 fn sdk_code(
     base: Base,
@@ -121,7 +133,7 @@ fn sdk_code(
     process: &Process,
 ) -> Result<Option<Code>, Error> {
     match sdk::read(base, image, launch, process) {
-        Ok(watches) => Ok(watches.map(|watches| Code::Sdk(base, watches))),
+        Ok(operator) => Ok(operator.map(Code::Sdk)),
         Err(Error::Unsuitable(cause)) => Ok(Some(Code::Unread(explained(&cause)))),
         Err(error) => Err(error),
     }

@@ -32,6 +32,12 @@ impl Images {
         self.containers.iter().any(|image| image.part() == Part::Manager)
     }
 
+    /// The groups and kinds for whose objects a chart is rendered.
+    pub fn kinds_with_charts(&self) -> Vec<(&str, &str)> {
+        let watches = self.containers.iter().flat_map(ContainerImage::watches);
+        watches.filter(|watch| watch.chart.is_some()).map(|watch| watch.kind.parts()).unique().collect()
+    }
+
     /// Its place among the containers. It may be listed after its sidecars.
     fn operator(&self) -> Option<usize> {
         if self.are_all_sidecars || self.containers.is_empty() {

@@ -99,7 +99,11 @@ pub fn url_request(found: &Found) -> Option<Message> {
     }
     let writes = if found.has("method") { Vec::new() } else { writes_to(&uri, &access, &scope) };
     let scope = NeedScope::from(&scope);
-    Some(if writes.is_empty() { Message::Refused { access, scope } } else { Message::Guessed { access, writes, scope } })
+    Some(if writes.is_empty() {
+        Message::Refused { access, scope }
+    } else {
+        Message::Guessed { access, writes, scope }
+    })
 }
 
 /// What a request for this URL was, if it was not `read`.
@@ -123,9 +127,12 @@ fn writes_to(uri: &Uri, read: &Access, scope: &Scope) -> Vec<Access> {
 /// Other services answer 403 too, so the line must name the API server or a client of it.
 pub fn unexplained(found: &Found) -> Option<Message> {
     static SERVER: LazyLock<Regex> = LazyLock::new(|| {
-        let address = r"https://(?:[\d.]+|\[[\da-f:]+\]):6?443(?:/(?:apis?|version|openapi)\b|/?(?:[^\w/]|$))";
+        let address =
+            r"https://(?:[\d.]+|\[[\da-f:]+\]):6?443(?:/(?:apis?|version|openapi)\b|/?(?:[^\w/]|$))";
         let client = r"Kubernetes(?:Client|Api)|kubernetes(?:_asyncio)?\.client|k8s\.Autorest";
-        pattern(&format!(r"{address}|{client}|kubernetes\.default|(?i:kube-?apiserver|(?:kubernetes|k8s) api)"))
+        pattern(&format!(
+            r"{address}|{client}|kubernetes\.default|(?i:kube-?apiserver|(?:kubernetes|k8s) api)"
+        ))
     });
     SERVER.is_match(found.get("line").as_bytes()).then_some(Message::Unexplained)
 }

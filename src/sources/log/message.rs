@@ -111,7 +111,11 @@ impl Message {
             Self::Refused { .. } => Some(2),
             Self::Guessed { .. } => Some(1),
             Self::Unexplained => Some(0),
-            Self::Denial(_) | Self::Unauthenticated(_) | Self::Source(_) | Self::Election { .. } | Self::Garbled => None,
+            Self::Denial(_)
+            | Self::Unauthenticated(_)
+            | Self::Source(_)
+            | Self::Election { .. }
+            | Self::Garbled => None,
         }
     }
 }

@@ -157,6 +157,12 @@ fn parse(text: &[u8], line: Range<usize>) -> (Passage, Vec<(Message, Range<usize
         messages.extend(wording.find(&passage.text, &passage.focus));
     }
     let mut messages = most_exact(messages);
+    // An escalation is read from the line where it starts. From a later one, its object may be out of sight.
+    let focus = &passage.text[passage.focus.clone()];
+    if !server::TRIGGERS.iter().any(|trigger| memmem::find(focus, trigger.as_bytes()).is_some()) {
+        messages
+            .retain(|(it, at)| !matches!(it, Message::Escalation { .. }) || at.start >= passage.focus.start);
+    }
     let is_unexplained = |(message, _): &(Message, _)| matches!(message, Message::Unexplained);
     if messages.iter().any(is_unexplained) && is_explained_nearby(&passage.text) {
         messages.retain(|found| !is_unexplained(found));

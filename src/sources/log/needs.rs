@@ -62,7 +62,9 @@ impl Collector {
                 self.unscoped(&Subject::from_username(&user), access, record, provenance)
             }
             Message::Refused { access, scope } => self.refused(None, &access, &scope, record, provenance),
-            Message::Guessed { access, writes, scope } => self.guessed(&access, writes, &scope, record, provenance),
+            Message::Guessed { access, writes, scope } => {
+                self.guessed(&access, writes, &scope, record, provenance)
+            }
             Message::Unexplained => self.need_set.omit(unreadable(NO_REQUEST, &provenance)),
             Message::Denial(reason) => self.denial(&reason, provenance),
             Message::SelfReview { access, scope } => {
@@ -177,12 +179,24 @@ impl Collector {
     }
 
     /// A server-side apply is authorized as a patch, and then as a create if its object is new.
-    fn apply(&mut self, subject: Option<&Subject>, access: &Access, scope: &NeedScope, record: &[u8], provenance: &Provenance) {
+    fn apply(
+        &mut self,
+        subject: Option<&Subject>,
+        access: &Access,
+        scope: &NeedScope,
+        record: &[u8],
+        provenance: &Provenance,
+    ) {
         let is_of_whole = access.resource().is_some_and(|resource| resource.subresource.is_empty());
         if access.verb == "patch" && is_of_whole && clues::is_apply(record) {
             let create = Access { verb: "create".into(), ..access.clone() };
             let provenance = implied(provenance, "an apply creates what does not exist");
-            self.need_set.request(subject, &create, scope, Provenance { name_is_sample: is_sample_name(access), ..provenance });
+            self.need_set.request(
+                subject,
+                &create,
+                scope,
+                Provenance { name_is_sample: is_sample_name(access), ..provenance },
+            );
         }
     }
 
@@ -258,28 +272,45 @@ impl Collector {
     }
 
     /// Most such requests are reads. But that the read is allowed does not explain the refusal.
-    fn guessed(&mut self, read: &Access, writes: Vec<Access>, scope: &NeedScope, record: &[u8], provenance: Provenance) {
+    fn guessed(
+        &mut self,
+        read: &Access,
+        writes: Vec<Access>,
+        scope: &NeedScope,
+        record: &[u8],
+        provenance: Provenance,
+    ) {
         if clues::is_informer(record) {
             return self.refused(None, read, scope, record, provenance);
         }
         let assumed = provenance.clone().because("the line names no method, so a read is assumed");
         self.refused(None, read, scope, record, assumed);
-        let what = "a 403 without its method, so it may have been a write. Give the audit log, or a newer log";
+        let what =
+            "a 403 without its method, so it may have been a write. Give the audit log, or a newer log";
         for write in writes {
             self.omit_unless(None, write, scope, what, &provenance);
         }
     }
 
     /// The line stays unexplained, unless this reading of it is allowed too.
-    fn omit_unless(&mut self, subject: Option<&Subject>, access: Access, scope: &NeedScope, what: &str, provenance: &Provenance) {
+    fn omit_unless(
+        &mut self,
+        subject: Option<&Subject>,
+        access: Access,
+        scope: &NeedScope,
+        what: &str,
+        provenance: &Provenance,
+    ) {
         let requirement = Requirement::OmittedUnless { access, omission: unreadable(what, provenance) };
         self.need_set.need(subject, Need::new(requirement, scope.clone(), provenance.clone()));
     }
 
     fn denial(&mut self, reason: &str, provenance: Provenance) {
         if self.other_causes.insert("another authorizer") {
-            let message = format!("Another authorizer denied a request, so no grant will help. It said: {reason}");
-            self.need_set.finding(None, Finding::new(FindingCode::NotRbac, message).at(provenance.origin.clone()));
+            let message =
+                format!("Another authorizer denied a request, so no grant will help. It said: {reason}");
+            self.need_set
+                .finding(None, Finding::new(FindingCode::NotRbac, message).at(provenance.origin.clone()));
             let what = "a request that another authorizer denied. Once that is repaired, use a newer log";
             self.need_set.omit(unreadable(what, &provenance));
         }
@@ -378,7 +409,8 @@ impl Collector {
         let need_scope = need_scope.unwrap_or(NeedScope::Watched);
         for bypass in bypasses(object) {
             let requirement = Requirement::Hold { rules: rules.clone(), unless: Some(bypass) };
-            self.need_set.need(subject.as_ref(), Need::new(requirement, need_scope.clone(), provenance.clone()));
+            self.need_set
+                .need(subject.as_ref(), Need::new(requirement, need_scope.clone(), provenance.clone()));
         }
     }
 

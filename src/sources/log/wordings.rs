@@ -68,7 +68,11 @@ pub static WORDINGS: [Wording; 33] = [
         r"(?:\b(?<method>GET|POST|PUT|PATCH|DELETE)\b[^\n]{0,100}?)?\bcode=403,[^\n]{0,60}?\burl=(?<url>https?://[^\s\x22'`},]*[\w/])",
         url_request,
     ),
-    wording(&["permissions to watch for resources"], r"Not enough permissions to watch for resources", kopf_definitions),
+    wording(
+        &["permissions to watch for resources"],
+        r"Not enough permissions to watch for resources",
+        kopf_definitions,
+    ),
     wording(
         &[" 403", "(403", "=403", "\":403", "Forbidden"],
         r#"(?<line>[^\n]{0,200}(?:(?:[\t\x20(=\x22']|code\x22:)403\b|(?:Exception|Error|[Rr]eason|[Mm]essage)"[:=] "Forbidden\b)[^\n]{0,200})"#,

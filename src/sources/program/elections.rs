@@ -1,11 +1,9 @@
 //! The locks that a program's leader election takes.
 
-use itertools::Itertools;
-
 use super::needs::{Chance, Needs, Whereabouts};
 use super::scopes::Settled;
 use crate::analysis::program::{Election, Text};
-use crate::model::{Effect, NeedScope, Provenance, ResourceName, Watching};
+use crate::model::{Effect, NeedScope, Provenance, Watching};
 use crate::sources::framework;
 
 impl Needs<'_> {
@@ -25,7 +23,9 @@ impl Needs<'_> {
             Provenance { effect: Some(Effect::Hangs), name_is_open: name.is_none(), ..provenance.clone() };
         for at in self.whereabouts_of_lock(&election.namespace) {
             self.push(framework::election_events(at.scope.clone(), &provenance));
-            for resource in self.locks(&election.lock) {
+            for resource in
+                framework::locks(self.startup.settle(&election.lock).constant().unwrap_or_default())
+            {
                 self.add(
                     vec![framework::lock(resource, name.map(String::from))],
                     &at,
@@ -51,17 +51,5 @@ impl Needs<'_> {
             .map(place)
             .map(|(scope, is_open, chance)| Whereabouts { scope, is_open, chance })
             .collect()
-    }
-
-    /// client-go has had only Leases since v0.28, so a lock of unknown type is taken for one.
-    fn locks(&self, kind: &Text) -> Vec<ResourceName> {
-        let kinds = self.startup.settle(kind);
-        let kind = kinds.constant().unwrap_or_default();
-        let older = ["configmaps", "endpoints"].into_iter().filter(|plural| kind.starts_with(plural));
-        let mut locks = older.map(|plural| ResourceName::exact("", plural)).collect_vec();
-        if locks.is_empty() || kind.ends_with("leases") {
-            locks.push(framework::leases());
-        }
-        locks
     }
 }

@@ -50,6 +50,11 @@ fn other_system(head: &[u8]) -> Option<&'static str> {
 }
 
 impl<'a> Executable<'a> {
+    /// What it was built from, whichever release of Go built it.
+    pub fn build_of(file: &[u8]) -> Option<BuildInfo> {
+        BuildInfo::find(&Memory::load(file).ok()?)
+    }
+
     pub fn open(file: &'a [u8]) -> Result<Self, Unreadable> {
         if file.len() as u64 > MAX_BYTES {
             return Err(Unreadable::TooLarge);

@@ -10,9 +10,10 @@ use serde_json::Value;
 
 use super::budget::Budget;
 use super::loops::{concatenation, is_loop, loop_of, with_item};
+use super::modules;
 use super::objects::Object;
 use super::place::Place;
-use super::step::{Action, Certainty, Kind, Step, is_literal};
+use super::step::{Action, Certainty, Kind, Step, Watch, is_literal};
 use super::tasks::{self, Written};
 use super::text;
 use crate::image::{Error, Files, Process};
@@ -23,15 +24,15 @@ static FILE_LOOKUP: LazyLock<Regex> = LazyLock::new(|| {
 });
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{\{\s*(\w+)\s*\}\}").unwrap());
 
-/// The steps for one entry of the watches file, which is at `file`.
-pub fn steps(
+/// Reads one entry of the watches file, which is at `file`.
+pub fn watch(
     entry: &Value,
-    kind: &Kind,
+    kind: Kind,
     file: &str,
     process: &Process,
     files: &mut Files,
     budget: &mut Budget,
-) -> Result<Vec<Step>, Error> {
+) -> Result<Watch, Error> {
     let mut own = vec![Action::Informer(kind.clone()), kind.request("", &["get"])];
     if !entry["finalizer"].is_null() {
         own.push(kind.request("", &["update"]));
@@ -39,8 +40,9 @@ pub fn steps(
     if entry["manageStatus"] != false {
         own.push(kind.request("status", &["update"]));
     }
-    let (steps, seen, variables, parsed, templates) = Default::default();
-    let mut reader = Reader { entry, process, files, budget, steps, seen, variables, parsed, templates };
+    let (steps, seen, paths, variables, parsed, templates) = Default::default();
+    let mut reader =
+        Reader { entry, process, files, budget, steps, seen, paths, variables, parsed, templates };
     for action in own {
         reader.push(Step::new(action, Certainty::On, file))?;
     }
@@ -52,7 +54,7 @@ pub fn steps(
             reader.role(role, "main", &top)?;
         }
     }
-    Ok(reader.steps)
+    Ok(Watch { kind, steps: reader.steps, chart: None, paths: reader.paths })
 }
 
 struct Reader<'a, 'f> {
@@ -62,6 +64,8 @@ struct Reader<'a, 'f> {
     budget: &'a mut Budget,
     steps: Vec<Step>,
     seen: BTreeSet<(String, Certainty)>,
+    /// The files and the roles' folders that were read.
+    paths: BTreeSet<String>,
     /// What roles and `set_fact` have set so far, where it is short enough to be part of a kind.
     variables: HashMap<String, String>,
     /// By file, since a loop may come to one again and again.
@@ -96,6 +100,7 @@ impl Reader<'_, '_> {
     }
 
     fn bytes(&mut self, file: &str) -> Result<Vec<u8>, Error> {
+        self.paths.insert(file.into());
         let bytes = self.files.small(file)?.unwrap_or_default();
         self.budget.count_bytes(bytes.len() as u64)?;
         Ok(bytes)
@@ -112,8 +117,7 @@ impl Reader<'_, '_> {
     fn template(&mut self, file: &str) -> Result<Rc<Written>, Error> {
         if !self.templates.contains_key(file) {
             let text = text::decoded(&self.bytes(file)?);
-            let written = Written { lookups: tasks::lookups(&text), objects: tasks::objects_in(&text) };
-            self.templates.insert(file.into(), written.into());
+            self.templates.insert(file.into(), Written::of(&text).into());
         }
         Ok(self.templates[file].clone())
     }
@@ -141,6 +145,10 @@ impl Reader<'_, '_> {
             {
                 self.include(&place.candidates(name, &[]), name, &place.within(play), Content::Plays)?;
             }
+            self.lookups_in(&play["vars"], place)?;
+            for name in one_or_many(&play["vars_files"]) {
+                self.variables_file(name.as_str().unwrap_or_default(), place)?;
+            }
             self.roles(&play["roles"], place)?;
             for section in ["pre_tasks", "tasks", "post_tasks"] {
                 self.tasks(&play[section], place)?;
@@ -166,14 +174,16 @@ impl Reader<'_, '_> {
             ["", ".yml", ".yaml"].map(|ending| format!("{base}/{folder}/{name}{ending}"))
         };
         let place = Place { base: base.clone(), ..from.clone() };
+        self.paths.insert(base.clone());
         if self.first(&paths("meta", "main"))?.is_some() {
             self.include(&paths("meta", "main"), name, &place, Content::Meta)?;
         }
         for folder in ["defaults", "vars"] {
-            if let Some(file) = self.first(&paths(folder, "main"))?
-                && let Ok(variables) = &*self.yaml(&file)?
-            {
-                self.set(variables);
+            // `main` is a file, or a folder of them.
+            let inside = self.files.list(&format!("{base}/{folder}/main"))?;
+            let inside = inside.iter().map(|name| format!("{base}/{folder}/main/{name}"));
+            for file in self.first(&paths(folder, "main"))?.into_iter().chain(inside) {
+                self.variables_file(&file, &place)?;
             }
         }
         if self.first(&paths("handlers", "main"))?.is_some() {
@@ -189,6 +199,58 @@ impl Reader<'_, '_> {
             self.include(&paths("tasks", tasks), tasks, &place, Content::Tasks)?;
         }
         Ok(())
+    }
+
+    fn variables_file(&mut self, name: &str, from: &Place) -> Result<(), Error> {
+        let Some(file) = self.first(&from.candidates(name, &["vars"]))? else {
+            return self.unread(not_found(name), from);
+        };
+        let place = Place { file, ..from.clone() };
+        match &*self.yaml(&place.file)? {
+            Ok(variables) => {
+                self.set(variables);
+                self.lookups_in(variables, &place)
+            }
+            Err(cause) => self.unread(cause.clone(), &place),
+        }
+    }
+
+    /// A lookup in a variable runs if the variable is used, which is not followed.
+    fn lookups_in(&mut self, variables: &Value, place: &Place) -> Result<(), Error> {
+        self.budget.count_nodes(variables)?;
+        let mut lookups = Vec::new();
+        with_item(variables, &Value::Null, &mut |text| lookups.extend(tasks::lookups(text)));
+        for action in lookups {
+            self.push(Step::new(action, place.certainty.min(Certainty::Unknown), &place.file))?;
+        }
+        Ok(())
+    }
+
+    /// Adds the lookups of a template and of those that it includes. Returns the objects that they write, each
+    /// with its place.
+    fn render(&mut self, name: &str, from: &Place) -> Result<Vec<(Object, Place)>, Error> {
+        let (mut objects, mut seen) = (Vec::new(), BTreeSet::new());
+        let mut pending = vec![(name.to_owned(), from.clone())];
+        while let Some((name, from)) = pending.pop() {
+            self.budget.count_steps(1)?;
+            let Some(file) = self.first(&from.candidates(&name, &["templates", "files"]))? else {
+                self.unread(not_found(&name), &from)?;
+                continue;
+            };
+            let is_included = !seen.is_empty();
+            if !seen.insert(file.clone()) {
+                continue;
+            }
+            let (written, place) = (self.template(&file)?, Place { file, ..from });
+            let perhaps = place.at_most(Certainty::Unknown);
+            for action in &written.lookups {
+                self.push(Step::new(action.clone(), perhaps.certainty, &place.file))?;
+            }
+            let own = if is_included { &written.further_objects } else { &written.objects };
+            objects.extend(own.iter().map(|object| (object.clone(), place.clone())));
+            pending.extend(written.includes.iter().map(|name| (name.clone(), perhaps.clone())));
+        }
+        Ok(objects)
     }
 
     fn find_role(&mut self, name: &str, from: &Place) -> Result<Option<String>, Error> {
@@ -221,7 +283,11 @@ impl Reader<'_, '_> {
     fn tasks(&mut self, tasks: &Value, place: &Place) -> Result<(), Error> {
         for task in text::items(tasks) {
             let place = place.within(task);
-            self.tasks(&task["block"], &place)?;
+            // What a block is refused ends in its rescue, unless that fails in turn.
+            let rescue = text::items(&task["rescue"]);
+            let is_rescued =
+                !rescue.is_empty() && !rescue.iter().any(|task| modules::of(task).any(|it| it == "fail"));
+            self.tasks(&task["block"], &place.at_most(Certainty::of(!is_rescued)))?;
             self.tasks(&task["always"], &place)?;
             self.tasks(&task["rescue"], &place.at_most(Certainty::Unknown))?;
             let items = loop_of(task).and_then(Value::as_array).map_or(&[Value::Null][..], Vec::as_slice);
@@ -246,6 +312,9 @@ impl Reader<'_, '_> {
             for action in lookups {
                 self.push(Step::new(action, place.certainty, &place.file))?;
             }
+            if modules::is_keyword(key) {
+                continue;
+            }
             self.fill_in_kind(&mut arguments);
             match tasks::module_name(key) {
                 "set_fact" => self.set(&arguments),
@@ -259,14 +328,19 @@ impl Reader<'_, '_> {
                     let tasks = arguments["tasks_from"].as_str().unwrap_or("main");
                     self.role(arguments["name"].as_str().unwrap_or_default(), tasks, place)?;
                 }
+                "include_vars" => {
+                    let name = arguments.as_str().or(arguments["file"].as_str());
+                    self.variables_file(name.unwrap_or_default(), place)?;
+                }
+                "template" => _ = self.render(arguments["src"].as_str().unwrap_or_default(), place)?,
                 "k8s" | "k8s_raw" => self.write(&arguments, item, place)?,
                 "action" | "local_action" => {
                     self.unread("a task names its module as an action".into(), place)?
                 }
                 module => {
                     let object = tasks::named_object(&arguments);
-                    for action in tasks::other(module, &arguments) {
-                        self.request(&object, action, place)?;
+                    for (action, certainty) in tasks::other(module, &arguments) {
+                        self.request(&object, action, &place.at_most(certainty))?;
                     }
                 }
             }
@@ -322,16 +396,8 @@ impl Reader<'_, '_> {
             self.write_object(Object { line: 0, ..object }, &named, arguments, place)?;
         }
         for name in &names {
-            let Some(file) = self.first(&place.candidates(name, &["templates", "files"]))? else {
-                self.unread(not_found(name), place)?;
-                continue;
-            };
-            let (written, place) = (self.template(&file)?, Place { file, ..place.clone() });
-            for action in &written.lookups {
-                self.push(Step::new(action.clone(), place.certainty.min(Certainty::Unknown), &place.file))?;
-            }
-            for object in &written.objects {
-                self.write_object(object.clone(), &named, arguments, &place)?;
+            for (object, place) in self.render(name, place)? {
+                self.write_object(object, &named, arguments, &place)?;
             }
         }
         Ok(())
@@ -365,8 +431,11 @@ impl Reader<'_, '_> {
                 && self.entry["watchDependentResources"] != false
                 && (object.namespace.is_some() || self.entry["watchClusterScopedResources"] == true);
             // A read that the cache cannot answer goes to the API server after a few seconds.
-            let certainty = if is_dependent { place.certainty } else { Certainty::Off };
-            self.push(Step { certainty, ..object.step(Action::Informer(kind.clone()), &place.file) })?;
+            let (informer, certainty) = match is_dependent {
+                true => (Action::Dependent(kind.clone()), place.certainty),
+                false => (Action::Informer(kind.clone()), Certainty::Off),
+            };
+            self.push(Step { certainty, ..object.step(informer, &place.file) })?;
         }
         self.push(Step { certainty: place.certainty, ..object.step(action, &place.file) })
     }
@@ -389,116 +458,4 @@ fn one_or_many(value: &Value) -> &[Value] {
 }
 
 #[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::super::step::lines;
-    use super::*;
-    use crate::image::{Image, Launch};
-
-    fn read(entry: Value, entries: &[&str]) -> Result<Vec<Step>, Error> {
-        let mut image = Image::of(json!({"Env": ["HOME=/h"]}), entries);
-        let process = Launch::default().process(&image.config);
-        image.remember(&(), |files| {
-            steps(&entry, &Kind::new("g", "K"), "/w", &process, files, &mut Budget::default())
-        })
-    }
-
-    fn all(entry: Value, entries: &[&str]) -> Vec<Step> {
-        read(entry, entries).unwrap()
-    }
-
-    /// What the role `r` asks for with these tasks, informers aside.
-    fn role(tasks: &str, entries: &[&str]) -> Vec<String> {
-        let main = format!("roles/r/tasks/main.yml={tasks}");
-        let mut steps = all(json!({"role": "r"}), &[&[main.as_str()], entries].concat());
-        steps.retain(|step| step.file != "/w" && !matches!(step.action, Action::Informer(_)));
-        lines(&steps)
-    }
-
-    #[test]
-    fn the_base_updates_only_for_a_finalizer_and_a_managed_status() {
-        assert_eq!(lines(&all(json!({}), &[])), ["informer K.g", "get K.g", "update K.g/status"]);
-        let entry = json!({"manageStatus": false, "finalizer": {"name": "f"}});
-        assert_eq!(lines(&all(entry, &[])), ["informer K.g", "get K.g", "update K.g"]);
-    }
-
-    #[test]
-    fn a_dependent_is_watched_unless_it_is_blacklisted() {
-        let tasks = [
-            "roles/r/tasks/main.yml=- k8s: {definition: {apiVersion: v1, kind: Pod, metadata: {namespace: '{{ n }}'}}}",
-        ];
-        assert!(lines(&all(json!({"role": "r"}), &tasks)).contains(&"informer Pod".into()));
-        let steps = lines(&all(json!({"role": "r", "blacklist": [{"kind": "Pod"}]}), &tasks));
-        assert_eq!(steps[3..], ["get Pod", "create,patch Pod"]);
-    }
-
-    #[test]
-    fn templates_are_followed_through_a_literal_loop() {
-        let tasks = "- kubernetes.core.k8s:\n    state: absent\n    definition: \"{{ lookup('template', item + '.j2') | from_yaml }}\"\n  loop: [a, '{{ b }}']";
-        let expected =
-            ["get Job.batch", "delete Job.batch", "unread: the name of a file or role is computed"];
-        assert_eq!(role(tasks, &["roles/r/templates/a.j2=apiVersion: batch/v1\nkind: Job"]), expected);
-    }
-
-    #[test]
-    fn a_condition_holds_for_all_that_it_includes() {
-        let entries = ["roles/r/tasks/b.yml=[{k8s_exec: {}}, {include_tasks: b.yml}]"];
-        let tasks = "- block: [{include_tasks: b.yml}]\n  when: x";
-        assert_eq!(role(tasks, &entries), ["get Pod Unknown", "get Pod/exec Unknown"]);
-    }
-
-    #[test]
-    fn a_playbook_leads_to_roles_collections_and_dependencies() {
-        let entries = [
-            "p/site.yml=- roles: [{role: a.b.c}]",
-            "h/.ansible/collections/ansible_collections/a/b/roles/c/meta/main.yml=dependencies: [d]",
-            "roles/d/tasks/main.yaml=- k8s_info: {api_version: apps/v1, kind: Deployment, namespace: x}",
-        ];
-        assert!(
-            lines(&all(json!({"playbook": "p/site.yml"}), &entries))
-                .contains(&"list Deployment.apps in x".into())
-        );
-    }
-
-    #[test]
-    fn a_kind_may_come_from_the_roles_variables() {
-        let task = "- k8s_info: {kind: '{{ kind }}', api_version: '{{ version }}'}\n";
-        let defaults = ["roles/r/defaults/main.yml={kind: K, group: g, version: '{{ group }}/v1'}"];
-        let tasks = format!("{task}- set_fact: {{kind: '{{{{ found.kind }}}}'}}\n{task}");
-        assert_eq!(role(&tasks, &defaults), ["list K.g", "unread: the kind of an object is computed"]);
-    }
-
-    #[test]
-    fn a_lookup_is_a_read() {
-        let tasks = "- set_fact:\n    a: \"{{ query('k8s', kind='Node', resource_name=n) }} {{ lookup('k8s', cluster_info='version') }}\"";
-        assert_eq!(role(tasks, &[]), ["get Node.?"]);
-    }
-
-    #[test]
-    fn what_cannot_be_read_is_said() {
-        let tasks = "[{shell: 'kubectl get pods'}, {shell: 'echo doc x'}, {helm: {}}, {k8s: {definition: '{{ x }}'}}, {import_role: {name: z}}]";
-        let expected = [
-            "a task runs kubectl",
-            "a task uses the module helm",
-            "the kind of an object is computed",
-            "the role z is not in the image",
-        ];
-        assert_eq!(role(tasks, &[]), expected.map(|what| format!("unread: {what}")));
-    }
-
-    #[test]
-    fn a_lookup_among_the_items_of_a_loop_is_read_once() {
-        assert_eq!(role("- loop: [a, \"{{ q('k8s', kind='Node') }}\"]", &[]), ["list Node.?"]);
-    }
-
-    #[test]
-    fn dependencies_that_cannot_be_read_are_not_dropped_in_silence() {
-        assert!(role("[]", &["roles/r/meta/main.yml=dependencies: ["])[0].contains("is not YAML"));
-        let chain: Vec<_> =
-            (0..33).map(|n| format!("roles/r{n}/meta/main.yml=dependencies: [r{}]", n + 1)).collect();
-        let chain: Vec<_> = chain.iter().map(String::as_str).collect();
-        assert!(read(json!({"role": "r1"}), &chain).is_ok());
-        assert!(read(json!({"role": "r0"}), &chain).unwrap_err().to_string().contains("limit of 32 files"));
-    }
-}
+mod tests;

@@ -5,14 +5,15 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::step::Certainty;
+use super::values;
 
 const MAX_NESTING: usize = 32;
 
-/// `.Values.a.b`. What is not set is null.
+/// `.Values.a.b`. What is not set is null, and what is not known is `None`.
 pub fn value_at<'a>(code: &str, values: &'a Value) -> Option<&'a Value> {
     let path = code.trim_start_matches('$').strip_prefix(".Values.")?;
     let is_path = path.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '.');
-    is_path.then(|| path.split('.').fold(values, |value, key| &value[key]))
+    values::at(values, path).filter(|_| is_path)
 }
 
 /// Go's truth of a condition made of values, `not`, `and`, `or`, `eq` and `ne`.

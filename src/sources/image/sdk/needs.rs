@@ -1,14 +1,19 @@
 //! A Helm or Ansible operator's steps as needs, given its settings and what the cluster serves.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
-use super::step::{Action, Certainty, Kind, Roles, Step, Watch};
+use super::helm;
+use super::releases::Releases;
+use super::step::{self, Action, Certainty, Kind, Namespace, Roles, Step, Watch};
+use super::watches::Base;
 use crate::analysis::program::is_true;
 use crate::model::text::plural;
 use crate::model::{
-    Access, Basis, BindingWrite, CallPath, Coverage, Discovery, Effect, Entry, Need, NeedScope, NeededBy, Omission,
-    OmissionKind, Origin, Provenance, RBAC_GROUP, Requirement, Resolved, Resource, ResourceName, RoleKind,
-    RoleWrite, SourceKind, WatchBasis, Watching,
+    Access, Basis, BindingWrite, CallPath, Coverage, Discovery, Effect, Entry, Need, NeedScope, NeededBy,
+    Omission, OmissionKind, Origin, Provenance, RBAC_GROUP, Requirement, Resolved, Resource, ResourceName,
+    RoleKind, RoleWrite, SourceKind, Trust, WatchBasis, Watching,
 };
 use crate::probe::{WatchRequest, Watched};
 use crate::sources::framework;
@@ -18,9 +23,15 @@ use crate::workload::{Settings, Value};
 
 const WATCH_NAMESPACE: &str = "WATCH_NAMESPACE";
 
-pub struct Operator<'a>(pub &'a [Watch]);
+#[derive(Clone)]
+pub struct Operator {
+    pub base: Base,
+    pub watches: Arc<[Watch]>,
+    /// As client-go names it, such as `configmapsleases`.
+    pub default_lock: &'static str,
+}
 
-impl Source for Operator<'_> {
+impl Source for Operator {
     fn watched(&self, installation: &Installation) -> Option<Watched> {
         let (watching, source) = match setting(&settings(installation), WATCH_NAMESPACE, false) {
             Value::Unset if installation.workload.is_none() => return None,
@@ -45,18 +56,42 @@ impl Source for Operator<'_> {
     }
 
     fn collect(&self, installation: &Installation, watching: &Watching) -> Collected {
-        let mut collected = Collected { needs: of_flags(&settings(installation)), ..Collected::default() };
+        let settings = settings(installation);
+        let mut collected =
+            Collected { needs: of_flags(&settings, self.default_lock), ..Collected::default() };
         if *watching == Watching::All {
             let confinements = installation.confinements().into_iter();
             collected.what_ifs.extend(confinements.map(|names| WhatIf::confined(WATCH_NAMESPACE, names)));
         }
-        for watch in self.0 {
-            let roles = watch.roles();
-            for step in &watch.steps {
-                match need(step, watch, &roles, installation.discovery) {
+        for watch in self.watches.iter() {
+            let releases = releases(watch, &settings, installation);
+            let steps = || watch.steps.iter().chain(&releases.by_default);
+            let roles = step::roles(steps().chain(&releases.of_objects));
+            let in_doubt = releases.doubt.as_ref().map(|why| {
+                format!("a {} may turn it on, and their values are not known, as {why}", watch.kind.name)
+            });
+            // Anybody who may create an object chooses its values.
+            let of_objects = releases.of_objects.iter().map(|step| (step, Trust::Stranger));
+            for (step, trust) in steps().map(|step| (step, Trust::Workload)).chain(of_objects) {
+                let (certainty, why) = match (&step.action, &in_doubt) {
+                    (Action::Rollback(_), _) => (Certainty::Off, None),
+                    (Action::Dependent(_), _) if !is_given_an_owner(step, &settings, watching) => {
+                        (Certainty::Off, None)
+                    }
+                    (_, Some(why)) if step.certainty == Certainty::Off => {
+                        (Certainty::Unknown, Some(why.as_str()))
+                    }
+                    _ => (step.certainty, None),
+                };
+                match need(&Step { certainty, ..step.clone() }, why, watch, &roles, installation.discovery) {
+                    Ok(need) if trust == Trust::Stranger => {
+                        collected
+                            .needs
+                            .push(need.with_provenance(&|provenance| Provenance { trust, ..provenance }));
+                    }
                     Ok(need) => collected.needs.push(need),
                     // Nothing that is optional can hide a gap.
-                    Err(_) if step.certainty == Certainty::Off => {}
+                    Err(_) if certainty == Certainty::Off => {}
                     Err(omission) => collected.omissions.push(omission),
                 }
             }
@@ -65,18 +100,52 @@ impl Source for Operator<'_> {
     }
 }
 
+fn releases(watch: &Watch, settings: &Settings, installation: &Installation) -> Releases {
+    let Some(chart) = &watch.chart else { return Releases::default() };
+    let variable = |name: &str| match setting(settings, name, false) {
+        Value::Set(value) => Some(value),
+        Value::Unset => Some(String::new()),
+        Value::Unknown(_) => None,
+    };
+    let (group, kind) = watch.kind.parts();
+    let specs = installation.specs.map_or(Ok(Vec::new()), |specs| specs.of(group, kind));
+    Releases::of(chart, &helm::overrides(chart, variable), specs)
+}
+
+/// Ansible's proxy watches what it gives an owner, and only within the watched namespaces.
+fn is_given_an_owner(step: &Step, settings: &Settings, watching: &Watching) -> bool {
+    let is_off =
+        matches!(setting(settings, "--inject-owner-ref", true), Value::Set(value) if !is_true(&value));
+    match (&step.namespace, watching) {
+        (Namespace::Named(name), Watching::Listed(names)) if !names.contains(name) => false,
+        _ => !is_off,
+    }
+}
+
 fn settings(installation: &Installation) -> Settings {
     installation.settings(installation.default_container())
 }
 
-fn need(step: &Step, watch: &Watch, roles: &Roles, discovery: &Discovery) -> Result<Need, Omission> {
+/// `why_unknown` stands in for the condition at the step's own place.
+fn need(
+    step: &Step,
+    why_unknown: Option<&str>,
+    watch: &Watch,
+    roles: &Roles,
+    discovery: &Discovery,
+) -> Result<Need, Omission> {
     let origin = Origin { file: step.file.as_str().into(), line: step.line };
     let omission = |kind, what: &str| {
         let message = format!("{origin}: {what}. Add what that needs with --need.");
         Omission::new(kind, message).at(Some(origin.clone()))
     };
     let mut provenance = Provenance::new(SourceKind::Image, watch.kind.name.as_str(), Basis::Stated);
-    let mut scope = step.namespace.as_deref().map_or(NeedScope::Watched, NeedScope::namespace);
+    let mut scope = match &step.namespace {
+        Namespace::Reconciled => NeedScope::Watched,
+        Namespace::Named(name) => NeedScope::namespace(name),
+        // A grant everywhere proves any namespace.
+        Namespace::Unknown => NeedScope::Cluster,
+    };
     let mut certainty = step.certainty;
     let mut resource = |kind: &Kind| {
         let found = resource_of(kind, discovery);
@@ -94,7 +163,8 @@ fn need(step: &Step, watch: &Watch, roles: &Roles, discovery: &Discovery) -> Res
             verbs: verbs.clone(),
             names: Vec::new(),
         },
-        Action::Informer(kind) => {
+        Action::Rollback(kind) => Requirement::verbs(resource(kind)?, &["update"]),
+        Action::Informer(kind) | Action::Dependent(kind) => {
             (provenance.by, scope) = (NeededBy::Informer, NeedScope::Watched);
             // The manager gives up on a controller whose own kind does not sync.
             provenance.effect = (*kind == watch.kind).then_some(Effect::Exits);
@@ -126,16 +196,24 @@ fn need(step: &Step, watch: &Watch, roles: &Roles, discovery: &Discovery) -> Res
     };
     let is_own_informer = step.action == Action::Informer(watch.kind.clone());
     let entry = if is_own_informer { Entry::StartUp } else { Entry::Reconcile };
-    provenance.call_path = Some(CallPath { entry, kind: Some(watch.kind.name.clone()), steps: Vec::new() }.into());
+    provenance.call_path =
+        Some(CallPath { entry, kind: Some(watch.kind.name.clone()), steps: Vec::new() }.into());
     let what = match &step.action {
-        Action::Informer(kind) => format!("it watches {}", kind.name),
+        Action::Informer(kind) | Action::Dependent(kind) => format!("it watches {}", kind.name),
+        Action::Rollback(kind) => format!("it replaces {} to roll a failed upgrade back", kind.name),
         Action::Request { kind, .. } => format!("it manages {}", kind.name),
         Action::Own(kind) => format!("it makes a {} an owner", kind.name),
         Action::RecordEvents => "it records events".into(),
         _ => "it writes a role or a binding".into(),
     };
     let provenance = provenance.at(Some(origin.clone())).because(format!("{what} ({origin} in the image)"));
-    let provenance = certainty.weigh(provenance, &format!("it depends on a condition at {origin}"));
+    let provenance = match (certainty, why_unknown) {
+        (Certainty::On, _) if step.namespace == Namespace::Unknown && scope == NeedScope::Cluster => {
+            provenance.undecided(&format!("its namespace is computed at {origin}"))
+        }
+        (_, Some(why)) => certainty.weigh(provenance, why),
+        (_, None) => certainty.weigh(provenance, &format!("it depends on a condition at {origin}")),
+    };
     Ok(Need::new(requirement, scope, provenance))
 }
 
@@ -171,7 +249,7 @@ fn role_kind(kind: &str) -> RoleKind {
 }
 
 /// What both bases need for their flags.
-fn of_flags(settings: &Settings) -> Vec<Need> {
+fn of_flags(settings: &Settings, default_lock: &str) -> Vec<Need> {
     let text = |flag| match setting(settings, flag, false) {
         Value::Set(value) if !value.is_empty() => Some(value),
         _ => None,
@@ -180,11 +258,16 @@ fn of_flags(settings: &Settings) -> Vec<Need> {
     if let Some(provenance) =
         enabled_by(settings, &["--leader-elect", "--enable-leader-election"], "leader election")
     {
-        let lease = framework::lock(framework::leases(), text("--leader-election-id"));
         let scope =
             text("--leader-election-namespace").as_deref().map_or(NeedScope::Own, NeedScope::namespace);
         needs.push(framework::events("", None, scope.clone(), &provenance));
-        needs.push(Need::new(lease, scope, Provenance { effect: Some(Effect::Hangs), ..provenance }));
+        let provenance = Provenance { effect: Some(Effect::Hangs), ..provenance };
+        for resource in
+            framework::locks(text("--leader-elect-resource-lock").as_deref().unwrap_or(default_lock))
+        {
+            let lock = framework::lock(resource, text("--leader-election-id"));
+            needs.push(Need::new(lock, scope.clone(), provenance.clone()));
+        }
     }
     if let Some(provenance) = enabled_by(settings, &["--metrics-require-rbac"], "metrics") {
         needs.extend(framework::metrics_reviews(&provenance));

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use serde_saphyr::DuplicateKeyPolicy;
 
-use super::step::{Action, Certainty, Kind, Step, group_of, is_literal};
-use super::template::{COMPUTED, Line};
+use super::step::{Action, Certainty, Kind, Namespace, Step, group_of, is_literal};
+use super::template::{COMPUTED, ELSEWHERE, Line};
 use crate::model::{PolicyRule, RBAC_GROUP};
 use crate::yaml;
 
@@ -17,8 +17,8 @@ pub struct Object {
     pub kind: Option<Kind>,
     pub certainty: Certainty,
     pub line: u64,
-    /// `Some("")` where it is computed.
-    pub namespace: Option<String>,
+    /// `None` where it names none.
+    pub namespace: Option<Namespace>,
     /// The value of `helm.sh/hook`.
     pub hook: Option<String>,
     /// Why it has no kind, if a limit is the cause.
@@ -29,7 +29,7 @@ pub struct Object {
 
 impl Object {
     pub fn step(&self, action: Action, file: &str) -> Step {
-        let namespace = self.namespace.clone().filter(|name| !name.is_empty());
+        let namespace = self.namespace.clone().unwrap_or_default();
         Step { action, certainty: self.certainty, namespace, file: file.into(), line: self.line }
     }
 
@@ -53,7 +53,7 @@ fn in_document(lines: &[&Line]) -> Vec<Object> {
         limit: None,
         certainty: line.certainty,
         line: line.number,
-        namespace: metadata.values("namespace").next().map(|_| metadata.literal("namespace")),
+        namespace: namespace(&metadata),
         hook: metadata.child("annotations").values("helm.sh/hook").next().map(|(value, _)| value.into()),
     };
     // Each branch of a condition may have an `apiVersion` and a `kind` of its own.
@@ -73,6 +73,19 @@ fn in_document(lines: &[&Line]) -> Vec<Object> {
         Some(line) if objects.is_empty() => vec![object(None, line)],
         _ => objects,
     }
+}
+
+/// Each branch of a condition may name another.
+fn namespace(metadata: &Mapping) -> Option<Namespace> {
+    let lines = metadata.values("namespace").collect_vec();
+    let written = lines.iter().filter(|(_, line)| line.certainty != Certainty::Off);
+    let mut namespaces = written.map(|(value, _)| match value {
+        name if is_literal(name) => Namespace::Named((*name).into()),
+        name if name.contains(ELSEWHERE) => Namespace::Unknown,
+        _ => Namespace::Reconciled,
+    });
+    let first = namespaces.next()?;
+    Some(if namespaces.all(|other| other == first) { first } else { Namespace::Unknown })
 }
 
 fn grant(kind: &Kind, top: &Mapping, certainty: Certainty) -> Option<Action> {
@@ -166,7 +179,7 @@ mod tests {
     use super::*;
 
     fn objects(text: &str) -> Vec<Object> {
-        find(&template::read(text, Dialect::Go(&json!({"kind": "DaemonSet"}))).lines)
+        find(&template::read(text, Dialect::Go(&json!({"kind": "DaemonSet"}), &Default::default())).lines)
     }
 
     fn kinds(text: &str) -> Vec<Option<Kind>> {

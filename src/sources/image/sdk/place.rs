@@ -42,7 +42,8 @@ impl Place {
         let is_conditional = !task["when"].is_null() || loops_over_variable;
         let certainty = if is_conditional { Certainty::Unknown } else { Certainty::On };
         // The operator gets by without what a task may fail to do.
-        self.at_most(if task["ignore_errors"] == true { Certainty::Off } else { certainty })
+        let may_fail = task["ignore_errors"] == true || task["failed_when"] == false;
+        self.at_most(if may_fail { Certainty::Off } else { certainty })
     }
 
     /// Where Ansible looks for a file that a task names.

@@ -1,11 +1,12 @@
 //! What a Helm or Ansible operator does for one kind that it watches. It is plain data, so that it
 //! can be cached before a cluster or a workload's settings have a say.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
+use super::chart::Chart;
 use crate::model::PolicyRule;
 pub use crate::sources::certainty::Certainty;
 
@@ -14,27 +15,40 @@ pub use crate::sources::certainty::Certainty;
 pub struct Watch {
     pub kind: Kind,
     pub steps: Vec<Step>,
+    /// Its steps depend on the values, so they are worked out for each installation.
+    pub chart: Option<Chart>,
+    /// The files and folders of its chart or its roles.
+    pub paths: BTreeSet<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
+/// Where an object is.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
+pub enum Namespace {
+    /// That of the object that is reconciled.
+    #[default]
+    Reconciled,
+    Named(String),
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 pub struct Kind {
     /// `None` where the `apiVersion` is computed.
     pub group: Option<String>,
     pub name: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 pub struct Step {
     pub action: Action,
     pub certainty: Certainty,
-    /// Set where it is written out. Otherwise it is that of the object that is reconciled.
-    pub namespace: Option<String>,
+    pub namespace: Namespace,
     pub file: String,
     /// 0 when it is not known.
     pub line: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 pub enum Action {
     Request {
         kind: Kind,
@@ -42,6 +56,10 @@ pub enum Action {
         verbs: Vec<String>,
     },
     Informer(Kind),
+    /// The informer that Ansible's proxy starts when it gives a new object its owner.
+    Dependent(Kind),
+    /// Helm rolls a failed upgrade back by force, which replaces objects.
+    Rollback(Kind),
     /// Sets owner references that block the deletion of this kind.
     Own(Kind),
     RecordEvents,
@@ -64,23 +82,26 @@ pub enum Action {
 /// The rules of roles, by the kind and the name that a binding gives. Either is empty where it is computed.
 pub type Roles<'a> = HashMap<(&'a str, &'a str), IndexSet<&'a PolicyRule>>;
 
-impl Watch {
-    /// The roles that it deploys.
-    pub fn roles(&self) -> Roles<'_> {
-        let mut roles = Roles::new();
-        for step in self.steps.iter().filter(|step| step.certainty != Certainty::Off) {
-            if let Action::CreateRole { kind, name, rules } = &step.action {
-                roles.entry((kind, name)).or_default().extend(rules);
-                roles.entry(("", name)).or_default().extend(rules);
-            }
+/// The roles that these steps deploy.
+pub fn roles<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Roles<'a> {
+    let mut roles = Roles::new();
+    for step in steps.into_iter().filter(|step| step.certainty != Certainty::Off) {
+        if let Action::CreateRole { kind, name, rules } = &step.action {
+            roles.entry((kind, name)).or_default().extend(rules);
+            roles.entry(("", name)).or_default().extend(rules);
         }
-        roles
     }
+    roles
 }
 
 impl Kind {
     pub fn new(group: &str, name: &str) -> Self {
         Self { group: Some(group.into()), name: name.into() }
+    }
+
+    /// Its group and its name.
+    pub fn parts(&self) -> (&str, &str) {
+        (self.group.as_deref().unwrap_or_default(), &self.name)
     }
 
     pub fn is(&self, group: &str, name: &str) -> bool {
@@ -95,7 +116,7 @@ impl Kind {
 
 impl Step {
     pub fn new(action: Action, certainty: Certainty, file: &str) -> Self {
-        Self { action, certainty, namespace: None, file: file.into(), line: 0 }
+        Self { action, certainty, namespace: Namespace::Reconciled, file: file.into(), line: 0 }
     }
 }
 
@@ -121,13 +142,19 @@ pub fn lines(steps: &[Step]) -> Vec<String> {
                 format!("{} {}/{subresource}", verbs.join(","), named(kind)).trim_end_matches('/').into()
             }
             Action::Informer(kind) => format!("informer {}", named(kind)),
+            Action::Dependent(kind) => format!("dependent {}", named(kind)),
+            Action::Rollback(kind) => format!("rollback {}", named(kind)),
             Action::Own(kind) => format!("own {}", named(kind)),
             Action::RecordEvents => "events".into(),
             Action::CreateRole { kind, rules, .. } => format!("{kind} with {} rules", rules.len()),
             Action::Bind { role_kind, role, .. } => format!("bind {role_kind} {role}"),
             Action::Unread(what) => format!("unread: {what}"),
         };
-        let namespace = step.namespace.as_ref().map(|name| format!(" in {name}")).unwrap_or_default();
+        let namespace = match &step.namespace {
+            Namespace::Reconciled => String::new(),
+            Namespace::Named(name) => format!(" in {name}"),
+            Namespace::Unknown => " in ?".into(),
+        };
         let certainty =
             if step.certainty == Certainty::On { String::new() } else { format!(" {:?}", step.certainty) };
         format!("{action}{namespace}{certainty}")

@@ -5,12 +5,23 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
+use super::modules;
 use super::objects::{self, Object};
-use super::step::{Action, Certainty, Kind, group_of, is_literal};
+use super::step::{Action, Certainty, Kind, Namespace, group_of, is_literal};
 use super::template::{self, Dialect};
+use crate::image;
 
-static CLUSTER_TOOL: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(?:^|[\s/;|&("']|\\n)(kubectl|oc|helm)[\s"']"#).unwrap());
+/// The operator's proxy, the API server, or a path that only they serve.
+static API_URL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        r":8888\b|kubernetes\.default|KUBERNETES_|/apis/|/api/v1/(?:namespaces|nodes|pods)|^\{\{[^}]*\}\}$",
+    )
+    .unwrap()
+});
+static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"\{%[-+]?\s*(?:include|extends|import|from)\s+(?:['"]([^'"]*)['"]\s*(?:[a-z]|[-+]?%\}))?"#)
+        .unwrap()
+});
 static LOOKUP: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"\b(?:lookup|query|q)\(\s*['"](?:[a-z_]+\.[a-z_]+\.)?k8s['"]([^)]*)"#).unwrap()
 });
@@ -21,6 +32,25 @@ static KEYWORD_ARGUMENT: LazyLock<Regex> =
 pub struct Written {
     pub lookups: Vec<Action>,
     pub objects: Vec<Object>,
+    /// Those after its first `---`. If it is included, the lines before that continue another's object.
+    pub further_objects: Vec<Object>,
+    /// The names of the templates that it includes. One that is computed is empty.
+    pub includes: Vec<String>,
+}
+
+impl Written {
+    pub fn of(text: &str) -> Self {
+        let lines = template::read(text, Dialect::Jinja).lines;
+        let first_end = lines.iter().position(|line| line.text.starts_with("---")).unwrap_or(lines.len());
+        let includes =
+            INCLUDE.captures_iter(text).map(|tag| tag.get(1).map_or("", |name| name.as_str()).into());
+        Self {
+            lookups: lookups(text),
+            objects: objects::find(&lines),
+            further_objects: objects::find(&lines[first_end..]),
+            includes: includes.collect(),
+        }
+    }
 }
 
 /// A module's name without its collection.
@@ -57,8 +87,8 @@ pub fn named_object(arguments: &Value) -> Object {
     // The default version finds a kind of any group, if the core group has none of that name.
     let group = (is_literal(version) && version != "v1").then(|| group_of(version).into());
     let kind = field(&["kind"]).filter(|kind| is_literal(kind)).map(|name| Kind { group, name: name.into() });
-    let namespace =
-        field(&["namespace"]).map(|name| if is_literal(name) { name.into() } else { String::new() });
+    let namespace = field(&["namespace"])
+        .map(|name| if is_literal(name) { Namespace::Named(name.into()) } else { Namespace::Reconciled });
     Object { kind, certainty: Certainty::On, line: 0, namespace, hook: None, limit: None, grant: None }
 }
 
@@ -72,7 +102,9 @@ pub fn write(object: &Object, arguments: &Value) -> Vec<(Action, Certainty)> {
         "absent" => (Certainty::Off, Certainty::On),
         _ => (Certainty::Unknown, Certainty::Unknown),
     };
-    let mut actions = vec![(kind.request("", &["get"]), Certainty::On)];
+    let is_of_many = !arguments["label_selectors"].is_null() || arguments["delete_all"] == true;
+    let read = if is_of_many && present == Certainty::Off { "list" } else { "get" };
+    let mut actions = vec![(kind.request("", &[read]), Certainty::On)];
     if present != Certainty::Off {
         actions.push((kind.request("", &["create", change]), present));
         actions.extend(object.grant.clone().map(|grant| (grant, present)));
@@ -84,7 +116,17 @@ pub fn write(object: &Object, arguments: &Value) -> Vec<(Action, Certainty)> {
 }
 
 /// What any module but `k8s` asks for.
-pub fn other(module: &str, arguments: &Value) -> Vec<Action> {
+pub fn other(module: &str, arguments: &Value) -> Vec<(Action, Certainty)> {
+    let mut actions = Vec::new();
+    // It looks for the Pod's first container, and goes on if it cannot.
+    if module == "k8s_exec" && arguments["container"].is_null() {
+        actions.push((Kind::new("", "Pod").request("", &["get"]), Certainty::Off));
+    }
+    actions.extend(required(module, arguments).into_iter().map(|action| (action, Certainty::On)));
+    actions
+}
+
+fn required(module: &str, arguments: &Value) -> Vec<Action> {
     let pod = Kind::new("", "Pod");
     let of_kind = |actions: &dyn Fn(&Kind) -> Vec<Action>| {
         let object = named_object(arguments);
@@ -107,20 +149,37 @@ pub fn other(module: &str, arguments: &Value) -> Vec<Action> {
         "k8s_scale" => of_kind(&|kind| vec![kind.request("", &["get"]), kind.request("scale", &["patch"])]),
         "k8s_service" => vec![Kind::new("", "Service").request("", &["get", "create", "patch"])],
         // The Python client opens a WebSocket, which is a GET.
-        "k8s_exec" | "k8s_cp" => vec![pod.request("", &["get"]), pod.request("exec", &["get"])],
-        "k8s_log" => vec![pod.request("log", &["get"])],
-        "k8s_cluster_info" | "helm_repository" | "helm_template" | "helm_pull" | "helm_plugin" => Vec::new(),
-        "shell" | "command" | "raw" => match CLUSTER_TOOL.captures(&arguments.to_string()) {
-            Some(tool) => vec![Action::Unread(format!("a task runs {}", &tool[1]))],
-            None => Vec::new(),
-        },
-        "script" => vec![Action::Unread("a task runs a script".into())],
-        _ if module == "helm"
-            || ["k8s_", "helm_", "openshift_"].iter().any(|start| module.starts_with(start)) =>
-        {
-            vec![Action::Unread(format!("a task uses the module {module}"))]
+        "k8s_exec" => vec![pod.request("exec", &["get"])],
+        "k8s_cp" => vec![pod.request("", &["get"]), pod.request("exec", &["get"])],
+        "k8s_log" => {
+            // The Pods of another kind are found by its selector.
+            let is_of_pod = arguments["kind"].as_str().is_none_or(|kind| kind == "Pod");
+            let mut actions =
+                if is_of_pod { Vec::new() } else { of_kind(&|kind| vec![kind.request("", &["get"])]) };
+            if !is_of_pod || !arguments["label_selectors"].is_null() {
+                actions.push(pod.request("", &["list"]));
+            }
+            actions.push(pod.request("log", &["get"]));
+            actions
         }
-        _ => Vec::new(),
+        "shell" | "command" | "raw" => Vec::from_iter(
+            program_in(arguments).map(|program| Action::Unread(format!("a task runs {program}"))),
+        ),
+        "script" => vec![Action::Unread("a task runs a script".into())],
+        "uri" if arguments["url"].as_str().is_none_or(|url| API_URL.is_match(url)) => {
+            vec![Action::Unread("a task may send a request to the API server".into())]
+        }
+        _ if module == "uri" || modules::is_local(module) => Vec::new(),
+        _ => vec![Action::Unread(format!("a task uses the module {module}"))],
+    }
+}
+
+/// The first program of a task's command that is no known chore.
+fn program_in(arguments: &Value) -> Option<String> {
+    let command = arguments.as_str().or(arguments["cmd"].as_str()).or(arguments["argv"][0].as_str());
+    match command {
+        Some(command) => image::program_in(command),
+        None => Some("a command".into()),
     }
 }
 
@@ -132,7 +191,7 @@ pub fn lookups(text: &str) -> Vec<Action> {
             let name = if &found[1] == "resource_name" { "name" } else { &found[1] };
             arguments[name] = found.get(2).or(found.get(3)).map_or("{{", |value| value.as_str()).into();
         }
-        if arguments["cluster_info"].is_null() { other("k8s_info", &arguments) } else { Vec::new() }
+        if arguments["cluster_info"].is_null() { required("k8s_info", &arguments) } else { Vec::new() }
     };
     LOOKUP.captures_iter(text).flat_map(read).collect()
 }

@@ -5,10 +5,14 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 use serde::Serialize;
+use serde_json::Value;
 
 use super::budget::{Budget, weight};
-use super::step::{Action, Kind, Watch, is_literal};
+use super::chart::Chart;
+use super::needs::Operator;
+use super::step::{Action, Certainty, Kind, Step, Watch, is_literal, roles};
 use super::{ansible, helm, text};
+use crate::analysis::go;
 use crate::image::{Error, Files, Image, Launch, Process, limits};
 use crate::sources::image::contents::READER;
 
@@ -37,7 +41,7 @@ pub fn read(
     image: &mut Image,
     launch: &Launch,
     process: &Process,
-) -> Result<Option<Vec<Watch>>, Error> {
+) -> Result<Option<Operator>, Error> {
     let path = process.absolute(process.flag("--watches-file").unwrap_or("watches.yaml"));
     if launch.is_mounted(&path) {
         // A variable may have filled in the path.
@@ -48,6 +52,7 @@ pub fn read(
     let Some(written): Option<String> = found else { return Ok(None) };
     let content =
         if base == Base::Ansible { with_variables(&written, &path, process)? } else { written.clone() };
+    let process = &with_folder_flags(process);
     let folders =
         ["PWD", "HOME", "ANSIBLE_ROLES_PATH", "ANSIBLE_COLLECTIONS_PATH"].map(|name| process.env.get(name));
     let question = ("watches", READER, base, &path, &content, folders);
@@ -55,7 +60,47 @@ pub fn read(
         let found = watches(base, &content, &path, process, files)?;
         Ok(if content == written { found } else { without_missing_names(found, &path) })
     };
-    image.remember(&question, read).map(Some)
+    let mut watches: Vec<Watch> = image.remember(&question, read)?;
+    for watch in &mut watches {
+        if watch.paths.iter().any(|path| launch.is_mounted(path) || launch.mounts_within(path)) {
+            let hidden =
+                Action::Unread(format!("a volume replaces files of what it runs for a {}", watch.kind.name));
+            watch.steps.push(Step::new(hidden, Certainty::On, &path));
+        }
+    }
+    Ok(Some(Operator { base, watches: watches.into(), default_lock: default_lock(image, process)? }))
+}
+
+/// Two flags of the Ansible operator do nothing but set a variable.
+fn with_folder_flags(process: &Process) -> Process {
+    let mut with_flags = process.clone();
+    for (flag, name) in [
+        ("--ansible-roles-path", "ANSIBLE_ROLES_PATH"),
+        ("--ansible-collections-path", "ANSIBLE_COLLECTIONS_PATH"),
+    ] {
+        with_flags.env.values.extend(process.flag(flag).map(|folders| (name.into(), folders.into())));
+    }
+    with_flags
+}
+
+/// The lock of the base's release. It moved on whenever client-go dropped the one that it had: with SDK 1.22
+/// and 1.34. The base is large, so it is fetched only if it may elect a leader.
+fn default_lock(image: &mut Image, process: &Process) -> Result<&'static str, Error> {
+    let may_elect = !process.is_exact || process.texts().any(|word| word.contains("leader-elect"));
+    let paths = if may_elect { process.candidates() } else { return Ok("leases") };
+    let client_go: Option<u32> = image.remember(&("client-go", READER, &paths), |files| {
+        for path in &paths {
+            if let Some(file) = files.file(path)? {
+                return Ok(go::client_go_minor(&files.read(&file, limits::PROGRAM_BYTES)?));
+            }
+        }
+        Ok(None)
+    })?;
+    Ok(match client_go {
+        Some(..24) => "configmaps",
+        Some(24..28) => "configmapsleases",
+        _ => "leases",
+    })
 }
 
 /// The name of a role that is missing may be a variable's value, which is neither shown nor cached.
@@ -100,22 +145,43 @@ fn watches(
             return Err(malformed("an entry has no plain group and kind"));
         }
         let kind = Kind::new(group, name);
-        let steps = match base {
-            Base::Helm => helm::steps(entry, &kind, path, process, files, &mut budget)?,
-            Base::Ansible => ansible::steps(entry, &kind, path, process, files, &mut budget)?,
+        let watch = match base {
+            Base::Helm => helm_watch(entry, kind, path, process, files, &mut budget)?,
+            Base::Ansible => ansible::watch(entry, kind, path, process, files, &mut budget)?,
         };
-        let watch = Watch { kind, steps };
-        count_bound_rules(&watch, &mut budget)?;
+        count_bound_rules(&watch.steps, &mut budget)?;
         watches.push(watch);
     }
     Ok(watches)
 }
 
+fn helm_watch(
+    entry: &Value,
+    kind: Kind,
+    path: &str,
+    process: &Process,
+    files: &mut Files,
+    budget: &mut Budget,
+) -> Result<Watch, Error> {
+    let folder = process.absolute(entry["chart"].as_str().unwrap_or_default());
+    let mut chart = Chart::load(entry, folder.clone(), files, budget)?;
+    if chart.texts.is_empty() {
+        // A folder that is missing is not named, since a variable may have filled in the working folder.
+        chart.folder = path.into();
+    }
+    // A chart that is past a limit with its default values is refused here, once.
+    let by_default = helm::steps(&chart, &Value::Null, &Value::Null, budget)?;
+    count_bound_rules(&by_default, budget)?;
+    let steps =
+        helm::own_actions(&kind, &chart).into_iter().map(|action| Step::new(action, Certainty::On, path));
+    Ok(Watch { kind, steps: steps.collect(), paths: [chart.folder.clone()].into(), chart: Some(chart) })
+}
+
 /// The need of each binding has a copy of the rules that it grants.
-fn count_bound_rules(watch: &Watch, budget: &mut Budget) -> Result<(), Error> {
+pub fn count_bound_rules(steps: &[Step], budget: &mut Budget) -> Result<(), Error> {
     let weights: HashMap<_, _> =
-        watch.roles().into_iter().map(|(role, rules)| (role, weight(&Vec::from_iter(rules)))).collect();
-    for step in &watch.steps {
+        roles(steps).into_iter().map(|(role, rules)| (role, weight(&Vec::from_iter(rules)))).collect();
+    for step in steps {
         if let Action::Bind { role_kind, role, .. } = &step.action {
             budget.count_steps(weights.get(&(role_kind.as_str(), role.as_str())).copied().unwrap_or(0))?;
         }
@@ -147,7 +213,7 @@ mod tests {
 
     #[test]
     fn the_watches_share_the_limit_of_steps() {
-        let template = format!("a/templates/a.yaml={}", "kind: A\n---\n".repeat(13_000));
+        let template = format!("a/templates/a.yaml={}", "kind: A\n---\n".repeat(10_000));
         let tasks = format!("roles/a/tasks/main.yml=- loop: [{}]", "a,".repeat(26_000));
         for (base, entry) in [(Base::Helm, template), (Base::Ansible, tasks)] {
             assert_eq!(refusal(base, 1, &[&entry]), None);

@@ -165,25 +165,35 @@ fn the_owner_of_a_refused_reference_may_be_what_is_reconciled() {
 
 #[test]
 fn an_apply_also_creates() {
-    let refused = format!(r#"services "a" is forbidden: {USER} cannot patch resource "services" in API group "" in the namespace "b""#);
+    let refused = format!(
+        r#"services "a" is forbidden: {USER} cannot patch resource "services" in API group "" in the namespace "b""#
+    );
     let found = needs(format!("{refused}\nfailed to apply: {refused}"));
     assert_eq!(found, ["ops:op patch services a~ @b", "ops:op create services a~ @b stated"]);
 }
 
 #[test]
 fn a_denial_by_another_authorizer_keeps_its_reason() {
-    let refused = |reason| extract(format!(r#"{USER} cannot list resource "pods" in API group "" at the cluster scope: {reason}"#));
+    let refused = |reason| {
+        extract(format!(
+            r#"{USER} cannot list resource "pods" in API group "" at the cluster scope: {reason}"#
+        ))
+    };
     let denied = refused("Guard [denied by rule-7]");
     assert!(denied.findings[0].1.message.ends_with("It said: Guard [denied by rule-7]"));
     assert_eq!(denied.omissions.len(), 1);
-    for reason in [r#"RBAC: role "deny-none" not found"#, "requires one of [container.pods.list] permission(s)"] {
+    for reason in
+        [r#"RBAC: role "deny-none" not found"#, "requires one of [container.pods.list] permission(s)"]
+    {
         assert!(refused(reason).findings.is_empty(), "{reason}");
     }
 }
 
 #[test]
 fn a_quoted_reply_is_wrapped_at_spaces() {
-    let text = format!("> E0101 reflector.go:1] Failed\n> to list things: pods is forbidden:\n> {USER} cannot list resource\n> \"pods\" in API group \"\" at the cluster scope");
+    let text = format!(
+        "> E0101 reflector.go:1] Failed\n> to list things: pods is forbidden:\n> {USER} cannot list resource\n> \"pods\" in API group \"\" at the cluster scope"
+    );
     assert_eq!(needs(text), ["ops:op list pods @Cluster", "ops:op watch pods @Cluster stated"]);
 }
 

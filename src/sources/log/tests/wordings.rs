@@ -81,14 +81,15 @@ fn a_url_before_its_403_is_the_request() {
 
 #[test]
 fn a_url_without_a_method_may_be_any_request_that_it_allows() {
+    let writes =
+        ["update", "patch", "delete"].map(|verb| format!("omitted unless {verb} nodes \"n\" @Cluster"));
     assert_eq!(
         rights("403 Client Error: Forbidden for url: https://10.96.0.1:443/apis/batch/v1/jobs"),
         ["list jobs.batch @Cluster"]
     );
     assert_eq!(
         rights("403, message='Forbidden', url=URL('https://10.96.0.1/api/v1/nodes/n')"),
-        ["get nodes n~", "omitted unless update nodes n", "omitted unless patch nodes n", "omitted unless delete nodes n"]
-            .map(|need| format!("{need} @Cluster"))
+        ["get nodes n~ @Cluster".into()].into_iter().chain(writes).collect::<Vec<String>>()
     );
     let jdk = "[HTTP response code: 403 for URL: https://10.96.0.1/api/v1/namespaces/a/pods?limit=5]";
     assert_eq!(rights(jdk), ["list pods @a"]);
@@ -96,7 +97,8 @@ fn a_url_without_a_method_may_be_any_request_that_it_allows() {
 
 #[test]
 fn a_refused_role_without_a_reason_may_be_an_escalation() {
-    let text = "POST gave Response{code=403, url=https://10.96.0.1/apis/rbac.authorization.k8s.io/v1/clusterroles}";
+    let text =
+        "POST gave Response{code=403, url=https://10.96.0.1/apis/rbac.authorization.k8s.io/v1/clusterroles}";
     let roles = "clusterroles.rbac.authorization.k8s.io @Cluster";
     assert_eq!(rights(text), [format!("create {roles}"), format!("omitted unless escalate {roles}")]);
 }
@@ -129,7 +131,10 @@ fn kopf_and_olm_name_what_they_lack() {
     assert_eq!(kopf, ["watch customresourcedefinitions.apiextensions.k8s.io @Cluster"]);
     let olm = "Namespace:\"\" APIGroups:[] Resources:[pods] Verbs:[list,watch]\n\
         Namespace:\"a\" APIGroups:[apps] Resources:[deployments] Verbs:[create]";
-    assert_eq!(rights(olm), ["list pods @Cluster stated", "watch pods @Cluster stated", "create deployments.apps @a stated"]);
+    assert_eq!(
+        rights(olm),
+        ["list pods @Cluster stated", "watch pods @Cluster stated", "create deployments.apps @a stated"]
+    );
 }
 
 #[test]
