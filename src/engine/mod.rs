@@ -67,7 +67,8 @@ pub fn report(
     let mut report = Report {
         assessments,
         omissions: [snapshot.omissions.clone(), omissions].concat(),
-        notes: [snapshot.notes.clone(), notes].concat(),
+        notes: [snapshot.notes.clone(), snapshot.removals.clone(), notes].concat(),
+        removals: snapshot.removals.clone(),
         failure: snapshot.cluster.and_then(|cluster| cluster.halted()),
         ..Report::default()
     };

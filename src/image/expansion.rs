@@ -7,8 +7,7 @@ use regex::{Captures, Regex};
 
 use super::error::Error;
 use super::limits;
-use super::shell::is_before_name;
-use super::word::Word;
+use super::word::{Word, is_before_name};
 
 /// How far the end of a `${…}` is looked for, as a script may open any number.
 const VARIABLE_BYTES: usize = 4 << 10;

@@ -6,7 +6,7 @@ use super::error::Error;
 use super::expansion::{Command, Environment};
 use super::layer::base_name;
 use super::shell::{self, SHELLS, absolute};
-use super::word::Word;
+use super::word::{Word, assignment};
 
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
@@ -101,9 +101,9 @@ impl Process {
             };
             words.next();
             while let Some(word) =
-                words.next_if(|word| word.text.starts_with('-') || shell::assignment(&word.text).is_some())
+                words.next_if(|word| word.text.starts_with('-') || assignment(&word.text).is_some())
             {
-                if let Some((name, value)) = shell::assignment(&word.text) {
+                if let Some((name, value)) = assignment(&word.text) {
                     self.env.values.insert(name.into(), value.into());
                     continue;
                 }

@@ -8,13 +8,9 @@ use super::error::Error;
 use super::expansion::{Command, Environment, Expander};
 use super::layer::base_name;
 use super::lines::{self, Line};
-use super::word::Word;
+use super::word::{DECLARATIONS, Word, assignment, is_before_name, is_name};
 
 pub const SHELLS: [&str; 5] = ["sh", "bash", "ash", "dash", "zsh"];
-const KEYWORDS: [&str; 12] =
-    ["if", "then", "elif", "else", "fi", "while", "until", "do", "done", "{", "}", "!"];
-/// What follows these are names and assignments.
-const DECLARATIONS: [&str; 5] = ["export", "readonly", "local", "declare", "typeset"];
 /// Built-ins and utilities that never call the API server.
 const CHORES: &str = ": [ [[ awk basename break case cat chmod chown cmp continue cp cut date dirname echo envsubst \
     esac exit expr false for getent getopts grep head hostname id install ln ls mkdir mktemp mv nc nproc nslookup pause printenv \
@@ -203,20 +199,6 @@ fn take_assignments(words: &mut Vec<Word>) -> Vec<(String, String)> {
     }
     let assigned = |word: Word| assignment(&word.text).map(|(name, value)| (name.into(), value.into()));
     words.drain(..end).filter_map(assigned).collect()
-}
-
-/// An assignment or a keyword.
-pub fn is_before_name(word: &Word) -> bool {
-    let text = word.text.as_str();
-    assignment(text).is_some() || KEYWORDS.contains(&text) || DECLARATIONS.contains(&text)
-}
-
-pub fn assignment(word: &str) -> Option<(&str, &str)> {
-    word.split_once('=').filter(|(name, _)| is_name(name))
-}
-
-fn is_name(word: &str) -> bool {
-    !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 pub fn absolute(folder: &str, path: &str) -> String {

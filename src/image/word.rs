@@ -2,6 +2,11 @@
 
 use std::fmt;
 
+const KEYWORDS: [&str; 12] =
+    ["if", "then", "elif", "else", "fi", "while", "until", "do", "done", "{", "}", "!"];
+/// What follows these are names and assignments.
+pub const DECLARATIONS: [&str; 5] = ["export", "readonly", "local", "declare", "typeset"];
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Word {
     /// For finding the program and its settings, and not for messages.
@@ -38,4 +43,18 @@ impl fmt::Display for Word {
             None => f.write_str(&self.text),
         }
     }
+}
+
+/// An assignment or a keyword.
+pub fn is_before_name(word: &Word) -> bool {
+    let text = word.text.as_str();
+    assignment(text).is_some() || KEYWORDS.contains(&text) || DECLARATIONS.contains(&text)
+}
+
+pub fn assignment(word: &str) -> Option<(&str, &str)> {
+    word.split_once('=').filter(|(name, _)| is_name(name))
+}
+
+pub fn is_name(word: &str) -> bool {
+    !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::access::{Access, Scope};
 use super::check::{Cause, CauseCode, Check, Verdict};
-use super::finding::{Finding, Severity};
+use super::finding::{Finding, FindingCode, Severity};
 use super::omission::{Omission, OmissionKind};
 use super::outcome::{Blocker, Failure};
 use super::profile::{Coverage, Profile};
@@ -234,7 +234,8 @@ impl Assessment {
         for check in self.checks.iter_mut().filter(|check| check.level == Level::Optional) {
             check.make_strict();
         }
-        for finding in &mut self.findings {
+        // That one is about the command line, and not about the install.
+        for finding in self.findings.iter_mut().filter(|finding| finding.code != FindingCode::UnusedSetting) {
             finding.severity = Severity::Error;
         }
     }

@@ -20,6 +20,8 @@ pub struct Report {
     pub failure: Option<String>,
     /// For a scan, the workloads that show no sign of being operators.
     pub passed_over: Option<Vec<WorkloadId>>,
+    /// Those of the notes that say what the manifests take away, which may be the cause of a gap.
+    pub removals: Vec<String>,
     pub circumstances: Circumstances,
 }
 

@@ -6,7 +6,9 @@ use super::matrix::Mark;
 use super::problems::{self, Problem};
 use super::wording;
 use crate::model::text::{count, list};
-use crate::model::{Assessment, Finding, GrantSource, Level, Omission, Outcome, Report, Severity, outcome};
+use crate::model::{
+    Assessment, Finding, GrantSource, Level, Omission, OmissionStatus, Outcome, Report, Severity, outcome,
+};
 
 /// What is shown of one assessment.
 pub struct Digest<'a> {
@@ -70,6 +72,7 @@ impl<'a> Digest<'a> {
             && self.findings.is_empty()
             && self.omissions.is_empty()
             && self.accepted.is_empty()
+            && self.notes.is_empty()
             && wording::overall_blocker(self.assessment).is_none()
     }
 }
@@ -87,6 +90,14 @@ pub fn rest(report: &Report) -> String {
     let marks = report.checks().filter(|check| check.level != Level::Context).counts_by(Mark::of);
     let marked = |mark| marks.get(&mark).copied().unwrap_or(0);
     let findings = report.assessments.iter().flat_map(|assessment| &assessment.findings);
+    let omissions =
+        report.assessments.iter().flat_map(|assessment| &assessment.omissions).chain(&report.omissions);
+    let waived =
+        omissions.filter(|it| it.status == OmissionStatus::Accepted && it.accepted_because.is_none());
+    let config = match list(waived.map(|omission| omission.kind).unique(), 3) {
+        kinds if kinds.is_empty() => config,
+        kinds => format!("{config}, accepting {kinds}"),
+    };
     let hidden = [
         (if report.outcome() == Outcome::Fail { marked(Mark::Allowed) } else { 0 }, Mark::Allowed.noun()),
         (marked(Mark::Optional), Mark::Optional.noun()),

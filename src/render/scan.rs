@@ -70,7 +70,7 @@ pub fn detail(assessment: &Assessment) -> String {
     match (&assessment.failure, assessment.inference_blocker()) {
         (Some(failure), _) => failure.message.lines().next().unwrap_or_default().to_owned(),
         _ if let Some(omission) = unread_program(assessment) => {
-            omission.message.split(". ").next().unwrap_or_default().to_owned()
+            format!("its program was not read ({})", omission.kind)
         }
         (_, Some(Blocker::OnlyInferred)) => wording::tally(assessment),
         _ if assessment.is_known_to_need_nothing() => wording::tally(assessment),

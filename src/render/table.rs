@@ -63,7 +63,8 @@ fn body(
         }
         remarks(out, terminal, digest)?;
     }
-    omissions(out, terminal, &report.omissions)
+    omissions(out, terminal, &report.omissions)?;
+    notes(out, terminal, if report.outcome() == Outcome::Fail { &report.removals } else { &[] })
 }
 
 pub fn write_wide(out: &mut dyn Write, report: &Report, options: &Options) -> io::Result<()> {

@@ -43,7 +43,7 @@ impl Snapshot<'_> {
             }
         }
         if !hooks.is_empty() {
-            self.notes.push(format!(
+            self.removals.push(format!(
                 "Not counted, as hooks that are gone when the operator runs: {}.",
                 list(hooks, 3)
             ));

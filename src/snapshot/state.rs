@@ -44,6 +44,8 @@ pub struct Snapshot<'a> {
     pub findings: Vec<Finding>,
     pub omissions: Vec<Omission>,
     pub notes: Vec<String>,
+    /// What is taken to be gone once the manifests are applied, in words.
+    pub removals: Vec<String>,
     warnings: Memo<String, Listing>,
     pub(super) listed_namespaces: OnceCell<Option<BTreeMap<String, Labels>>>,
     pub(super) namespace_exists: Memo<String, Option<bool>>,
@@ -69,6 +71,7 @@ impl<'a> Snapshot<'a> {
             findings: Vec::new(),
             omissions: Vec::new(),
             notes: Vec::new(),
+            removals: Vec::new(),
             warnings: Memo::new(),
             listed_namespaces: OnceCell::new(),
             namespace_exists: Memo::new(),

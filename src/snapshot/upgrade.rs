@@ -61,7 +61,7 @@ impl Snapshot<'_> {
         }
         let deleted = list(crds.iter().chain(grants), 4);
         let which = if deleted.is_empty() { deleted } else { format!(", such as {deleted}") };
-        self.notes.push(format!(
+        self.removals.push(format!(
             "--with is taken for the next revision of the Helm release {}, so what it lacks is deleted{which}.",
             list(&self.upgraded, 3)
         ));

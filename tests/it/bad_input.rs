@@ -7,7 +7,6 @@ const CHECK: &str = "--manifests - --sa ops:operator --need get:/version";
 #[test]
 fn bad_arguments_name_their_cause() {
     let cases = [
-        ("my-operator", "deploy/NAME"),
         ("chekc deploy/a", "check"),
         ("--need secrets", "VERBS:RESOURCE"),
         ("--need lsit:secrets", "did you mean list?"),

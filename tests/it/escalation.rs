@@ -185,7 +185,7 @@ fn generate_says_what_keeps_an_operator_cluster_wide() {
 #[test]
 fn excess_names_what_an_old_release_never_used() {
     let excess = "excess --manifests examples/habitat-excess/cluster.yaml";
-    plugin(excess).exits(0).says("list namespaces").says("ClusterRoleBinding habitat-operator");
+    plugin(excess).exits(0).says("namespaces list").says("ClusterRoleBinding habitat-operator");
     plugin(&format!("{excess} --strict")).exits(1);
 }
 

@@ -158,7 +158,7 @@ fn workloads_are_named_as_in_kubectl() {
 fn a_selection_says_how_many_of_its_workloads_could_not_be_judged() {
     let manifests = install("a", "widgets", "pods") + &install("a", "gadgets", "pods");
     let check = plugin(&format!("-l part -n a -f - -p {}", probe("widgets", "pods"))).stdin(manifests);
-    check.exits(3).says("INCONCLUSIVE: 1 of 2 subjects could not be judged");
+    check.exits(3).says("INCONCLUSIVE: 1 of 2 subjects are inconclusive");
 }
 
 #[test]
@@ -200,7 +200,7 @@ fn a_lost_binding_is_noticed_without_a_probe_or_an_image() {
     for command in ["check deploy/widgets -n ops", "scan -A"] {
         let report = plugin(&format!("{command} -f - -o json")).stdin(format!("{rest}{role}")).exits(3);
         assert_eq!(report.checks("forbidden"), ["list pods @", "watch pods @"]);
-        report.says("unbound-role").says("Add a ClusterRoleBinding");
+        report.says("unbound-role").says("Bind it to ops:widgets");
     }
 }
 
@@ -216,7 +216,8 @@ fn a_scan_uses_each_probe_where_its_image_runs() {
     );
     let table = scan("").exits(1);
     assert!(table.stdout.find("deploy/gadgets") < table.stdout.find("deploy/widgets"));
-    table.says(&format!("deploy/gadgets -n b -p {gadgets}"));
+    let from_file = plugin(&format!("scan -A -f {} -p {widgets} -p {gadgets}", file(&manifests).display()));
+    from_file.exits(1).says(&format!("deploy/gadgets -n b -p {gadgets}"));
     scan("-p")
         .arg(file(&format!("{PROBE}name: vague\ninformers: [{{resource: pods}}]")))
         .exits(2)

@@ -221,7 +221,7 @@ fn a_scan_judges_each_operator_and_counts_the_rest() {
     };
     let all =
         scan(format!("{} {}", story("jaeger-helm-cluster-role"), story("habitat-one-namespace"))).exits(1);
-    all.says("of 4 operators, 1 failed, 1 passed and 2 could not be judged")
+    all.says("of 4 operators, 1 failed, 1 passed and 2 inconclusive")
         .says("fix deploy/jaeger-operator -n jaeger-helm");
     all.says("Passed over 1 workload").says("Deployment bad/operator");
     assert!(scan(story("habitat-one-namespace")).exits(3).stdout.starts_with("INCONCLUSIVE"));
@@ -304,7 +304,7 @@ fn the_release_of_kubernetes_decides_what_is_served_offline() {
         plugin(&format!("--sa ops:operator --need list:mutatingadmissionpolicies.admissionregistration.k8s.io --manifests - {arguments}")).stdin(&manifests)
     };
     check("").exits(0);
-    check("--kube-version v1.36.1").exits(0).says("new Kubernetes 1.36");
+    check("--kube-version v1.36.1 -o wide").exits(0).says("new Kubernetes 1.36");
     check("--kube-version 1.35").exits(1).says("does not serve");
     check("--kube-version 1.9").exits(2).says("from 1.25 on");
 }

@@ -34,7 +34,7 @@ fn no_registry_is_contacted_when_pulling_is_off() {
     offline("").exits(3);
     assert_eq!(install.requests(), 0);
 
-    offline("--pull always").exits(0).says("widgets.images.test");
+    offline("--pull always -o wide").exits(0).says("widgets.images.test");
     let both =
         install.run("deploy/operator -o json --need get:pods").env("RBAC_PROBE_PULL", "always").exits(1);
     assert!(resources(both.checks("allowed")).contains(&"services".into()));

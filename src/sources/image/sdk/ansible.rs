@@ -12,8 +12,9 @@ use super::budget::Budget;
 use super::loops::{concatenation, is_loop, loop_of, with_item};
 use super::modules;
 use super::objects::Object;
+use super::operator::Watch;
 use super::place::Place;
-use super::step::{Action, Certainty, Kind, Step, Watch, is_literal};
+use super::step::{Action, Certainty, Kind, Step, is_literal};
 use super::tasks::{self, Written};
 use super::text;
 use crate::image::{Error, Files, Process};
@@ -316,7 +317,7 @@ impl Reader<'_, '_> {
                 continue;
             }
             self.fill_in_kind(&mut arguments);
-            match tasks::module_name(key) {
+            match modules::module_name(key) {
                 "set_fact" => self.set(&arguments),
                 "include" | "include_tasks" | "import_tasks" => {
                     let name = arguments.as_str().or(arguments["file"].as_str()).unwrap_or_default();

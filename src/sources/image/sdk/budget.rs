@@ -1,10 +1,12 @@
 //! What the charts or roles of one image may cost. All of its watches share it, since a line of the
 //! watches file is enough to have a chart read again.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 use serde_json::Value;
 
-use super::step::Step;
+use super::step::{Action, Step, roles};
 use super::text;
 use crate::image::{Error, limits};
 
@@ -65,6 +67,18 @@ impl Budget {
         Ok(())
     }
 
+    /// The need of each binding has a copy of the rules that it grants.
+    pub fn count_bound_rules(&mut self, steps: &[Step]) -> Result<(), Error> {
+        let weights: HashMap<_, _> =
+            roles(steps).into_iter().map(|(role, rules)| (role, weight(&Vec::from_iter(rules)))).collect();
+        for step in steps {
+            if let Action::Bind { role_kind, role, .. } = &step.action {
+                self.count_steps(weights.get(&(role_kind.as_str(), role.as_str())).copied().unwrap_or(0))?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn push(&mut self, steps: &mut Vec<Step>, step: Step) -> Result<(), Error> {
         self.count_steps(weight(&step))?;
         steps.push(step);
@@ -73,7 +87,7 @@ impl Budget {
 }
 
 /// How many steps a step, or a part of one, counts as.
-pub fn weight(step: &impl Serialize) -> usize {
+fn weight(step: &impl Serialize) -> usize {
     serde_json::to_vec(step).map_or(1, |json| json.len().div_ceil(STEP_BYTES))
 }
 

@@ -8,7 +8,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::step::{Certainty, is_literal};
-use super::template::{COMPUTED, ELSEWHERE};
+use super::text::{COMPUTED, ELSEWHERE};
 use super::values;
 
 static DEFINE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"\{\{-?\s*define\s+"([^"]*)""#).unwrap());

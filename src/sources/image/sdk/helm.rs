@@ -13,7 +13,8 @@ use super::definitions::{Calls, Definitions};
 use super::expression::operands;
 use super::objects::{self, Object};
 use super::step::{Action, Certainty, Kind, Step, group_of, is_literal};
-use super::template::{self, COMPUTED, Dialect, EffectKind};
+use super::template::{self, Dialect, EffectKind};
+use super::text::COMPUTED;
 use super::{text, values};
 use crate::image::Error;
 

@@ -14,6 +14,7 @@ mod loops;
 mod modules;
 mod needs;
 mod objects;
+mod operator;
 mod place;
 mod releases;
 mod step;
@@ -23,6 +24,5 @@ mod text;
 mod values;
 mod watches;
 
-pub use needs::Operator;
-pub use step::Watch;
-pub use watches::{Base, read};
+pub use operator::{Base, Operator, Watch};
+pub use watches::read;

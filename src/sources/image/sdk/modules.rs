@@ -3,7 +3,6 @@
 use serde_json::Value;
 
 use super::loops::is_loop;
-use super::tasks::module_name;
 
 /// The keys of a task that name no module.
 const KEYWORDS: &str = "always any_errors_fatal args async become become_exe become_flags become_method become_user \
@@ -31,4 +30,9 @@ pub fn is_local(module: &str) -> bool {
 pub fn of(task: &Value) -> impl Iterator<Item = &str> {
     let keys = task.as_object().into_iter().flat_map(|fields| fields.keys());
     keys.filter(|key| !is_keyword(key)).map(|key| module_name(key))
+}
+
+/// A module's name without its collection.
+pub fn module_name(key: &str) -> &str {
+    key.rsplit('.').next().unwrap_or(key)
 }

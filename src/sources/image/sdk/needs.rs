@@ -1,13 +1,11 @@
 //! A Helm or Ansible operator's steps as needs, given its settings and what the cluster serves.
 
-use std::sync::Arc;
-
 use itertools::Itertools;
 
 use super::helm;
+use super::operator::{Operator, Watch};
 use super::releases::Releases;
-use super::step::{self, Action, Certainty, Kind, Namespace, Roles, Step, Watch};
-use super::watches::Base;
+use super::step::{self, Action, Certainty, Kind, Namespace, Roles, Step};
 use crate::analysis::program::is_true;
 use crate::model::text::plural;
 use crate::model::{
@@ -22,14 +20,6 @@ use crate::sources::source::{Collected, Source, WhatIf};
 use crate::workload::{Settings, Value};
 
 const WATCH_NAMESPACE: &str = "WATCH_NAMESPACE";
-
-#[derive(Clone)]
-pub struct Operator {
-    pub base: Base,
-    pub watches: Arc<[Watch]>,
-    /// As client-go names it, such as `configmapsleases`.
-    pub default_lock: &'static str,
-}
 
 impl Source for Operator {
     fn watched(&self, installation: &Installation) -> Option<Watched> {

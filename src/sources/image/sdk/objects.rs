@@ -4,7 +4,8 @@ use itertools::Itertools;
 use serde_saphyr::DuplicateKeyPolicy;
 
 use super::step::{Action, Certainty, Kind, Namespace, Step, group_of, is_literal};
-use super::template::{COMPUTED, ELSEWHERE, Line};
+use super::template::Line;
+use super::text::{COMPUTED, ELSEWHERE};
 use crate::model::{PolicyRule, RBAC_GROUP};
 use crate::yaml;
 

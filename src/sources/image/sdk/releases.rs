@@ -7,7 +7,6 @@ use super::budget::Budget;
 use super::chart::Chart;
 use super::helm;
 use super::step::{Action, Certainty, Step};
-use super::watches::count_bound_rules;
 
 /// How much of a chart's text is read for all objects together.
 const BYTES: usize = 64 << 20;
@@ -28,7 +27,7 @@ impl Releases {
         let steps = |spec: &Value| {
             let budget = &mut Budget::default();
             let steps = helm::steps(chart, spec, overrides, budget);
-            let steps = steps.and_then(|steps| count_bound_rules(&steps, budget).map(|()| steps));
+            let steps = steps.and_then(|steps| budget.count_bound_rules(&steps).map(|()| steps));
             steps.unwrap_or_else(|error| {
                 vec![Step::new(Action::Unread(error.to_string()), Certainty::On, &chart.folder)]
             })

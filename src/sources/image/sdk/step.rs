@@ -1,25 +1,13 @@
 //! What a Helm or Ansible operator does for one kind that it watches. It is plain data, so that it
 //! can be cached before a cluster or a workload's settings have a say.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use super::chart::Chart;
 use crate::model::PolicyRule;
 pub use crate::sources::certainty::Certainty;
-
-/// One entry of `watches.yaml`.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-pub struct Watch {
-    pub kind: Kind,
-    pub steps: Vec<Step>,
-    /// Its steps depend on the values, so they are worked out for each installation.
-    pub chart: Option<Chart>,
-    /// The files and folders of its chart or its roles.
-    pub paths: BTreeSet<String>,
-}
 
 /// Where an object is.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]

@@ -53,11 +53,6 @@ impl Written {
     }
 }
 
-/// A module's name without its collection.
-pub fn module_name(key: &str) -> &str {
-    key.rsplit('.').next().unwrap_or(key)
-}
-
 /// The objects that a template, or a definition within a task, writes out.
 pub fn objects_in(text: &str) -> Vec<Object> {
     objects::find(&template::read(text, Dialect::Jinja).lines)

@@ -10,11 +10,7 @@ use serde_json::Value;
 use super::definitions::{self, Definitions};
 use super::expression::{truth, value_at};
 use super::step::Certainty;
-
-/// Stands where an expression writes something.
-pub const COMPUTED: char = '\u{fffc}';
-/// Stands for a namespace that may be any, and not only the release's.
-pub const ELSEWHERE: char = '\u{fffb}';
+use super::text::COMPUTED;
 
 static GO_TAG: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?s)\{\{-?\s*/\*.*?\*/\s*-?\}\}|\{\{-?(.*?)-?\}\}").unwrap());

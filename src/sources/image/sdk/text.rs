@@ -5,6 +5,11 @@ use serde_saphyr::DuplicateKeyPolicy;
 
 use crate::yaml;
 
+/// Stands where an expression writes something.
+pub const COMPUTED: char = '\u{fffc}';
+/// Stands for a namespace that may be any, and not only the release's.
+pub const ELSEWHERE: char = '\u{fffb}';
+
 pub fn decoded(bytes: &[u8]) -> String {
     yaml::read_text(bytes).unwrap_or_default()
 }

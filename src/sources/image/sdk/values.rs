@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::template::COMPUTED;
+use super::text::COMPUTED;
 
 static CHANGE: LazyLock<Regex> = LazyLock::new(|| {
     let functions = "set|unset|merge|mergeOverwrite|mustMerge|mustMergeOverwrite";

@@ -1,16 +1,14 @@
 //! Reads a Helm or Ansible operator. Its program is the same for all, so `watches.yaml` says what it does.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use serde::Serialize;
 use serde_json::Value;
 
-use super::budget::{Budget, weight};
+use super::budget::Budget;
 use super::chart::Chart;
-use super::needs::Operator;
-use super::step::{Action, Certainty, Kind, Step, Watch, is_literal, roles};
+use super::operator::{Base, Operator, Watch};
+use super::step::{Action, Certainty, Kind, Step, is_literal};
 use super::{ansible, helm, text};
 use crate::analysis::go;
 use crate::image::{Error, Files, Image, Launch, Process, limits};
@@ -18,22 +16,6 @@ use crate::sources::image::contents::READER;
 
 static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\$\{([A-Za-z0-9_]+)\}|\$([A-Za-z0-9_]+)").unwrap());
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub enum Base {
-    Helm,
-    Ansible,
-}
-
-impl Base {
-    pub fn of_program(name: &str) -> Option<Self> {
-        match name {
-            "helm-operator" => Some(Self::Helm),
-            "ansible-operator" => Some(Self::Ansible),
-            _ => None,
-        }
-    }
-}
 
 /// `None` if the image has no watches file.
 pub fn read(
@@ -149,7 +131,7 @@ fn watches(
             Base::Helm => helm_watch(entry, kind, path, process, files, &mut budget)?,
             Base::Ansible => ansible::watch(entry, kind, path, process, files, &mut budget)?,
         };
-        count_bound_rules(&watch.steps, &mut budget)?;
+        budget.count_bound_rules(&watch.steps)?;
         watches.push(watch);
     }
     Ok(watches)
@@ -171,22 +153,10 @@ fn helm_watch(
     }
     // A chart that is past a limit with its default values is refused here, once.
     let by_default = helm::steps(&chart, &Value::Null, &Value::Null, budget)?;
-    count_bound_rules(&by_default, budget)?;
+    budget.count_bound_rules(&by_default)?;
     let steps =
         helm::own_actions(&kind, &chart).into_iter().map(|action| Step::new(action, Certainty::On, path));
     Ok(Watch { kind, steps: steps.collect(), paths: [chart.folder.clone()].into(), chart: Some(chart) })
-}
-
-/// The need of each binding has a copy of the rules that it grants.
-pub fn count_bound_rules(steps: &[Step], budget: &mut Budget) -> Result<(), Error> {
-    let weights: HashMap<_, _> =
-        roles(steps).into_iter().map(|(role, rules)| (role, weight(&Vec::from_iter(rules)))).collect();
-    for step in steps {
-        if let Action::Bind { role_kind, role, .. } = &step.action {
-            budget.count_steps(weights.get(&(role_kind.as_str(), role.as_str())).copied().unwrap_or(0))?;
-        }
-    }
-    Ok(())
 }
 
 #[cfg(test)]

@@ -31,7 +31,7 @@ fn registry() -> &'static Registry {
 fn check(host: &str, name: &str, home: &TempDir) -> Plugin {
     registry();
     let manifests = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: operator}}";
-    plugin(&format!("--manifests - --sa operator --image {host}/{name} -vv"))
+    plugin(&format!("--manifests - --sa operator --image {host}/{name} -vv -o wide"))
         .stdin(format!("---\n{manifests}"))
         .pulling(home)
 }

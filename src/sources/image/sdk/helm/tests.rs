@@ -1,4 +1,3 @@
-
 use super::super::step::lines;
 use super::*;
 use crate::image::Image;
