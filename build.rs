@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 
 /// The code whose results are cached: the reader of programs, and that of Helm and Ansible operators.
-const READERS: [&str; 2] = ["src/analysis", "src/sources/image/sdk"];
+const READERS: [&str; 3] = ["src/analysis", "src/sources/image/java.rs", "src/sources/image/sdk"];
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=probes");

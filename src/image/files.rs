@@ -1,7 +1,7 @@
 //! An image's layers as one tree of files. Layers are read from the top down, and only as far as a
 //! question needs. Nothing is unpacked.
 
-use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::io::Read;
 
 use super::error::Error;
@@ -98,6 +98,28 @@ impl<'a> Files<'a> {
         entries.insert(file.entry);
         let index = self.source.count() - 1 - file.depth;
         layer::extract(self.source.open(index)?, &entries, &self.usage)
+    }
+
+    /// Hands over each of many files, with its position among them. Each layer is read once, in its own order.
+    pub fn read_each(
+        &mut self,
+        files: &[File],
+        limit: u64,
+        mut each: impl FnMut(usize, &[u8]) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        if let Some(file) = files.iter().find(|file| file.size > limit) {
+            return Err(limits::too_large(&file.path, limit));
+        }
+        for depth in BTreeSet::from_iter(files.iter().map(|file| file.depth)) {
+            let of_layer = files.iter().enumerate().rev().filter(|(_, file)| file.depth == depth);
+            let positions: HashMap<usize, usize> =
+                of_layer.map(|(position, file)| (file.entry, position)).collect();
+            let tar = self.source.open(self.source.count() - 1 - depth)?;
+            layer::stream(tar, &positions.keys().copied().collect(), &self.usage, |entry, bytes| {
+                each(positions[&entry], bytes)
+            })?;
+        }
+        Ok(())
     }
 
     /// The bytes of a small file, if there is one at this path.

@@ -241,6 +241,20 @@ pub fn extract(tar: impl Read, wanted: &HashSet<usize>, usage: &Usage) -> Result
     Ok(found)
 }
 
+/// Likewise, for large files. Each is in memory only while `each` has it.
+pub fn stream(
+    tar: impl Read,
+    wanted: &HashSet<usize>,
+    usage: &Usage,
+    mut each: impl FnMut(usize, &[u8]) -> Result<(), Error>,
+) -> Result<(), Error> {
+    each_entry(
+        tar,
+        usage,
+        |number, entry| if wanted.contains(&number) { each(number, &content(entry)?) } else { Ok(()) },
+    )
+}
+
 fn content<R: Read>(entry: &mut tar::Entry<R>) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(entry.size() as usize);
     entry.read_to_end(&mut bytes)?;

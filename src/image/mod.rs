@@ -43,7 +43,7 @@ pub use archive::{Archive, is_layout};
 pub use digest::Digest;
 pub use downloads::{Downloads, Event};
 pub use error::Error;
-pub use files::Files;
+pub use files::{File, Files};
 pub use launch::{Launch, Program};
 pub use mirror::Mirror;
 pub use opened::Image;

@@ -11,6 +11,7 @@ use crate::model::text::suggestion;
 use crate::model::{Omission, OmissionKind, Origin};
 use crate::probe::{Probe, catalogue};
 use crate::sources::formats::{self, LOOKED_FOR};
+use crate::sources::program::read_jars;
 use crate::sources::{Found, Input, Overrides, archive, go};
 use crate::team::Team;
 use crate::{manifests, olm, yaml};
@@ -56,9 +57,14 @@ pub fn evidence(path: &Path) -> anyhow::Result<Found> {
     if let Some(found) = archive::read_folder(&label(path), path) {
         return found.with_context(|| label(path));
     }
+    let jars =
+        if path.is_dir() { files(path, &[], |file| has_extension(file, &["jar"]))? } else { Vec::new() };
     let mut found = go_source(path)?;
-    let has_go = found.is_recognised;
-    let others = if has_go {
+    if !jars.is_empty() && !found.is_recognised {
+        found = read_jars(&label(path), &jars).with_context(|| label(path))?;
+    }
+    let has_code = found.is_recognised;
+    let others = if has_code {
         files(path, &NOT_SOURCE, |file| !has_extension(file, &PROJECT_FILES))?
     } else {
         files(path, &[], |_| true)?
@@ -67,7 +73,7 @@ pub fn evidence(path: &Path) -> anyhow::Result<Found> {
         let name = label(file);
         let read = || {
             let input = Input::open(&name, if is_stdin(file) { None } else { Some(file) }, open(file)?)?;
-            if has_go { formats::read_if_log(input) } else { formats::read(input) }
+            if has_code { formats::read_if_log(input) } else { formats::read(input) }
         };
         let mut of_file = read().with_context(|| name.clone())?;
         // An object that says nothing by itself may be one that the install of a bundle must create.

@@ -4,13 +4,20 @@ use super::input::{Format, Found, Input};
 use super::{archive, audit, log, probes, program, roles};
 
 /// The first that recognises an input reads it.
-const FORMATS: [Format; 6] =
-    [program::FORMAT, archive::FORMAT, probes::FORMAT, audit::exports::FORMAT, audit::FORMAT, roles::FORMAT];
+const FORMATS: [Format; 7] = [
+    program::FORMAT,
+    program::JAR_FORMAT,
+    archive::FORMAT,
+    probes::FORMAT,
+    audit::exports::FORMAT,
+    audit::FORMAT,
+    roles::FORMAT,
+];
 
 /// Completes "It was searched for ...".
 pub const LOOKED_FOR: &str = "refusals by the API server (\"... is forbidden: User ... cannot ...\"), \
     controller-runtime's start-up lines, audit events, Roles, ClusterRoles, a ClusterServiceVersion, \
-    a probe, a Go executable, an image, or a folder of Go source";
+    a probe, a Go executable, jars, an image, or a folder of Go source";
 
 pub fn read(input: Input) -> anyhow::Result<Found> {
     match FORMATS.iter().find(|format| (format.recognises)(&input.head)) {

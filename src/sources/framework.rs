@@ -4,7 +4,16 @@ use crate::model::{Effect, Need, NeedScope, Provenance, Requirement, ResourceNam
 
 /// What leader election does with its lock, which has one of these names if any are known.
 pub fn lock(resource: ResourceName, names: impl IntoIterator<Item = String>) -> Requirement {
-    let verbs = ["get", "create", "update"].map(String::from).into();
+    lock_renewed_by(&["update"], resource, names)
+}
+
+/// The same for a client that renews its lock with other verbs than client-go does.
+pub fn lock_renewed_by(
+    renewals: &[&str],
+    resource: ResourceName,
+    names: impl IntoIterator<Item = String>,
+) -> Requirement {
+    let verbs = ["get", "create"].iter().chain(renewals).map(|verb| verb.to_string()).collect();
     Requirement::Resource { resource, verbs, names: names.into_iter().collect() }
 }
 

@@ -251,6 +251,43 @@ impl Settings {
         Value::Unset
     }
 
+    /// A setting of a Java program: a variable if it is spelled like one. Otherwise a system property, a variable
+    /// that is named after it, or a line of a mounted file. The program may put a prefix before a dotted key.
+    pub fn property(&self, key: &str) -> Value {
+        if !key.contains('.') {
+            return self.env(key);
+        }
+        let is_key = |name: &str| {
+            name.strip_suffix(key).is_some_and(|prefix| prefix.is_empty() || prefix.ends_with('.'))
+        };
+        let of_line = |line: &str| {
+            let (name, value) = line.split_once(['=', ':'])?;
+            is_key(name.trim()).then(|| Value::Set(value.trim().trim_matches(['"', '\'']).into()))
+        };
+        let options = self
+            .env
+            .values()
+            .filter_map(|value| if let Value::Set(text) = value { Some(text) } else { None });
+        let words = self.flag_words().chain(options.flat_map(|text| text.split_whitespace()));
+        let in_options = words.filter_map(|word| of_line(word.strip_prefix("-D")?)).last();
+        let in_variable = || self.env.get(&key.replace(['.', '-'], "_").to_uppercase()).cloned();
+        let in_lines = || {
+            self.files
+                .values()
+                .flat_map(|file| file.text.lines())
+                .filter(|it| !it.starts_with('#'))
+                .find_map(of_line)
+        };
+        let (sections, last) = key.rsplit_once('.').unwrap_or_default();
+        match in_options.or_else(in_variable).or_else(in_lines) {
+            Some(value) => value,
+            None if self.has_files() => {
+                self.key_in_files(&[sections.rsplit('.').next().unwrap_or_default()], last)
+            }
+            None => Value::Unknown("no variable or mounted file has it, and its image may".into()),
+        }
+    }
+
     /// The value of a flag such as `--a.KEY`, and `true` for one such as `--a.KEY.b`.
     pub fn dotted_flag(&self, key: &str) -> Value {
         for word in self.flag_words() {

@@ -186,6 +186,8 @@ pub struct Election {
     pub name: Text,
     /// Empty for the pod's own.
     pub namespace: Text,
+    /// How the lock is written once it exists.
+    pub renewals: Vec<Operation>,
 }
 
 /// A role or a binding that the program writes.

@@ -22,6 +22,8 @@ pub enum Text {
     OneOf(Vec<(When, Text)>),
     /// Every one whose condition holds, as with the namespaces of a cache. With none, it is empty.
     Each(Vec<(When, Text)>),
+    /// A setting that the code does not name. Holds the reason, and the way out.
+    Unreadable(String),
     Unknown,
 }
 
@@ -50,7 +52,7 @@ impl fmt::Display for Text {
             Self::Joined(parts) => f.write_str(&join(parts.iter().collect(), "+")),
             Self::OneOf(cases) => f.write_str(&join(cases.iter().map(|(_, text)| text).collect(), "|")),
             Self::Each(cases) => write!(f, "[{}]", join(cases.iter().map(|(_, text)| text).collect(), ",")),
-            Self::Unknown => f.write_str("?"),
+            Self::Unreadable(_) | Self::Unknown => f.write_str("?"),
         }
     }
 }

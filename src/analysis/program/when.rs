@@ -53,6 +53,8 @@ pub enum LetterCase {
 pub enum Setting {
     Flag(String),
     Variable(String),
+    /// A key that a Java program takes from a variable, a system property or a file.
+    Property(String),
     Gate(String),
     /// A subcommand, which is true if the command line names it.
     Command(String),
@@ -303,6 +305,7 @@ impl Setting {
     pub fn name(&self) -> &str {
         let (Self::Flag(name)
         | Self::Variable(name)
+        | Self::Property(name)
         | Self::Gate(name)
         | Self::Command(name)
         | Self::Field { name, .. }
@@ -316,6 +319,7 @@ impl fmt::Display for Setting {
         match self {
             Self::Flag(name) => write!(f, "--{name}"),
             Self::Variable(name) => write!(f, "${name}"),
+            Self::Property(key) => f.write_str(key),
             Self::Gate(name) => write!(f, "the feature gate {name}"),
             Self::Command(name) => write!(f, "the subcommand {name}"),
             Self::Field { owner, name, .. } => write!(f, "its setting {owner}.{name}"),

@@ -60,11 +60,11 @@ impl ContainerImage {
         let Ok(contents) = &self.reading else { return Part::Unread };
         match &contents.code {
             Code::Sdk(..) => Part::Manager,
-            Code::Go(program) if !program.managers.is_empty() => Part::Manager,
-            Code::Go(program) if program.makes_requests() => Part::Client,
+            Code::Go(program) | Code::Java(program) if !program.managers.is_empty() => Part::Manager,
+            Code::Go(program) | Code::Java(program) if program.makes_requests() => Part::Client,
             Code::Go(program) if program.losses.iter().any(|loss| loss.why.stops_pass()) => Part::Unread,
             Code::Go(_) | Code::Chores => Part::Bystander,
-            Code::Unread(_) => Part::Unread,
+            Code::Java(_) | Code::Unread(_) => Part::Unread,
         }
     }
 
@@ -94,7 +94,9 @@ impl ContainerImage {
 
     fn program(&self) -> Option<Box<dyn Source + '_>> {
         match &self.reading.as_ref().ok()?.code {
-            Code::Go(program) => Some(Box::new(Binary { name: self.name.clone(), program: program.clone() })),
+            Code::Go(program) | Code::Java(program) => {
+                Some(Box::new(Binary { name: self.name.clone(), program: program.clone() }))
+            }
             Code::Sdk(operator) => Some(Box::new(operator.clone())),
             Code::Chores | Code::Unread(_) => None,
         }
@@ -119,6 +121,7 @@ impl ContainerImage {
                 "a Go program that makes no request of the API server".into()
             }
             Code::Go(_) => "a Go program".into(),
+            Code::Java(_) => "a Java program".into(),
             Code::Sdk(operator) => format!("the {:?} operator of the Operator SDK", operator.base),
             Code::Chores => "nothing that calls the API server".into(),
             Code::Unread(_) => return None,

@@ -3,10 +3,11 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use tokio::sync::Semaphore;
+use tokio::sync::{AcquireError, Semaphore, SemaphorePermit};
 use tokio::task::coop;
 
 use super::advice::OTHER_SOURCES;
+use super::java::{self, Start};
 use super::sdk::{self, Base};
 use crate::analysis::go::{self, Unreadable};
 use crate::analysis::program;
@@ -14,9 +15,10 @@ use crate::image::{Digest, Error, Files, Image, Launch, Process, Program, limits
 use crate::workload::{Container, GoModule, Startup};
 
 /// Interpreters, each without the version that may end its name, and their languages.
-const INTERPRETERS: [(&str, &str); 9] = [
+const INTERPRETERS: [(&str, &str); 10] = [
     ("python", "Python"),
     ("java", "Java"),
+    (java::RUN_JAVA, "Java"),
     ("node", "JavaScript"),
     ("deno", "JavaScript"),
     ("ruby", "Ruby"),
@@ -46,6 +48,7 @@ pub struct Contents {
 
 pub enum Code {
     Go(Arc<program::Program>),
+    Java(Arc<program::Program>),
     Sdk(sdk::Operator),
     /// It never calls the API server.
     Chores,
@@ -121,6 +124,10 @@ fn run(start: Process, image: &mut Image, launch: &Launch) -> Result<(Process, C
         // Other programs have had the names of the SDK's.
         (process, program) = launch.follow(start, image, is_interpreter)?;
     }
+    if matches!(&program, Program::Named(name) if language(name) == Some("Java")) {
+        let code = java_code(image, launch, &process)?;
+        return Ok((process, code, true));
+    }
     let is_followed = !matches!(program, Program::Unknown(_) | Program::Chores);
     Ok((process, code(image, program)?, is_followed))
 }
@@ -137,6 +144,40 @@ fn sdk_code(
         Err(Error::Unsuitable(cause)) => Ok(Some(Code::Unread(explained(&cause)))),
         Err(error) => Err(error),
     }
+}
+
+fn java_code(image: &mut Image, launch: &Launch, process: &Process) -> Result<Code, Error> {
+    let text = |path: &str| {
+        image.remember(&("text", path), |files| {
+            Ok(files.small(path)?.map(|it| String::from_utf8_lossy(&it).into()))
+        })
+    };
+    let start = match process.texts().next() {
+        Some(script) if script.ends_with(java::RUN_JAVA) => Start::of_run_java(process),
+        _ => Start::of_command(&java::words(process, text)?, process),
+    };
+    let program = match start {
+        Ok(start) if start.is_mounted(launch) => Err("a volume holds some of its class path".into()),
+        Ok(start) => image.remember(&("java", READER, &start), |files| {
+            let _turns = take_turns(true);
+            start.read(files)
+        })?,
+        Err(cause) => Err(cause),
+    };
+    Ok(match program {
+        // It may well call the API server in a way that is not read.
+        Ok(program) if !program.makes_requests() && program.losses.is_empty() => {
+            Code::Unread(explained("no call through fabric8 was found in it"))
+        }
+        Ok(program) => Code::Java(Arc::new(program)),
+        Err(cause) => Code::Unread(explained(&format!("it runs Java, and {cause}"))),
+    })
+}
+
+fn take_turns(is_large: bool) -> Result<SemaphorePermit<'static>, AcquireError> {
+    let turns = TURNS.acquire_many(if is_large { limits::AT_ONCE as u32 } else { 1 });
+    // An archive is read on the runtime's own thread, which cannot be yielded to from here.
+    futures::executor::block_on(coop::unconstrained(turns))
 }
 
 fn code(image: &mut Image, program: Program) -> Result<Code, Error> {
@@ -159,9 +200,7 @@ fn code(image: &mut Image, program: Program) -> Result<Code, Error> {
 fn analyse(files: &mut Files, path: &str) -> Result<Result<program::Program, String>, Error> {
     let file = files.file(path)?.ok_or_else(|| Error::Damaged(format!("{path} is missing from it")))?;
     let is_large = file.size > limits::SMALL_PROGRAM_BYTES && file.size <= limits::PROGRAM_BYTES;
-    let turns = TURNS.acquire_many(if is_large { limits::AT_ONCE as u32 } else { 1 });
-    // An archive is read on the runtime's own thread, which cannot be yielded to from here.
-    let _turns = futures::executor::block_on(coop::unconstrained(turns));
+    let _turns = take_turns(is_large);
     let bytes = files.read(&file, limits::PROGRAM_BYTES)?;
     if file.size > limits::SCRIPT_BYTES && (bytes.starts_with(b"#!") || path.ends_with(".sh")) {
         return Err(limits::too_large(&format!("the script {path}"), limits::SCRIPT_BYTES));

@@ -8,6 +8,7 @@ mod archives;
 mod container;
 mod contents;
 mod fetcher;
+mod java;
 mod pod;
 mod schedule;
 mod sdk;

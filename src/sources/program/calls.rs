@@ -262,7 +262,7 @@ impl<'a> Needs<'a> {
     }
 }
 
-fn verbs_of(operation: Operation) -> &'static [&'static str] {
+pub(super) fn verbs_of(operation: Operation) -> &'static [&'static str] {
     match operation {
         Operation::Get => &["get"],
         Operation::List => &["list"],

@@ -1,5 +1,6 @@
 //! The locks that a program's leader election takes.
 
+use super::calls::verbs_of;
 use super::needs::{Chance, Needs, Whereabouts};
 use super::scopes::Settled;
 use crate::analysis::program::{Election, Text};
@@ -21,13 +22,14 @@ impl Needs<'_> {
         let provenance = self.provenance(&election.source, "leader election", "leader election");
         let of_lock =
             Provenance { effect: Some(Effect::Hangs), name_is_open: name.is_none(), ..provenance.clone() };
+        let renewals: Vec<&str> = election.renewals.iter().flat_map(|it| verbs_of(*it)).copied().collect();
         for at in self.whereabouts_of_lock(&election.namespace) {
             self.push(framework::election_events(at.scope.clone(), &provenance));
             for resource in
                 framework::locks(self.startup.settle(&election.lock).constant().unwrap_or_default())
             {
                 self.add(
-                    vec![framework::lock(resource, name.map(String::from))],
+                    vec![framework::lock_renewed_by(&renewals, resource, name.map(String::from))],
                     &at,
                     chance,
                     of_lock.clone(),

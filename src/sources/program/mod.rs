@@ -14,6 +14,7 @@
 mod calls;
 mod elections;
 mod grants;
+mod jars;
 mod losses;
 mod needs;
 mod resources;
@@ -22,4 +23,5 @@ mod settings;
 mod source;
 mod startup;
 
+pub use jars::{JAR_FORMAT, read_jars};
 pub use source::{Binary, FORMAT};

@@ -46,6 +46,7 @@ impl Startup<'_> {
             Text::OwnNamespace => Settled::OwnNamespace,
             Text::Watched => Settled::Watched,
             Text::Unknown => Settled::Unknown,
+            Text::Unreadable(reason) => Settled::Unreadable(reason.clone()),
             Text::Setting(setting) | Text::Items(setting) => match self.value(setting) {
                 SettingValue::Set(value) => Settled::Value(value, Some(setting)),
                 SettingValue::Unset => Settled::Value(String::new(), Some(setting)),
@@ -104,7 +105,13 @@ impl Settled<'_> {
     pub fn namespaces(&self, own: &str) -> Option<Watching> {
         match self {
             Self::OwnNamespace => Some(Watching::Listed(vec![own.into()])),
-            Self::Value(value, _) if matches!(value.trim(), "" | "*") => Some(Watching::All),
+            // The Java Operator SDK has words for two.
+            Self::Value(value, _) if value == "JOSDK_WATCH_CURRENT" => {
+                Some(Watching::Listed(vec![own.into()]))
+            }
+            Self::Value(value, _) if matches!(value.trim(), "" | "*" | "JOSDK_ALL_NAMESPACES") => {
+                Some(Watching::All)
+            }
             Self::Value(value, _) => {
                 let names = value.split(',').map(str::trim).filter(|name| !name.is_empty());
                 let names = names.unique().map(String::from).collect_vec();
@@ -150,7 +157,8 @@ pub fn settings_of_caches<'a>(startup: &Startup<'a>, discovery: &Discovery) -> V
             _ => {}
         }
     }
-    settings.retain(|setting| matches!(setting, Setting::Flag(_) | Setting::Variable(_)));
+    settings
+        .retain(|setting| matches!(setting, Setting::Flag(_) | Setting::Variable(_) | Setting::Property(_)));
     settings.into_iter().sorted().dedup().collect()
 }
 

@@ -23,6 +23,7 @@ impl Startup<'_> {
         match setting {
             Setting::Flag(name) => self.flag(name),
             Setting::Variable(name) => self.settings.env(name),
+            Setting::Property(key) => self.settings.property(key),
             Setting::Gate(name) => self.gate(name),
             Setting::Command(name) => self.settings.has_word(name),
             Setting::Field { owner, name, key } => self.field(owner, name, key),
@@ -32,7 +33,7 @@ impl Startup<'_> {
 
     fn default(&self, setting: &Setting) -> SettingValue {
         let default = match setting {
-            Setting::Variable(_) | Setting::Command(_) => return SettingValue::Unset,
+            Setting::Variable(_) | Setting::Property(_) | Setting::Command(_) => return SettingValue::Unset,
             Setting::Field { owner, .. } if self.shows_configuration(owner) => return SettingValue::Unset,
             // Many programs take their flags and gates from a file too.
             _ if self.settings.files_mention(setting.name()) => None,

@@ -95,7 +95,7 @@ impl Source for Binary {
         }
         if !self.program.makes_requests() && !collected.omissions.iter().any(|it| it.blocker().is_some()) {
             let message = format!(
-                "{} makes no call through client-go or controller-runtime. If it is the operator, give its needs with -p, or its log with --from.",
+                "{} makes no call through client-go, controller-runtime or fabric8. If it is the operator, give its needs with -p, or its log with --from.",
                 self.name
             );
             collected.omissions.push(Omission::new(OmissionKind::UnrecognisedInput, message));

@@ -342,9 +342,13 @@ impl<'a, 'run> Summary<'a, 'run> {
             Finding::Call { operation, target, subresource, namespace, name } => {
                 program.calls.push(Call { source, operation, target, subresource, namespace, name })
             }
-            Finding::Election { lock, name, namespace } => {
-                program.elections.push(Election { source, lock, name, namespace })
-            }
+            Finding::Election { lock, name, namespace } => program.elections.push(Election {
+                source,
+                lock,
+                name,
+                namespace,
+                renewals: vec![Operation::Update],
+            }),
             Finding::Grant { namespace, granted } => {
                 program.grants.push(Grant { source, namespace, granted })
             }
