@@ -10,6 +10,9 @@ use crate::model::{
     Assessment, Finding, GrantSource, Level, Omission, OmissionStatus, Outcome, Report, Severity, outcome,
 };
 
+/// The first line counts them all.
+const MOST_OMISSIONS: usize = 3;
+
 /// What is shown of one assessment.
 pub struct Digest<'a> {
     pub assessment: &'a Assessment,
@@ -61,6 +64,7 @@ impl<'a> Digest<'a> {
         if outcome == Outcome::Fail {
             digest.omissions.clear();
         }
+        digest.omissions.truncate(MOST_OMISSIONS);
         if outcome != Outcome::Inconclusive || !digest.problems.is_empty() || !digest.omissions.is_empty() {
             digest.notes.clear();
         }
@@ -98,8 +102,19 @@ pub fn rest(report: &Report) -> String {
         kinds if kinds.is_empty() => config,
         kinds => format!("{config}, accepting {kinds}"),
     };
+    let more_omissions = |it: &Assessment| {
+        it.omissions.iter().filter_map(Omission::blocker).count().saturating_sub(MOST_OMISSIONS)
+    };
     let hidden = [
         (if report.outcome() == Outcome::Fail { marked(Mark::Allowed) } else { 0 }, Mark::Allowed.noun()),
+        (
+            if report.outcome() == Outcome::Fail {
+                0
+            } else {
+                report.assessments.iter().map(more_omissions).sum()
+            },
+            "further omission",
+        ),
         (marked(Mark::Optional), Mark::Optional.noun()),
         (
             findings.filter(|it| it.severity != Severity::Error && it.code.is_about_tidiness()).count(),

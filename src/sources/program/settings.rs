@@ -5,6 +5,18 @@ use super::startup::Startup;
 use crate::analysis::program::{FlagKind, Setting, SettingValue, words_of_name};
 use crate::workload::Value;
 
+/// The kubelet and the container runtime set these, though no manifest shows them. Programs ask only whether they
+/// are set, so each has a stand-in for its value.
+const OF_EVERY_CONTAINER: [(&str, &str); 7] = [
+    ("KUBERNETES_SERVICE_HOST", "kubernetes.default.svc"),
+    ("KUBERNETES_SERVICE_PORT", "443"),
+    ("KUBERNETES_SERVICE_PORT_HTTPS", "443"),
+    ("KUBERNETES_PORT", "tcp://kubernetes.default.svc:443"),
+    ("HOSTNAME", "pod"),
+    ("HOME", "/"),
+    ("PATH", "/usr/bin"),
+];
+
 impl Startup<'_> {
     /// What the workload says, and otherwise the program's default.
     pub fn value(&self, setting: &Setting) -> SettingValue {
@@ -33,6 +45,11 @@ impl Startup<'_> {
 
     fn default(&self, setting: &Setting) -> SettingValue {
         let default = match setting {
+            Setting::Variable(name)
+                if let Some((_, value)) = OF_EVERY_CONTAINER.iter().find(|(it, _)| it == name) =>
+            {
+                Some(value.to_string())
+            }
             Setting::Variable(_) | Setting::Property(_) | Setting::Command(_) => return SettingValue::Unset,
             Setting::Field { owner, .. } if self.shows_configuration(owner) => return SettingValue::Unset,
             // Many programs take their flags and gates from a file too.
@@ -155,4 +172,18 @@ impl Startup<'_> {
 
 fn first_given(values: impl IntoIterator<Item = Value>) -> Value {
     values.into_iter().find(|value| *value != Value::Unset).unwrap_or(Value::Unset)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::program::Program;
+
+    #[test]
+    fn a_program_that_asks_whether_it_runs_in_a_cluster_does() {
+        let program = Program::default();
+        let startup = Startup::new(&program, Default::default(), true, "ops");
+        let is_set = |name: &str| startup.value(&Setting::Variable(name.into())) != SettingValue::Unset;
+        assert_eq!(["KUBERNETES_SERVICE_HOST", "HOSTNAME", "KUBECONFIG"].map(is_set), [true, true, false]);
+    }
 }

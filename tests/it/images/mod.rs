@@ -5,6 +5,7 @@ mod choosing;
 mod evidence;
 mod go;
 mod install;
+mod java;
 mod programs;
 mod registries;
 mod scanning;

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 pub use front::{Front, Reply, Seen};
 pub use image::Image;
-pub use operator::operator;
+pub use operator::{java_operator, operator};
 pub use plane::Plane;
 pub use plugin::{BINARY, Output, Plugin, plugin};
 pub use registry::Registry;

@@ -74,7 +74,12 @@ impl Machine<'_> {
             let mut descriptors = ["([Ljava/lang/String;)V", "()V"].into_iter();
             descriptors.find_map(|descriptor| self.classes.resolve(class, "main", descriptor))
         };
-        let mains: Vec<_> = classes.into_iter().filter_map(find_main).collect();
+        let mut mains: Vec<_> = classes.into_iter().filter_map(find_main).collect();
+        // Libraries bring command-line tools of their own.
+        let is_of_operator = |main: &MethodId| self.classes.name(main.0).to_lowercase().contains("operator");
+        if mains.iter().any(is_of_operator) {
+            mains.retain(is_of_operator);
+        }
         match main {
             Some(name) if mains.is_empty() && beans.is_empty() => {
                 Err(self.classes.failure.take().unwrap_or(Unreadable::NoMain(name.replace('/', "."))))

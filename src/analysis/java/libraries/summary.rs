@@ -61,7 +61,7 @@ impl Summary<'_, '_> {
                 match op {
                     Op::Text(text) => self.keys.add(text),
                     Op::Literal(class) | Op::Cast(Type::Class(class)) => _ = self.named.insert(*class),
-                    Op::Invoke(call) => {
+                    Op::Invoke(call) | Op::Lambda { body: call, .. } => {
                         self.named.insert(call.owner);
                         self.named.extend(if let Type::Class(class) = call.result {
                             Some(class)

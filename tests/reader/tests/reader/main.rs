@@ -2,6 +2,7 @@
 
 mod audits;
 mod damaged;
+mod java;
 mod wants;
 
 use std::path::PathBuf;
@@ -14,12 +15,17 @@ fn root(path: &str) -> PathBuf {
 
 /// The bytes of a binary. `build` holds the arguments of `scripts/build-operator`.
 fn compile(build: &str) -> Vec<u8> {
-    // Two tests may ask for one file, and Go is installed on first use.
+    std::fs::read(script("build-operator", build)).unwrap()
+}
+
+/// The path that a script prints.
+fn script(name: &str, arguments: &str) -> PathBuf {
+    // Two tests may ask for one file, and a compiler is installed on first use.
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock();
-    let output = Command::new(root("scripts/build-operator")).args(build.split(' ')).output().unwrap();
-    assert!(output.status.success(), "{build}: {}", String::from_utf8_lossy(&output.stderr));
-    std::fs::read(String::from_utf8(output.stdout).unwrap().trim()).unwrap()
+    let output = Command::new(root("scripts").join(name)).args(arguments.split(' ')).output().unwrap();
+    assert!(output.status.success(), "{arguments}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap().trim().into()
 }
 
 /// Each line of a build's own source, with its place such as `main.go:12`.
