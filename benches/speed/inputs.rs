@@ -13,7 +13,8 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::measure::{Measured, medians, run, timed};
 use crate::support::{
-    self, Answer, BINARY, Front, Image, Plane, Plugin, Registry, Reply, account, deployment, operator, rule,
+    self, Answer, BINARY, Front, Image, Plane, Plugin, Registry, Reply, account, deployment, java_operator,
+    operator, rule,
 };
 
 pub fn scan(plane: &Plane) {
@@ -114,6 +115,21 @@ pub fn binary() {
         "Times gzip -t: {:.1} in the median (target 1.5), {:.1} at worst (target 8)",
         ratios[ratios.len() / 2],
         ratios[ratios.len() - 1]
+    );
+}
+
+/// `JARS` names a folder of jars. Otherwise it is the tests' own operator.
+pub fn jars() {
+    let folder = std::env::var_os("JARS").map_or_else(java_operator, PathBuf::from);
+    let bytes: u64 =
+        WalkDir::new(&folder).into_iter().map(|entry| entry.unwrap().metadata().unwrap().len()).sum();
+    let [seconds, megabytes] = medians(|| {
+        let ours = timed(&format!("{BINARY} learn --from {}", folder.display()), &[], 0);
+        [ours.cpu_seconds, ours.megabytes]
+    });
+    println!(
+        "{} MB of jars: {seconds:.2} CPU s, {megabytes:.0} MB (target 3 and 300, for 250 MB)",
+        bytes >> 20
     );
 }
 

@@ -2,7 +2,8 @@
 //!
 //! `cargo bench` runs every part, and `cargo bench -- small large` some. It needs h2load (nghttp2),
 //! curl, gzip and GNU time. `OPERATORS` names a folder of more programs for the part `binary`, `OPERATOR`
-//! another Go program for the part `image`, and `RAKKESS` the executable for the part `peer`.
+//! another Go program for the part `image`, `JARS` a folder of jars for `jars`,
+//! and `RAKKESS` the executable for the part `peer`.
 
 #![allow(clippy::print_stdout, reason = "the figures are its output")]
 
@@ -21,10 +22,11 @@ fn main() {
     let parts = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect_vec();
     let is_wanted = |part: &str| parts.is_empty() || parts.iter().any(|wanted| wanted == part);
     let new_plane = || Plane::start(&[("AUDIT", "0")], &[]);
-    let alone: [(&str, &dyn Fn()); 6] = [
+    let alone: [(&str, &dyn Fn()); 7] = [
         ("logs", &inputs::logs),
         ("dump", &inputs::dump),
         ("binary", &inputs::binary),
+        ("jars", &inputs::jars),
         ("image", &|| inputs::image(&new_plane())),
         ("scan", &|| inputs::scan(&new_plane())),
         ("growth", &|| growth::all(&new_plane())),

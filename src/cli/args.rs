@@ -77,7 +77,7 @@ pub struct Needs {
     /// A built-in probe or a probe file
     #[arg(short, long, value_name = "NAME|FILE")]
     pub probe: Vec<String>,
-    /// A log, an audit log, a program, an image archive, Role manifests, a ClusterServiceVersion or a folder of Go source
+    /// A log, an audit log, a Go program, jars, an image archive, Role manifests, a ClusterServiceVersion or a folder of Go source
     #[arg(long, value_name = "PATH|-")]
     pub from: Vec<PathBuf>,
     /// One access, such as list,watch:secrets or get:/metrics

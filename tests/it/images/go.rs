@@ -1,5 +1,7 @@
 //! Compiled programs in images. What the Go reader finds in one is tested in `binaries`.
 
+use std::path::PathBuf;
+
 use serde_json::json;
 
 use super::install::{Install, WATCHES_OWN, plane, resources};
@@ -68,6 +70,18 @@ fn a_go_program_without_a_client_is_a_harmless_sidecar_but_no_operator() {
     install.check("", 0).says("a Go program that makes no request of the API server");
     install.patch_pod(json!({"containers": [{"name": "main", "$patch": "delete"}]}));
     assert_eq!(install.check("", 3).says("makes no call").omissions(), ["unrecognised-input"]);
+}
+
+#[test]
+fn a_launcher_leads_to_the_program_that_its_arguments_name() {
+    let install = Install::new("img-launcher", "");
+    let [launcher, manager] = [registry::PROGRAM.clone().into(), PathBuf::from(operator(TINY))]
+        .map(|it| std::fs::read(it).unwrap());
+    let files = layer().file("launcher", launcher).file("manager", manager);
+    let image =
+        Image::new(json!({"Entrypoint": ["/launcher", "--verbose", "--", "/manager", "--prune"]}), [files]);
+    install.deploy(&install.push("operator:1", &image), "");
+    assert_eq!(switched_on(&install.check("", 1)), ["configmaps"]);
 }
 
 #[test]

@@ -31,7 +31,7 @@ pub struct ClassPath {
     sources: Vec<String>,
     /// The classes that a `ServiceLoader` may create.
     pub(in super::super) services: BTreeSet<String>,
-    /// What `application.properties` says of the SDK's extension.
+    /// What `application.properties` says of the SDK's extension. A key is in lower case, without quotes.
     properties: BTreeMap<String, String>,
     /// The package of the main class, which is followed wherever it is.
     project: String,
@@ -150,7 +150,7 @@ impl ClassPath {
             } else if let Some((key, value)) = line.split_once(['=', ':'])
                 && key.contains("quarkus.operator-sdk.")
             {
-                self.properties.insert(key.trim().into(), value.trim().into());
+                self.properties.insert(key.trim().replace('"', "").to_lowercase(), value.trim().into());
             }
         }
         Ok(())
@@ -207,7 +207,8 @@ impl ClassPath {
 
     /// A property for production outranks that for every profile.
     pub(in super::super) fn property(&self, key: &str) -> Option<&str> {
-        self.properties.get(&format!("%prod.{key}")).or(self.properties.get(key)).map(String::as_str)
+        let key = key.to_lowercase();
+        self.properties.get(&format!("%prod.{key}")).or(self.properties.get(&key)).map(String::as_str)
     }
 
     pub(super) fn get(&self, class: &str) -> Option<&Stored> {

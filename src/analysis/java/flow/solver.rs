@@ -1,6 +1,6 @@
 //! Starts from the entries of a program, and runs contexts until no cell grows.
 
-use super::super::files::{ClassId, MethodId, Unreadable};
+use super::super::files::{ClassId, MethodId, Origin, Unreadable};
 use super::machine::{Cell, ContextId, Machine, Reach};
 use super::value::{Site, Token, Value};
 
@@ -28,7 +28,7 @@ const QUARKUS_MAIN: &str = "io/quarkus/";
 struct Roots {
     mains: Vec<MethodId>,
     beans: Vec<ClassId>,
-    /// What a `ServiceLoader` may create, if anything asks for it.
+    /// What a `ServiceLoader` may create, or a library that is given its name.
     services: Vec<ClassId>,
 }
 
@@ -65,6 +65,11 @@ impl Machine<'_> {
         let mut services: Vec<_> =
             self.classes.path.services.iter().map(|name| self.classes.id(name)).collect();
         services.retain(|class| self.classes.is_followed(*class) && self.classes.mentions_client(*class));
+        for class in self.classes.followed_that_mention_client() {
+            if !beans.contains(&class) && self.is_plug_in(class) {
+                services.push(class);
+            }
+        }
         let classes = match main {
             Some(name) => vec![self.classes.id(name)],
             None if beans.is_empty() => self.classes.all_followed(),
@@ -86,6 +91,18 @@ impl Machine<'_> {
             }
             _ => Ok(Roots { mains, beans, services }),
         }
+    }
+
+    /// Whether a class fits into a library that is not followed, and can be made without arguments.
+    fn is_plug_in(&mut self, class: ClassId) -> bool {
+        let is_unknown = |this: &Self, it: ClassId| {
+            this.classes.origin(it) == Origin::Other && !this.classes.is_followed(it)
+        };
+        let methods = self.classes.methods(class);
+        let mut constructors = methods.iter().filter(|(_, method)| &*method.name == "<init>");
+        self.classes.get(class).is_some_and(|it| !it.is_abstract)
+            && constructors.all(|(_, method)| method.is_exported && method.parameters.is_empty())
+            && self.classes.lineage(class).iter().any(|above| is_unknown(self, *above))
     }
 
     fn start(&mut self, roots: &Roots) {

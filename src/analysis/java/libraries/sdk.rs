@@ -155,11 +155,12 @@ fn informer(machine: &mut Machine, invocation: &Invocation) -> Option<Value> {
     let mut handles = fabric8::handles(machine, invocation.receiver);
     let namespaces = match name {
         "from" | "builder" => {
+            let selection = if name == "from" { Selection::Collection } else { Selection::Item };
             let kinds = machine.kinds_in(given);
             let kinds = if kinds.is_empty() { vec![None] } else { kinds };
             handles = kinds
                 .into_iter()
-                .map(|kind| Handle::new(kind, Namespace::Computed, Selection::Collection))
+                .map(|kind| Handle::new(kind, Namespace::Computed, selection.clone()))
                 .collect();
             Vec::new()
         }
@@ -176,7 +177,13 @@ fn informer(machine: &mut Machine, invocation: &Invocation) -> Option<Value> {
         handles = handles.into_iter().flat_map(moved).collect();
     }
     if name == "build" || !namespaces.is_empty() && machine.is_result_dropped() {
-        handles.iter().for_each(|handle| requests::ask(machine, Operation::Inform, handle, None));
+        // What starts with `builder` only configures the informer of a dependent resource, which may move it.
+        for handle in handles
+            .iter()
+            .filter(|it| it.selection == Selection::Collection || it.namespace != Namespace::Computed)
+        {
+            requests::ask(machine, Operation::Inform, handle, None);
+        }
     }
     let anything = machine.foreign(Type::Class(ClassId::OBJECT));
     machine.call_back(given, anything, &Reach::Callback(Entry::Other));
