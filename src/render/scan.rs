@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::digest::Digest;
 use super::matrix::Mark;
 use super::options::Options;
-use super::terminal::{Cell, STRONG, Terminal, header, plain};
+use super::terminal::{Cell, QUIET, STRONG, Terminal, header, plain};
 use super::{table, wording};
 use crate::model::text::list;
 use crate::model::{Assessment, Blocker, Omission, Outcome, Report};
@@ -48,7 +48,16 @@ fn body(out: &mut dyn Write, report: &Report, options: &Options) -> io::Result<(
             terminal.line(out, &wording::who(&assessment.profile), STRONG.underline())?;
             table::explanations(out, terminal, &digest, MOST_PROBLEMS)?;
             table::remarks(out, terminal, &digest)?;
-            options.next(assessment).map_or(Ok(()), |command| table::next(out, terminal, &command))?;
+            if let Some(command) = options.next(assessment) {
+                table::next(out, terminal, &command)?;
+            } else if wording::is_fixable(assessment) {
+                // What came through a pipe cannot be given again by a command that is pasted.
+                let (workload, own) = (wording::workload(&assessment.profile), &assessment.profile.own);
+                let hint = format!(
+                    "For the RBAC that is missing, give the same input to `fix {workload} -n {own}`."
+                );
+                terminal.line(out, &hint, QUIET)?;
+            }
         }
     }
     omissions(out, terminal, report)?;

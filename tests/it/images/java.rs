@@ -59,7 +59,7 @@ fn a_java_operator_behind_a_script_fails_is_fixed_and_passes() {
 #[test]
 fn jars_are_an_input_and_a_damaged_one_is_named() {
     let manifests = format!("{}{}\n---\n{CRD}", account("ops", ""), deployment("ops", "image: x"));
-    let check = |from: PathBuf| plugin("operator -f - -o json --from").arg(from).stdin(&manifests);
+    let check = |from: PathBuf| plugin("operator -n ops -f - -o json --from").arg(from).stdin(&manifests);
     // A folder names no main class, so both of this one are read.
     check(java_operator()).exits(1).says("widgets.example.test").says("Constructs.java");
     check(java_operator().join("widgets.jar")).exits(2).says("no fabric8");

@@ -138,16 +138,12 @@ impl Reader<'_> {
         if let Err(cause) = &own {
             self.unread(cause, certainty, &format!("{folder}/values.yaml"))?;
         }
-        // A chart sees the defaults of its subcharts, beneath its own.
-        let dependencies = self.dependencies(texts)?;
-        let mut values = json!({});
-        for dependency in &dependencies {
-            values[&dependency.key] = self.yaml(&dependency.texts, "values.yaml")?.unwrap_or_default();
-        }
-        values::overlay(&mut values, &own.unwrap_or_default());
-        values::overlay(&mut values, given);
+        let (own, dependencies) = (own.unwrap_or_default(), self.dependencies(texts)?);
+        let of_all = self.coalesced(dependencies.iter(), [&own, given])?;
         let enabled =
-            dependencies.iter().map(|dependency| is_enabled(&dependency.entry, &values)).collect_vec();
+            dependencies.iter().map(|dependency| is_enabled(&dependency.entry, &of_all)).collect_vec();
+        let in_use = dependencies.iter().zip(&enabled).filter(|(_, enabled)| **enabled != Certainty::Off);
+        let mut values = self.coalesced(in_use.map(|(dependency, _)| dependency), [&own, given])?;
         let own_texts = texts.iter().filter(|(path, _)| !path.starts_with("charts/"));
         for (_, text) in own_texts.clone().filter(|(path, _)| is_template(path)) {
             values::forget_changed(&mut values, text);
@@ -174,6 +170,23 @@ impl Reader<'_> {
             self.chart(texts, &format!("{folder}/charts/{path}"), &given, certainty.min(enabled), depth + 1)?;
         }
         Ok(())
+    }
+
+    /// A chart sees the defaults of its subcharts, beneath these `layers`. Those of a subchart that is off count
+    /// only for the conditions.
+    fn coalesced<'t>(
+        &mut self,
+        subcharts: impl Iterator<Item = &'t Dependency<'t>>,
+        layers: [&Value; 2],
+    ) -> Result<Value, Error> {
+        let mut values = json!({});
+        for subchart in subcharts {
+            values[&subchart.key] = self.yaml(&subchart.texts, "values.yaml")?.unwrap_or_default();
+        }
+        for layer in layers {
+            values::overlay(&mut values, layer);
+        }
+        Ok(values)
     }
 
     fn dependencies<'t>(&mut self, texts: &Texts<'t>) -> Result<Vec<Dependency<'t>>, Error> {
