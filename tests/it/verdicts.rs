@@ -9,16 +9,20 @@ use crate::support::{Plane, account, deployment, eventually, grant, root, rule};
 fn a_grant_of_what_is_not_served_is_no_pass() {
     let plane = Plane::shared();
     plane.apply(&account("unserved", &rule("*", "*", "*")));
-    let needs = "--need list:widgets.example.test --need get:configmaps/status --need list:bindings --need get:nodes/metrics";
+    let needs = "--need list:widgets.unserved.test --need get:configmaps/status --need list:bindings --need get:nodes/metrics";
     let output =
         plane.plugin(&format!("--sa unserved:operator {needs} --watch-namespaces unserved -o json")).exits(1);
     assert_eq!(
         output.checks("not-served"),
-        ["get configmaps/status @unserved", "list bindings @unserved", "list widgets.example.test @unserved"]
+        [
+            "get configmaps/status @unserved",
+            "list bindings @unserved",
+            "list widgets.unserved.test @unserved"
+        ]
     );
     assert_eq!(output.checks("forbidden"), ["get nodes/metrics @"]);
     plane
-        .plugin("fix --sa unserved:operator --need list:widgets.example.test")
+        .plugin("fix --sa unserved:operator --need list:widgets.unserved.test")
         .exits(1)
         .says("does not serve");
 }

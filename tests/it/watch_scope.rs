@@ -48,5 +48,5 @@ fn a_confined_operator_may_do_without_what_only_its_role_lists_at_cluster_scope(
     let manifests = account("ops", &rule("", "pods,nodes", "list,watch"))
         + &deployment("ops", "image: x, args: [--namespaced]");
     let check = plugin("deploy/operator -n ops -f -").stdin(manifests);
-    assert!(!check.exits(3).says("2 possible gaps").stdout.contains("likely gap"));
+    check.exits(3).says("2 undecided needs: list and watch nodes").says("It may not be needed");
 }

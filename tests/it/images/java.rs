@@ -61,7 +61,9 @@ fn jars_are_an_input_and_a_damaged_one_is_named() {
     let manifests = format!("{}{}\n---\n{CRD}", account("ops", ""), deployment("ops", "image: x"));
     let check = |from: PathBuf| plugin("operator -n ops -f - -o json --from").arg(from).stdin(&manifests);
     // A folder names no main class, so both of this one are read.
-    check(java_operator()).exits(1).says("widgets.example.test").says("Constructs.java");
+    let both = check(java_operator()).exits(1);
+    both.says("WidgetReconciler.java").says("Constructs.java");
+    assert!(resources(both.gaps()).contains(&"widgets.example.test".to_owned()));
     check(java_operator().join("widgets.jar")).exits(2).says("no fabric8");
     let cut = file("");
     std::fs::write(&cut, &std::fs::read(java_operator().join("widgets.jar")).unwrap()[..900]).unwrap();
