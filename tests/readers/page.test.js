@@ -62,6 +62,16 @@ test("a scan opens with its workloads, the broken one first, and each leads to i
   assert.ok((await healthy.getByRole("rowheader").count()) > 0);
 });
 
+test("what is optional is folded away, and takes no workload's matrix", async (t) => {
+  const alone = await resources(await open(t, report(`check ${SOUND} -o html`)));
+  const page = await open(t, report(`scan -A ${SOUND} ${BROKEN} -o html`));
+  const folded = page.locator(".subject").first().locator("details");
+  assert.equal(await folded.getAttribute("open"), null);
+  await page.getByRole("link", { name: "deploy/habitat-operator" }).click();
+  await page.getByRole("grid").waitFor();
+  assert.deepEqual(await resources(page), alone);
+});
+
 test("the verdict and the cause need no JavaScript", async (t) => {
   const page = await open(t, report(`check ${BROKEN} -o html`), { javaScriptEnabled: false });
   assert.match(await page.locator("body").innerText(), /^FAIL: 2 gaps.*bound only by RoleBindings/s);

@@ -247,9 +247,9 @@ class Matrix {
   }
 }
 
-const matrices = [...document.querySelectorAll("details")].map(
-  (section, at) => new Matrix(section, data.grids[at]),
-);
+/** @type {NodeListOf<HTMLDetailsElement>} */
+const sections = document.querySelectorAll("details.subject");
+const matrices = [...sections].map((section, at) => new Matrix(section, data.grids[at]));
 const total = data.grids.reduce((sum, grid) => sum + grid.rows.length, 0);
 
 function update() {
