@@ -116,7 +116,7 @@ impl<'a> Files<'a> {
                 of_layer.map(|(position, file)| (file.entry, position)).collect();
             let tar = self.source.open(self.source.count() - 1 - depth)?;
             layer::stream(tar, &positions.keys().copied().collect(), &self.usage, |entry, bytes| {
-                each(positions[&entry], bytes)
+                each(positions[&entry], &bytes)
             })?;
         }
         Ok(())

@@ -232,10 +232,8 @@ impl Layer {
 /// Reads a layer again for entries that were not kept.
 pub fn extract(tar: impl Read, wanted: &HashSet<usize>, usage: &Usage) -> Result<Contents, Error> {
     let mut found = Contents::new();
-    each_entry(tar, usage, |number, entry| {
-        if wanted.contains(&number) {
-            found.insert(number, content(entry)?);
-        }
+    stream(tar, wanted, usage, |number, bytes| {
+        found.insert(number, bytes);
         Ok(())
     })?;
     Ok(found)
@@ -246,12 +244,12 @@ pub fn stream(
     tar: impl Read,
     wanted: &HashSet<usize>,
     usage: &Usage,
-    mut each: impl FnMut(usize, &[u8]) -> Result<(), Error>,
+    mut each: impl FnMut(usize, Vec<u8>) -> Result<(), Error>,
 ) -> Result<(), Error> {
     each_entry(
         tar,
         usage,
-        |number, entry| if wanted.contains(&number) { each(number, &content(entry)?) } else { Ok(()) },
+        |number, entry| if wanted.contains(&number) { each(number, content(entry)?) } else { Ok(()) },
     )
 }
 

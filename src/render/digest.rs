@@ -106,15 +106,10 @@ pub fn rest(report: &Report) -> String {
         it.omissions.iter().filter_map(Omission::blocker).count().saturating_sub(MOST_OMISSIONS)
     };
     let hidden = [
-        (if report.outcome() == Outcome::Fail { marked(Mark::Allowed) } else { 0 }, Mark::Allowed.noun()),
-        (
-            if report.outcome() == Outcome::Fail {
-                0
-            } else {
-                report.assessments.iter().map(more_omissions).sum()
-            },
-            "further omission",
-        ),
+        match report.outcome() {
+            Outcome::Fail => (marked(Mark::Allowed), Mark::Allowed.noun()),
+            _ => (report.assessments.iter().map(more_omissions).sum(), "further omission"),
+        },
         (marked(Mark::Optional), Mark::Optional.noun()),
         (
             findings.filter(|it| it.severity != Severity::Error && it.code.is_about_tidiness()).count(),

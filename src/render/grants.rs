@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::helm::{self, RELEASE_NAMESPACE};
 use crate::model::text::printable;
-use crate::model::{RBAC_GROUP, RoleKind, Subject};
+use crate::model::{RBAC_GROUP, Subject};
 use crate::rbac::{Bundle, ExplainedRule, Placement, object_name};
 use crate::remedy::{Form, Proposal};
 use crate::yaml;
@@ -96,11 +96,11 @@ fn objects(out: &mut dyn Write, subject: &Subject, bundle: &Bundle, name: &str) 
         Placement::UrlsIn(namespace) => ("ClusterRole", None, "RoleBinding", Some(namespace)),
     };
     let (role, role_name) = match &bundle.existing {
-        Some(id) => (if id.kind() == RoleKind::Role { "Role" } else { "ClusterRole" }, id.name.as_str()),
+        Some(id) => (id.kind().to_string(), id.name.as_str()),
         None => {
             writeln!(out, "---\n{}rules:", head(role, name, role_namespace))?;
             bundle.rules.iter().try_for_each(|rule| commented(out, "", rule))?;
-            (role, name)
+            (role.to_owned(), name)
         }
     };
     let role_ref = json!({"roleRef": {"apiGroup": RBAC_GROUP, "kind": role, "name": role_name}});

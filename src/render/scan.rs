@@ -61,11 +61,7 @@ fn body(out: &mut dyn Write, report: &Report, options: &Options) -> io::Result<(
         }
     }
     omissions(out, terminal, report)?;
-    table::notes(
-        out,
-        terminal,
-        &[wording::run_notes(report), vec![wording::circumstances(report) + "."]].concat(),
-    )
+    table::notes_of_run(out, terminal, report)
 }
 
 fn row(assessment: &Assessment, outcome: Outcome) -> Vec<Cell> {

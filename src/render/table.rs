@@ -28,13 +28,16 @@ pub fn write(out: &mut dyn Write, report: &Report, options: &Options) -> io::Res
     let ending = ending(report, options)?;
     // Several causes are too long for a screen whatever the matrix does, so that keeps its rows.
     let has_one_cause = digests.iter().map(|digest| digest.problems.len()).sum::<usize>() == 1;
+    let mut longest = None;
     for most_rows in ROWS.into_iter().take(if has_one_cause { ROWS.len() } else { 1 }) {
-        let whole = [text(most_rows)?, ending.clone()].concat();
+        let text = text(most_rows)?;
+        let whole = [&text[..], &ending].concat();
         if fits_screen(&whole, &options.terminal) {
             return out.write_all(&whole);
         }
+        longest.get_or_insert(text);
     }
-    out.write_all(&text(ROWS[0])?)?;
+    out.write_all(&longest.unwrap_or_default())?;
     verdict_again(out, report, options, &digests)?;
     out.write_all(ending.trim_ascii_start())
 }
@@ -79,7 +82,7 @@ pub fn write_wide(out: &mut dyn Write, report: &Report, options: &Options) -> io
         remarks(out, terminal, digest)?;
     }
     omissions(out, terminal, &report.omissions)?;
-    notes(out, terminal, &[wording::run_notes(report), vec![wording::circumstances(report) + "."]].concat())?;
+    notes_of_run(out, terminal, report)?;
     entry::write(out, terminal, report)?;
     verdict_again(out, report, options, &digests)?;
     fixes(out, report, options)
@@ -269,6 +272,12 @@ pub fn omissions(out: &mut dyn Write, terminal: &Terminal, omissions: &[Omission
 pub fn not_checked(out: &mut dyn Write, terminal: &Terminal, text: &str) -> io::Result<()> {
     writeln!(out)?;
     terminal.paragraph(out, ("omission: ".into(), DOUBTFUL.bold()), text, PLAIN)
+}
+
+pub fn notes_of_run(out: &mut dyn Write, terminal: &Terminal, report: &Report) -> io::Result<()> {
+    let mut of_run = wording::run_notes(report);
+    of_run.push(wording::circumstances(report) + ".");
+    notes(out, terminal, &of_run)
 }
 
 pub fn notes(out: &mut dyn Write, terminal: &Terminal, notes: &[String]) -> io::Result<()> {

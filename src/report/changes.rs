@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::published::{Assessment, Check, Report};
+use super::sight::has_omission;
 use crate::model::Level;
 
 #[derive(Serialize)]
@@ -74,11 +75,8 @@ fn needs(report: &Report) -> impl Iterator<Item = &Check> {
 
 /// The needs of `these` that `those` lacks, although it could have shown them.
 fn needs_beyond<'a>(these: &'a Report, those: &Report) -> Vec<&'a Check> {
-    let unread: HashSet<&str> =
-        those.omissions.iter().filter(|it| it.blocking).map(|it| it.subject.as_str()).collect();
-    let is_unread = |assessment: &&Assessment| {
-        assessment.error.is_some() || unread.contains(assessment.subject.as_str()) || unread.contains("")
-    };
+    let is_omitted = has_omission(those);
+    let is_unread = |assessment: &&Assessment| assessment.error.is_some() || is_omitted(&assessment.subject);
     let mut read: HashSet<&str> = those.assessments.iter().map(|it| it.subject.as_str()).collect();
     for assessment in those.assessments.iter().filter(is_unread) {
         read.remove(assessment.subject.as_str());

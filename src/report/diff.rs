@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::changes::Changes;
 use super::published::{Check, Finding, Omission, Report, Verdict};
-use super::sight::{Unjudged, judged_workloads};
+use super::sight::{Unjudged, has_omission, judged_workloads};
 use crate::model::{self, Blocker, Level, Outcome, Severity};
 
 #[derive(Serialize)]
@@ -81,9 +81,7 @@ pub fn diff<'a>(old: &'a Report, new: &'a Report) -> Diff<'a> {
         new.assessments.iter().filter(|a| a.error.is_some()).map(|a| a.subject.as_str()).collect();
     let judged: HashSet<&str> =
         new.checks.iter().map(|check| check.subject.as_str()).filter(|s| !failed.contains(s)).collect();
-    let omitted: HashSet<&str> =
-        new.omissions.iter().filter(|it| it.blocking).map(|it| it.subject.as_str()).collect();
-    let is_omitted = |subject: &str| omitted.contains(subject) || omitted.contains("");
+    let is_omitted = has_omission(new);
     let (unknown, closed): (Vec<_>, _) = gaps(old)
         .filter(|check| !open.contains(&check.key()) && !accepted.contains(&check.key()))
         .partition(|check| {

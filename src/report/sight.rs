@@ -67,6 +67,13 @@ impl<'a> Unjudged<'a> {
     }
 }
 
+/// Tells of a subject whether an omission, its own or the run's, may hide one of its needs.
+pub fn has_omission(report: &Report) -> impl Fn(&str) -> bool {
+    let omitted: HashSet<&str> =
+        report.omissions.iter().filter(|it| it.blocking).map(|it| it.subject.as_str()).collect();
+    move |subject| omitted.contains(subject) || omitted.contains("")
+}
+
 fn is_in_doubt(check: &Check) -> bool {
     let is_refused_guess = check.inferred
         && check.level != Level::Context

@@ -13,6 +13,7 @@ mod flow;
 mod libraries;
 
 pub use files::{ClassPath, MAX_JAR_BYTES, Manifest, Unreadable, is_jar};
+pub use libraries::{ALL_NAMESPACES, CURRENT_NAMESPACE};
 
 use super::program::Program;
 

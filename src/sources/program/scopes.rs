@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::resources;
 use super::startup::{Reached, Startup};
+use crate::analysis::java;
 use crate::analysis::program::{Operation, Setting, SettingValue, Text};
 use crate::model::text::list;
 use crate::model::{Discovery, WatchBasis, Watching, is_namespace_name};
@@ -106,10 +107,10 @@ impl Settled<'_> {
         match self {
             Self::OwnNamespace => Some(Watching::Listed(vec![own.into()])),
             // The Java Operator SDK has words for two.
-            Self::Value(value, _) if value == "JOSDK_WATCH_CURRENT" => {
+            Self::Value(value, _) if value == java::CURRENT_NAMESPACE => {
                 Some(Watching::Listed(vec![own.into()]))
             }
-            Self::Value(value, _) if matches!(value.trim(), "" | "*" | "JOSDK_ALL_NAMESPACES") => {
+            Self::Value(value, _) if matches!(value.trim(), "" | "*" | java::ALL_NAMESPACES) => {
                 Some(Watching::All)
             }
             Self::Value(value, _) => {

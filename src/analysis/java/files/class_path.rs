@@ -7,7 +7,7 @@ use memchr::memmem::Finder;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::jar::{Entry, Jar, MAX_JAR_BYTES, Packing, Unpacker};
-use super::names::{Origin, package_of};
+use super::names::{Origin, package_of, simple_name};
 use super::unreadable::Unreadable;
 
 const MAX_CLASS_BYTES: u64 = 8 << 20;
@@ -27,7 +27,7 @@ static LIBRARIES: LazyLock<[Finder; 3]> =
 #[derive(Default)]
 pub struct ClassPath {
     classes: FxHashMap<Box<str>, Stored>,
-    /// The names of its jars and folders.
+    /// The names of its jars. The first is empty, and stands for every folder.
     sources: Vec<String>,
     /// The classes that a `ServiceLoader` may create.
     pub(in super::super) services: BTreeSet<String>,
@@ -52,7 +52,8 @@ pub struct Stored {
 
 impl ClassPath {
     pub fn new(main: Option<&str>) -> Self {
-        Self { project: package_of(&main.unwrap_or_default().replace('.', "/")).into(), ..Self::default() }
+        let project = package_of(&main.unwrap_or_default().replace('.', "/")).into();
+        Self { project, sources: vec![String::new()], ..Self::default() }
     }
 
     /// `rank` is its place on the class path.
@@ -76,8 +77,7 @@ impl ClassPath {
     pub fn add_file(&mut self, path: &str, data: &[u8], rank: usize) -> Result<(), Unreadable> {
         let entry = Entry { path, data, packing: Packing::none(data) };
         if let Some(class) = class_name(path) {
-            self.count(&entry, MAX_CLASS_BYTES, "8 MiB for a class")?;
-            self.sources.resize(self.sources.len().max(1), String::new());
+            self.count_class(&entry)?;
             return self.keep(class, &entry, (0, rank), mentions_client(data));
         }
         self.add_resource(&entry)
@@ -89,8 +89,7 @@ impl ClassPath {
     }
 
     fn add_entries(&mut self, source: &str, entries: &[Entry], rank: usize) -> Result<(), Unreadable> {
-        self.sources.resize(self.sources.len().max(1), String::new());
-        self.sources.push(source.rsplit('/').next().unwrap_or(source).trim_end_matches(".jar").into());
+        self.sources.push(simple_name(source).trim_end_matches(".jar").into());
         let place = (self.sources.len() - 1, rank);
         let (mut others, mut packages, mut unpacker) =
             (Vec::new(), FxHashSet::default(), Unpacker::default());
@@ -104,12 +103,12 @@ impl ClassPath {
                 Origin::Fabric8
                     if is_fluent(class) || class.contains("/model/") && class.ends_with("Builder") => {}
                 Origin::Fabric8 | Origin::Sdk => {
-                    self.count(entry, MAX_CLASS_BYTES, "8 MiB for a class")?;
+                    self.count_class(entry)?;
                     self.keep(class, entry, place, true)?;
                 }
                 Origin::OfficialClient => self.has_official_client = true,
                 Origin::Other if !is_passed_over(class) => {
-                    self.count(entry, MAX_CLASS_BYTES, "8 MiB for a class")?;
+                    self.count_class(entry)?;
                     let bytes = unpacker.unpack(*entry)?;
                     if class.ends_with("Builder")
                         && memchr::memmem::find(bytes, b"/api/builder/VisitableBuilder").is_some()
@@ -154,6 +153,10 @@ impl ClassPath {
             }
         }
         Ok(())
+    }
+
+    fn count_class(&mut self, entry: &Entry) -> Result<(), Unreadable> {
+        self.count(entry, MAX_CLASS_BYTES, "8 MiB for a class")
     }
 
     fn count(&mut self, entry: &Entry, most: u64, limit: &'static str) -> Result<(), Unreadable> {

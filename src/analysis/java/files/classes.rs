@@ -62,19 +62,19 @@ impl<'a> Classes<'a> {
         self.lineage(class).iter().any(|above| mentions(self, *above))
     }
 
-    /// In the order of their names.
     pub fn followed_that_mention_client(&mut self) -> Vec<ClassId> {
-        let is_wanted = |name: &&str| {
-            Origin::of(name) == Origin::Other && self.path.get(name).is_some_and(|it| it.mentions_client)
-        };
-        let mut names: Vec<&str> = self.path.names().filter(is_wanted).collect();
-        names.sort_unstable();
-        names.into_iter().map(|name| self.names.id(name)).collect()
+        let path = self.path;
+        self.followed(|name| path.get(name).is_some_and(|it| it.mentions_client))
     }
 
     pub fn all_followed(&mut self) -> Vec<ClassId> {
+        self.followed(|_| true)
+    }
+
+    /// In the order of their names.
+    fn followed(&mut self, is_wanted: impl Fn(&str) -> bool) -> Vec<ClassId> {
         let mut names: Vec<&str> =
-            self.path.names().filter(|name| Origin::of(name) == Origin::Other).collect();
+            self.path.names().filter(|name| Origin::of(name) == Origin::Other && is_wanted(name)).collect();
         names.sort_unstable();
         names.into_iter().map(|name| self.names.id(name)).collect()
     }

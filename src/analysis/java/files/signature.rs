@@ -13,7 +13,7 @@ pub enum Argument<'a> {
 pub fn classes_in(signature: &str) -> Vec<Option<&str>> {
     let mut classes = Vec::new();
     for part in signature.split(['<', '>', ';']) {
-        classes.extend(part.contains('*').then_some(None).filter(|_| part.starts_with('*')));
+        classes.extend(part.starts_with('*').then_some(None));
         match part.trim_start_matches(['*', '+', '-', '[']) {
             name if name.starts_with('L') => classes.push(Some(&name[1..])),
             name if name.starts_with('T') => classes.push(None),

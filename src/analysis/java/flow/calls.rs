@@ -152,7 +152,7 @@ impl Machine<'_> {
             self.write(Cell::Captured(site, position), *value);
         }
         if self.lacks(Lack::Use(site)) {
-            let anything = self.foreign(Type::Class(ClassId::OBJECT));
+            let anything = self.anything();
             self.call_lambda(site, &[anything], Reach::Callback(Entry::Other));
         }
         self.values.one(Token::Lambda(site))

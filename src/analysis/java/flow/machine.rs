@@ -137,15 +137,22 @@ pub(super) enum Cell {
 /// They are given up on in this order, since each may yet supply those after it.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Lack {
-    /// A call of this method on this object.
-    Caller(MethodId, Value),
-    /// A call of this lambda.
-    Use(Site),
     /// A write to this field.
     Writer(ClassId, Rc<str>),
+    /// A call of this lambda.
+    Use(Site),
+    /// A call of this method on this object.
+    Caller(MethodId, Value),
     /// A receiver for the call at this operation, in any context.
     Receiver(Option<MethodId>, u32),
     Instance(ClassId),
+}
+
+impl Invocation<'_> {
+    /// Empty if the method has no such parameter.
+    pub fn argument(&self, position: usize) -> Value {
+        self.arguments.get(position).copied().unwrap_or_default()
+    }
 }
 
 impl Lack {

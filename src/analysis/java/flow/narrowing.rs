@@ -138,9 +138,14 @@ impl Machine<'_> {
         }
     }
 
+    /// Any value at all.
+    pub fn anything(&mut self) -> Value {
+        self.values.one(Token::Foreign(ClassId::OBJECT))
+    }
+
     /// Any value of this type.
     pub fn foreign(&mut self, declared: Type) -> Value {
-        let anything = self.values.one(Token::Foreign(ClassId::OBJECT));
+        let anything = self.anything();
         self.narrow(anything, declared)
     }
 

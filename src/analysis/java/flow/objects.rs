@@ -235,7 +235,7 @@ impl Machine<'_> {
             || !self.classes.is_followed(owner)
             || self.lacks(Lack::Writer(owner, field.name.clone()))
         {
-            let anything = self.foreign(Type::Class(ClassId::OBJECT));
+            let anything = self.anything();
             let filled = self.by_signature(field.of_type, &signature, anything);
             values.push(self.received(filled, field.of_type));
         }

@@ -116,17 +116,19 @@ impl Machine<'_> {
             given = self.without_constants(given);
         }
         // What the program's own subclass of a collection holds is not kept.
-        let own =
-            self.values.filter(receiver, |token| matches!(token, Token::Object { .. } | Token::Foreign(_)));
-        if self.values.tokens(own).iter().any(|it| matches!(it, Token::Object { class, .. } | Token::Foreign(class) if self.classes.descends(*class, call.owner))) {
-            held = self.foreign(Type::Class(ClassId::OBJECT));
+        let is_subclass = |token: &Token| match token {
+            Token::Object { class, .. } | Token::Foreign(class) => self.classes.descends(*class, call.owner),
+            _ => false,
+        };
+        if self.values.iter(receiver).any(is_subclass) {
+            held = self.anything();
         }
         let inputs = self.values.union(held, given);
         let reach = if name.starts_with("schedule") { Reach::Callback(Entry::Other) } else { Reach::Direct };
         let mut answers = self.call_back(functions, inputs, &reach).unwrap_or_default();
         if self.values.iter(functions).any(|token| matches!(token, Token::Object { .. } | Token::Foreign(_)))
         {
-            let anything = self.foreign(Type::Class(ClassId::OBJECT));
+            let anything = self.anything();
             answers = self.values.union(answers, anything);
         }
         let added = self.values.union(given, answers);
@@ -153,7 +155,7 @@ impl Machine<'_> {
 
     pub(super) fn call_elsewhere(&mut self, invocation: &Invocation) -> Value {
         let Invocation { call, receiver, arguments, .. } = *invocation;
-        let (given, anything) = (self.values.join(arguments), self.foreign(Type::Class(ClassId::OBJECT)));
+        let (given, anything) = (self.values.join(arguments), self.anything());
         match (&*self.classes.name(call.owner), &*call.name) {
             ("java/lang/System", "getenv") if let Some(names) = self.values.constants(given) => {
                 return self.values.of(names.into_iter().map(Token::Variable));
@@ -205,7 +207,7 @@ impl Machine<'_> {
             match token {
                 Token::Literal(class) => instances.push(self.foreign(Type::Class(class))),
                 Token::Foreign(class) if &*self.classes.name(class) == "java/lang/Class" => {
-                    instances.push(self.foreign(Type::Class(ClassId::OBJECT)));
+                    instances.push(self.anything());
                 }
                 _ => {}
             }

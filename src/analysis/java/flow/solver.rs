@@ -57,7 +57,8 @@ impl Machine<'_> {
     }
 
     fn roots(&mut self, main: Option<&str>) -> Result<Roots, Unreadable> {
-        let mut beans = self.classes.followed_that_mention_client();
+        let candidates = self.classes.followed_that_mention_client();
+        let mut beans = candidates.clone();
         beans.retain(|class| {
             let Some(decoded) = self.classes.get(*class).filter(|it| !it.is_abstract) else { return false };
             BEANS.iter().any(|name| decoded.annotation(name).is_some()) || (self.models.is_bean)(self, *class)
@@ -65,7 +66,7 @@ impl Machine<'_> {
         let mut services: Vec<_> =
             self.classes.path.services.iter().map(|name| self.classes.id(name)).collect();
         services.retain(|class| self.classes.is_followed(*class) && self.classes.mentions_client(*class));
-        for class in self.classes.followed_that_mention_client() {
+        for class in candidates {
             if !beans.contains(&class) && self.is_plug_in(class) {
                 services.push(class);
             }

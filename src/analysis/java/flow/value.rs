@@ -125,6 +125,14 @@ impl Handle {
     pub fn new(kind: Option<KindId>, namespace: Namespace, selection: Selection) -> Self {
         Self { kind, namespace, selection, subresource: Some("".into()), waits: false }
     }
+
+    /// An object that the program holds, wherever that is.
+    pub fn item(kind: Option<KindId>, subresource: &str) -> Self {
+        Self {
+            subresource: Some(subresource.into()),
+            ..Self::new(kind, Namespace::Computed, Selection::Item)
+        }
+    }
 }
 
 impl Default for Values {

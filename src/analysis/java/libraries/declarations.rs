@@ -1,6 +1,6 @@
 //! What the Java Operator SDK does for a reconciler or a dependent resource, because of how its class is declared.
 
-use super::super::files::{Annotation, ClassId, classes_in};
+use super::super::files::{Annotation, ClassId, classes_in, simple_name};
 use super::super::flow::{
     Fact, Finding, Handle, KindId, Machine, Namespace, Request, Selection, Token, Value,
 };
@@ -116,7 +116,7 @@ impl Declared<'_, '_> {
     }
 
     fn write(&mut self, operation: Operation, kind: Option<KindId>) {
-        self.report(operation, Handle::new(kind, Namespace::Computed, Selection::Item), None, None);
+        self.report(operation, Handle::item(kind, ""), None, None);
     }
 
     /// Release 5 has them in an `informer` of their own.
@@ -139,19 +139,14 @@ impl Declared<'_, '_> {
                 self.write(if is_release_5 { Operation::Patch } else { Operation::Update }, kind);
             }
             if kind.is_some_and(|kind| self.reports_generation(kind)) {
-                let status = Handle {
-                    subresource: Some("status".into()),
-                    ..Handle::new(kind, Namespace::Computed, Selection::Item)
-                };
-                self.report(Operation::Update, status, Some(Doubt::Sometimes), None);
+                self.report(Operation::Update, Handle::item(kind, "status"), Some(Doubt::Sometimes), None);
             }
         }
         let configured = self
             .annotation("ControllerConfiguration")
             .and_then(|it| Some(it.texts("name").next()?.to_owned()));
         let class_name = self.machine.classes.name(self.class);
-        let name =
-            configured.unwrap_or_else(|| class_name.rsplit('/').next().unwrap_or_default().to_lowercase());
+        let name = configured.unwrap_or_else(|| simple_name(&class_name).to_lowercase());
         let namespaces = self.namespaces("ControllerConfiguration");
         self.machine.report_for(self.class, Entry::Startup, Finding::Reconciler { name, namespaces });
         self.workflow();
@@ -227,7 +222,7 @@ impl Declared<'_, '_> {
             self.report(Operation::Inform, Handle::new(kind, namespace, Selection::Collection), None, None);
         }
         let (creates, updates) = (self.is_a("/Creator"), self.is_a("/Updater"));
-        let (applies, item) = (self.applies(kind), Handle::new(kind, Namespace::Computed, Selection::Item));
+        let (applies, item) = (self.applies(kind), Handle::item(kind, ""));
         if creates {
             self.write(Operation::Create, kind);
         }

@@ -48,7 +48,7 @@ pub fn call(machine: &mut Machine, invocation: &Invocation) -> Option<Value> {
         }
         ("SharedInformerFactory", "inNamespace" | "withName") => {
             let namespaces = if name == "inNamespace" {
-                namespaces(machine, first(invocation))
+                namespaces(machine, invocation.argument(0))
             } else {
                 vec![Namespace::Computed]
             };
@@ -93,10 +93,6 @@ fn returns_dsl(machine: &mut Machine, invocation: &Invocation) -> bool {
     matches!(invocation.call.result, Type::Class(class) if is_dsl(machine, class) || is_client(machine, class))
 }
 
-fn first(invocation: &Invocation) -> Value {
-    invocation.arguments.first().copied().unwrap_or_default()
-}
-
 fn unknown(machine: &mut Machine, invocation: &Invocation) {
     let owner = machine.classes.name(invocation.declared_by);
     machine.report(Finding::Loss(Why::UnknownMethod(format!(
@@ -112,7 +108,7 @@ fn of_client(machine: &mut Machine, invocation: &Invocation) -> Option<Value> {
         "resource" | "resourceList" => (machine.kinds_in(given), Namespace::Computed, Selection::Given),
         "load" => (vec![None], Namespace::Computed, Selection::Item),
         "resources" | "customResources" => {
-            (machine.kinds_in(first(invocation)), Namespace::Default, Selection::Collection)
+            (machine.kinds_in(invocation.argument(0)), Namespace::Default, Selection::Collection)
         }
         "genericKubernetesResources" => (
             builders::generic_kinds(machine, invocation.arguments),
@@ -152,7 +148,7 @@ fn by_signature(machine: &mut Machine, invocation: &Invocation) -> Value {
 }
 
 fn shared_informer(machine: &mut Machine, invocation: &Invocation) -> Value {
-    let kinds = machine.kinds_in(first(invocation));
+    let kinds = machine.kinds_in(invocation.argument(0));
     let mut namespaces: Vec<_> =
         handles(machine, invocation.receiver).into_iter().map(|it| it.namespace).collect();
     namespaces.retain(|namespace| *namespace != Namespace::Default);
@@ -199,7 +195,7 @@ pub fn namespaces(machine: &mut Machine, text: Value) -> Vec<Namespace> {
 }
 
 fn step(machine: &mut Machine, invocation: &Invocation) -> Value {
-    let (name, argument) = (&*invocation.call.name, first(invocation));
+    let (name, argument) = (&*invocation.call.name, invocation.argument(0));
     let mut handles = handles(machine, invocation.receiver);
     if returns_dsl(machine, invocation) && handles.iter().all(|handle| handle.kind.is_none()) {
         let fresh = by_signature(machine, invocation);

@@ -22,6 +22,7 @@ mod requests;
 mod sdk;
 mod summary;
 
+pub use declarations::{ALL_NAMESPACES, CURRENT_NAMESPACE};
 pub use summary::summarise;
 
 use super::files::{Origin, simple_name};

@@ -1,8 +1,8 @@
 //! The calls of the Java Operator SDK, releases 4 and 5, that lead to requests.
 
-use super::super::files::{ClassId, Type, simple_name};
+use super::super::files::{Type, simple_name};
 use super::super::flow::{
-    Fact, Finding, Handle, Invocation, KindId, Machine, Namespace, Reach, Selection, Token, Value,
+    Fact, Finding, Handle, Invocation, Machine, Namespace, Reach, Selection, Token, Value,
 };
 use super::{builders, declarations, fabric8, requests};
 use crate::analysis::program::{Doubt, Entry, Operation, Why, words_of_name};
@@ -42,11 +42,11 @@ pub fn call(machine: &mut Machine, invocation: &Invocation) -> Option<Value> {
         "<init>" | "aLeaderElectionConfiguration" if class.starts_with("LeaderElectionConfiguration") => {
             // It renews by a patch, and refuses to start unless it may also update.
             let renewals = &[Operation::Patch, Operation::Update];
-            let text = |at: usize| invocation.arguments.get(at).copied().unwrap_or_default();
-            machine.report(Finding::Election { lock: "leases", renewals, name: text(0), namespace: text(1) });
+            let (name, namespace) = (invocation.argument(0), invocation.argument(1));
+            machine.report(Finding::Election { lock: "leases", renewals, name, namespace });
         }
         "register" if class == "Operator" => {
-            for token in machine.values.tokens(invocation.arguments.first().copied().unwrap_or_default()) {
+            for token in machine.values.tokens(invocation.argument(0)) {
                 if let Token::Foreign(class) = token {
                     machine.instances(class);
                 }
@@ -77,7 +77,7 @@ pub fn call(machine: &mut Machine, invocation: &Invocation) -> Option<Value> {
             for token in machine.values.tokens(invocation.receiver) {
                 let Token::Object { class, kinds } = token else { continue };
                 for kind in declarations::dependent_kinds(machine, class, kinds) {
-                    requests::ask(machine, Operation::Delete, &item(kind, ""), None);
+                    requests::ask(machine, Operation::Delete, &Handle::item(kind, ""), None);
                 }
             }
         }
@@ -88,13 +88,6 @@ pub fn call(machine: &mut Machine, invocation: &Invocation) -> Option<Value> {
 
 fn is_class(machine: &mut Machine, declared: Option<&Type>) -> bool {
     declared == Some(&Type::Class(machine.classes.id("java/lang/Class")))
-}
-
-pub fn item(kind: Option<KindId>, subresource: &str) -> Handle {
-    Handle {
-        subresource: Some(subresource.into()),
-        ..Handle::new(kind, Namespace::Computed, Selection::Item)
-    }
 }
 
 /// `patchStatus`, `updateResourceAndPatchStatus`, `serverSideApplyPrimary`, `addFinalizer` and their like.
@@ -137,13 +130,13 @@ fn write(machine: &mut Machine, invocation: &Invocation, class: &str) {
     }
     for kind in kinds {
         if !has("status") || is_control && has("resource") {
-            requests::ask(machine, first, &item(kind, ""), None);
+            requests::ask(machine, first, &Handle::item(kind, ""), None);
         }
         if has("status") {
-            requests::ask(machine, last, &item(kind, "status"), None);
+            requests::ask(machine, last, &Handle::item(kind, "status"), None);
         }
         if has("finalizer") {
-            requests::ask(machine, Operation::Get, &item(kind, ""), Some(Doubt::Sometimes));
+            requests::ask(machine, Operation::Get, &Handle::item(kind, ""), Some(Doubt::Sometimes));
         }
     }
 }
@@ -151,7 +144,7 @@ fn write(machine: &mut Machine, invocation: &Invocation, class: &str) {
 /// The builder of an informer's configuration is followed as a chain. Its informer starts where its controller
 /// watches, unless it is told otherwise.
 fn informer(machine: &mut Machine, invocation: &Invocation) -> Option<Value> {
-    let (name, given) = (&*invocation.call.name, invocation.arguments.first().copied().unwrap_or_default());
+    let (name, given) = (&*invocation.call.name, invocation.argument(0));
     let mut handles = fabric8::handles(machine, invocation.receiver);
     let namespaces = match name {
         "from" | "builder" => {
@@ -185,7 +178,7 @@ fn informer(machine: &mut Machine, invocation: &Invocation) -> Option<Value> {
             requests::ask(machine, Operation::Inform, handle, None);
         }
     }
-    let anything = machine.foreign(Type::Class(ClassId::OBJECT));
+    let anything = machine.anything();
     machine.call_back(given, anything, &Reach::Callback(Entry::Other));
     Some(machine.values.of(handles.into_iter().map(Token::Handle)))
 }
